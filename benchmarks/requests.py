@@ -25,15 +25,15 @@ from benchmarks.providers import Providers, providers
 from tests.support.recording import Clock
 from tests.support.world import PAID
 from tokentrail.app import open_app
-from tokentrail.inputs.files import read_seeds
+from tokentrail.files.reader import read_seeds
 from tokentrail.model.route import Route
-from tokentrail.model.seed import Seed
 from tokentrail.model.times import parse_duration
+from tokentrail.model.token_input import Seed
 from tokentrail.net.guard import host_of, literal
+from tokentrail.ops.prune import sweep_working_state
 from tokentrail.platforms.fields import link_values
-from tokentrail.recording.job import RecordJob
-from tokentrail.recording.prune import sweep_working_state
-from tokentrail.recording.refresh.refresher import Refresher
+from tokentrail.record.backfill import RecordJob
+from tokentrail.refresh.refresher import Refresher
 from tokentrail.settings import load_settings
 from tokentrail.store.tables import ENTRIES, SPEND
 

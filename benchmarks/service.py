@@ -24,10 +24,10 @@ from tests.support.loopback import ThreadedLoopback
 from tests.support.stand_in import StandIn, mint
 from tests.support.world import World, link
 from tokentrail.app import open_app, open_store
-from tokentrail.model.seed import Seed
 from tokentrail.model.times import now
+from tokentrail.model.token_input import Seed
 from tokentrail.model.tokens import Priority
-from tokentrail.recording.admission import admit
+from tokentrail.record.ingest import admit
 from tokentrail.settings import Settings
 from tokentrail.store.query import OneOf
 from tokentrail.store.tables import ENTRIES, TOKENS

@@ -33,17 +33,17 @@ from tokentrail.model.history import (
     mention_mark,
     tracking_mark,
 )
-from tokentrail.model.meeting import meet
+from tokentrail.model.merge import meet
 from tokentrail.model.objects import Account, Content, Handle, SourceRef, Text, Venue
 from tokentrail.model.retries import Result, settled
 from tokentrail.model.revision import revise
-from tokentrail.model.seed import Seed
 from tokentrail.model.status import Status
 from tokentrail.model.times import now, to_ms
+from tokentrail.model.token_input import Seed
 from tokentrail.model.tokens import Priority
 from tokentrail.model.working import Sighting
-from tokentrail.recording.entries import new_entries, new_token
-from tokentrail.recording.links import link_ops
+from tokentrail.record.entries import new_entries, new_token
+from tokentrail.record.links import link_ops
 from tokentrail.settings import Settings
 from tokentrail.store import tables
 from tokentrail.store.mongo.documents import shape_of

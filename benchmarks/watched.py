@@ -149,7 +149,7 @@ def _counting_tasks(run):
 
 if __name__ == "__main__":
     from tokentrail.cli.main import main
-    from tokentrail.recording.service.service import Service
+    from tokentrail.service.service import Service
 
     Service.run = _counting_tasks(Service.run)
     main()

@@ -12,10 +12,10 @@ from tests.support.command import tokentrail
 from tests.support.loopback import ThreadedLoopback
 from tests.support.stand_in import StandIn, mint, site_page
 from tests.support.world import PAID, World
+from tokentrail.ops.doctor.probes import PROBE_CID, PROBE_MINT
 from tokentrail.platforms.reader import generator_of
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.platforms.routing import route
-from tokentrail.recording.doctor.probes import PROBE_CID, PROBE_MINT
 
 KEY = "made-up-secret-key"
 SCANS = {"results": [{"_id": "a1", "page": {"domain": "example.com"}}]}

@@ -13,8 +13,8 @@ from tests.support.stand_in import mint, x_post, x_user
 from tokentrail.model.errors import InputError
 from tokentrail.model.revision import rewind
 from tokentrail.model.working import Note
-from tokentrail.recording.prune import find_account, prune_account, prune_platform, sweep_working_state
-from tokentrail.signals.ask import Ask
+from tokentrail.ops.prune import find_account, prune_account, prune_platform, sweep_working_state
+from tokentrail.query.ask import Ask
 from tokentrail.store.query import Put
 from tokentrail.store.tables import ACCOUNTS, NOTES, READS, SCHEDULE, TABLES
 

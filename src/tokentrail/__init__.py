@@ -9,8 +9,8 @@ from tokentrail.model.version import __version__
 if TYPE_CHECKING:
     from tokentrail.api.recording import record
     from tokentrail.api.trail import Trail, open
+    from tokentrail.extract.reader import read_page
     from tokentrail.platforms.routing import route
-    from tokentrail.platforms.web.page.reader import read_page
 
 __all__ = [
     "InputError",
@@ -29,7 +29,7 @@ __all__ = [
 _HOMES = {
     "Trail": "api.trail",
     "open": "api.trail",
-    "read_page": "platforms.web.page.reader",
+    "read_page": "extract.reader",
     "record": "api.recording",
     "route": "platforms.routing",
 }

@@ -16,16 +16,16 @@ if TYPE_CHECKING:
 
     from aiohttp.abc import AbstractResolver
 
-    from tokentrail.model.memo import Memo
+    from tokentrail.coordination.locks import Locks
+    from tokentrail.model.cache import Memo
     from tokentrail.net.client import Http
-    from tokentrail.net.gates import Limiter
+    from tokentrail.net.limiter import Limiter
     from tokentrail.platforms.reader import Reader
-    from tokentrail.recording.context import Context
-    from tokentrail.recording.images import Images
-    from tokentrail.recording.recorder import Recorder
-    from tokentrail.sources.chain import TokenSources
+    from tokentrail.record.context import Context
+    from tokentrail.record.images import Images
+    from tokentrail.record.recorder import Recorder
+    from tokentrail.sources.lookup import TokenSources
     from tokentrail.store.base import Store
-    from tokentrail.store.locks import Locks
 
 
 @dataclass(frozen=True)
@@ -90,8 +90,8 @@ async def open_app(
     evidence_dir: Path | None = None,
 ) -> AsyncIterator[App]:
     from tokentrail.platforms.reader import uncovered_source_types
-    from tokentrail.recording.context import Context
-    from tokentrail.recording.recorder import Recorder
+    from tokentrail.record.context import Context
+    from tokentrail.record.recorder import Recorder
 
     if missing := uncovered_source_types():
         raise ContractError(f"no generator covers {', '.join(missing)}")
@@ -112,11 +112,11 @@ async def _coordination(
     settings: Settings, store: Store, stack: AsyncExitStack
 ) -> tuple[Locks, Limiter | None]:
     """Locks, and the rate limiter where it is shared."""
-    from tokentrail.store.copying import refuse_if_half_copied
-    from tokentrail.store.leases import StoreLocks
-    from tokentrail.store.limits import StoreLimiter
+    from tokentrail.coordination.file_locks import FileLocks
+    from tokentrail.coordination.leases import StoreLocks
+    from tokentrail.coordination.limits import StoreLimiter
+    from tokentrail.ops.copying import refuse_if_half_copied
     from tokentrail.store.servers import public_name
-    from tokentrail.store.sqlite.locks import FileLocks
     from tokentrail.store.sqlite.store import SqliteStore
 
     await refuse_if_half_copied(store)
@@ -125,9 +125,9 @@ async def _coordination(
     locks: Locks
     limiter: Limiter | None
     if settings.redis_url:
-        from tokentrail.store.redis.connection import open_servers
-        from tokentrail.store.redis.limits import RedisLimiter
-        from tokentrail.store.redis.locks import RedisLocks
+        from tokentrail.coordination.redis.connection import open_servers
+        from tokentrail.coordination.redis.limits import RedisLimiter
+        from tokentrail.coordination.redis.locks import RedisLocks
 
         # The database's name alone, since workers may know its servers by different names.
         name = local.name if local else public_name(settings.db, "db").rpartition("/")[2]
@@ -148,12 +148,12 @@ async def _online(
     evidence_dir: Path | None,
     stack: AsyncExitStack,
 ) -> Online:
+    from tokentrail.coordination.budget import StoreBudget
+    from tokentrail.coordination.cache import StoreMemo
     from tokentrail.net.client import Http
     from tokentrail.platforms.reader import Reader
-    from tokentrail.recording.images import Images
-    from tokentrail.sources.chain import TokenSources
-    from tokentrail.store.budget import StoreBudget
-    from tokentrail.store.memo import StoreMemo
+    from tokentrail.record.images import Images
+    from tokentrail.sources.lookup import TokenSources
 
     settings, clock = context.settings, context.clock
     budget = StoreBudget(context.store, context.locks, settings, clock)

@@ -12,8 +12,8 @@ from tests.support.stand_in import mint, site_page, x_post, x_user
 from tokentrail.model.errors import UsageError
 from tokentrail.model.times import now
 from tokentrail.model.tokens import Priority
-from tokentrail.recording.admission import admit
-from tokentrail.recording.refresh.refresher import Refresher
+from tokentrail.record.ingest import admit
+from tokentrail.refresh.refresher import Refresher
 
 POST = "https://x.com/a/status/20"
 RULES = [

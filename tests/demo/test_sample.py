@@ -9,10 +9,10 @@ from solders.pubkey import Pubkey
 from tests.support.memo import MemoryMemo
 from tokentrail.demo.sample import write_sample
 from tokentrail.model.errors import NotArchivedError, ReadError
-from tokentrail.model.plan import plan_write
 from tokentrail.model.reading import Moved
 from tokentrail.net.client import Http
 from tokentrail.platforms.fields import link_values
+from tokentrail.platforms.plan import plan_write
 from tokentrail.platforms.reader import Reader
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.platforms.routing import route

@@ -28,7 +28,7 @@ from tokentrail.model.errors import (
 from tokentrail.net.client import Http
 from tokentrail.net.limits import MemoryLimiter
 from tokentrail.net.messages import Rate, Request
-from tokentrail.net.urgency import REFRESH, urgency
+from tokentrail.net.priority import REFRESH, urgency
 
 KEYED = replace(API, key_setting="youtube_key")
 PAID = replace(KEYED, paid=True, needs_key=True)

@@ -8,7 +8,7 @@ from tokentrail.model.errors import FaultError, NotFoundError
 from tokentrail.net.batcher import Batcher
 from tokentrail.net.limits import MemoryLimiter
 from tokentrail.net.messages import Rate
-from tokentrail.net.urgency import FOREGROUND, REFRESH, urgency
+from tokentrail.net.priority import FOREGROUND, REFRESH, urgency
 
 LIVE = SimpleNamespace(replaying=False)
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from tests.pages.made_up import HOME, PROSE, STORY, html, json_ld, meta, read
+from tokentrail.extract import reader
+from tokentrail.extract.reader import read_page
 from tokentrail.model.errors import UsageError
-from tokentrail.platforms.web.page import reader
-from tokentrail.platforms.web.page.reader import read_page
 
 DESCRIBED = "<title>Cat</title>" + meta("description", "A cat.") + meta("og:type", "article")
 

@@ -8,9 +8,9 @@ from tests.pages.hostile import HOSTILE
 from tests.pages.made_up import HOME, MINT, STORY, html, json_ld
 from tests.pages.test_fields import CHAINS
 from tests.pages.test_ownership import BODIES
+from tokentrail.extract.evidence import claim_of_text
+from tokentrail.extract.reader import read_page
 from tokentrail.model.addresses import is_mint
-from tokentrail.model.evidence import claim_of_text
-from tokentrail.platforms.web.page.reader import read_page
 
 
 def read_soundly(body, url=STORY):

@@ -20,10 +20,10 @@ from tests.pages.made_up import (
     read,
 )
 from tests.pages.sites import FRIEND, SITES
+from tokentrail.extract.evidence import claim_of_text
+from tokentrail.extract.reader import read_page
 from tokentrail.model.addresses import NOT_TOKENS, is_mint
 from tokentrail.model.claim import Ownership
-from tokentrail.model.evidence import claim_of_text
-from tokentrail.platforms.web.page.reader import read_page
 
 SOL = "So11111111111111111111111111111111111111112"
 STRANGER = address(99)

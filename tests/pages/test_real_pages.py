@@ -6,7 +6,7 @@ import runpy
 
 from tests.pages.made_up import MINT
 from tests.support.shared import shared_path
-from tokentrail.platforms.web.page.reader import read_page
+from tokentrail.extract.reader import read_page
 
 
 def labelled(name):

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from tests.support.loopback import Loopback
 from tests.support.memo import MemoryMemo
 from tokentrail.model.errors import ReadError
-from tokentrail.model.plan import plan_write
 from tokentrail.net.client import Http
+from tokentrail.platforms.plan import plan_write
 from tokentrail.platforms.reader import Reader
 from tokentrail.platforms.routing import route
 

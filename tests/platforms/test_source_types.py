@@ -13,11 +13,11 @@ from msgspec import Struct
 from tests.platforms import made_up as m
 from tests.platforms.rig import open_rig
 from tokentrail.model import errors
-from tokentrail.model.plan import claim_of
 from tokentrail.model.reading import Reading
 from tokentrail.model.route import Route
 from tokentrail.net import messages
 from tokentrail.platforms import contract, counts, reader, replies
+from tokentrail.platforms.plan import claim_of
 from tokentrail.platforms.reader import generator_of, uncovered_source_types
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.platforms.roles import roles_of

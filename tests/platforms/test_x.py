@@ -9,8 +9,8 @@ from aiohttp import web
 from tests.support.link_reads import link_reader, read_link
 from tests.support.loopback import Loopback
 from tokentrail.model import errors
-from tokentrail.model.plan import plan_write
 from tokentrail.net.client import Http
+from tokentrail.platforms.plan import plan_write
 from tokentrail.platforms.roles import role_value
 from tokentrail.platforms.routing import route
 from tokentrail.platforms.x.generator import GENERATOR

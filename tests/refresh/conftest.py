@@ -6,7 +6,7 @@ from aiohttp import web
 
 from tests.support.recording import rig_on
 from tests.support.stand_in import mint
-from tokentrail.recording.refresh.refresher import Refresher
+from tokentrail.refresh.refresher import Refresher
 from tokentrail.store.tables import CHANGES, OBJECTS, SERIES
 
 SLOTS = [5, 15, 60, 360, 1440, 10080]

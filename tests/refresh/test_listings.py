@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from tests.support.stand_in import mint
 from tokentrail.model.revision import rewind
-from tokentrail.model.seed import Seed
+from tokentrail.model.token_input import Seed
 
 
 async def test_additions_become_entries_and_removals_are_dated(week):

@@ -9,11 +9,11 @@ from aiohttp import web
 from tests.refresh.conftest import DAY, SLOTS, week_on
 from tests.support.stand_in import mint, x_post, x_user
 from tokentrail.app import open_app
-from tokentrail.model.seed import Seed
+from tokentrail.model.schedule import Grid
 from tokentrail.model.times import now
-from tokentrail.recording.refresh.backlog import refresh_backlog
-from tokentrail.recording.refresh.grid import Grid
-from tokentrail.recording.refresh.refresher import Refresher
+from tokentrail.model.token_input import Seed
+from tokentrail.refresh.backlog import refresh_backlog
+from tokentrail.refresh.refresher import Refresher
 from tokentrail.store.tables import SCHEDULE
 
 POST, AUTHOR = "x:20", "x:7"

@@ -13,8 +13,8 @@ from tests.support.loopback import ThreadedLoopback
 from tests.support.recording import rig_on
 from tests.support.stand_in import StandIn, mint
 from tokentrail.model.times import now
-from tokentrail.recording.service import feeds
 from tokentrail.server.hosting import serving
+from tokentrail.service import feeds
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from tests.support.loopback import ThreadedLoopback
 from tests.support.recording import rig_on
 from tests.support.stand_in import StandIn
 from tokentrail.model.times import now
-from tokentrail.recording.service.service import Service
+from tokentrail.service.service import Service
 
 
 @pytest.fixture

@@ -11,9 +11,9 @@ from tests.support.command import tokentrail, write_lines
 from tests.support.recording import rig_on
 from tests.support.stand_in import mint
 from tokentrail.model.errors import InputError
-from tokentrail.recording.intake import Intake
-from tokentrail.recording.service.event_file import EventFile
-from tokentrail.recording.service.event_places import Places
+from tokentrail.service.event_file import EventFile
+from tokentrail.service.event_ingest import Intake
+from tokentrail.service.event_places import Places
 from tokentrail.store.tables import ENTRIES, FLOW_EVENTS, TOKENS, WAITING
 
 

@@ -13,14 +13,14 @@ from tests.sources.kit import URI
 from tests.support.recording import Clock, rig_on
 from tests.support.shared import shared_path
 from tests.support.stand_in import StandIn, mint
-from tokentrail.model.seed import BadRow, Seed
 from tokentrail.model.times import now, to_ms
+from tokentrail.model.token_input import BadRow, Seed
 from tokentrail.model.tokens import Priority
 from tokentrail.model.working import Gap, Note
-from tokentrail.recording.admission import admit
-from tokentrail.recording.intake import Intake
-from tokentrail.recording.reconcile import reconcile
-from tokentrail.recording.status import status_report
+from tokentrail.ops.reconcile import reconcile
+from tokentrail.ops.status import status_report
+from tokentrail.record.ingest import admit
+from tokentrail.service.event_ingest import Intake
 from tokentrail.store.query import Put
 from tokentrail.store.tables import ENTRIES, GAPS, NOTES, TOKENS, WAITING
 

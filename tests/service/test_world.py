@@ -8,12 +8,12 @@ from tests.support.stand_in import mint
 from tests.support.world import LINKS, PAID, World, link
 from tokentrail.model.errors import ReadError
 from tokentrail.model.reading import Moved
-from tokentrail.model.seed import Seed
+from tokentrail.model.token_input import Seed
 from tokentrail.net.client import Http
 from tokentrail.platforms.reader import Reader
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.platforms.routing import route
-from tokentrail.sources.chain import TokenSources
+from tokentrail.sources.lookup import TokenSources
 
 MORE = [
     "https://www.youtube.com/channel/UC0000000000000{}",

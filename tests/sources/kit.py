@@ -9,8 +9,8 @@ from aiohttp import web
 from solders.pubkey import Pubkey
 
 from tests.support.memo import MemoryMemo
-from tokentrail.model.seed import Seed
-from tokentrail.sources.chain import TokenSources
+from tokentrail.model.token_input import Seed
+from tokentrail.sources.lookup import TokenSources
 
 CID = "Qm" + "a" * 44
 URI = f"https://ipfs.io/ipfs/{CID}"

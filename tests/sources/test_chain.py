@@ -32,8 +32,8 @@ from tokentrail.model.errors import (
     ReadError,
     UsageError,
 )
-from tokentrail.model.seed import Seed
 from tokentrail.model.times import now
+from tokentrail.model.token_input import Seed
 from tokentrail.net.client import Http
 from tokentrail.sources.onchain import metadata_address
 

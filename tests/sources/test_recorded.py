@@ -12,9 +12,9 @@ from tests.sources.kit import URI, hint, serve, sources
 from tests.sources.test_feeds import drain, send_frames
 from tests.support.shared import shared_path
 from tokentrail.model.errors import FaultError, OutageError
-from tokentrail.model.seed import Seed
+from tokentrail.model.token_input import Seed
 from tokentrail.net.client import Http
-from tokentrail.recording.doctor.probes import PROBE_MINT
+from tokentrail.ops.doctor.probes import PROBE_MINT
 from tokentrail.sources.feeds import jupiter_recent, pumpportal
 from tokentrail.sources.onchain import metadata_address
 

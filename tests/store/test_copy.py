@@ -7,8 +7,8 @@ from tests.store.rows import T0, content, token
 from tests.support.command import tokentrail
 from tokentrail.app import open_store
 from tokentrail.model.errors import StoreError
+from tokentrail.ops.copying import copy_store
 from tokentrail.settings import Settings
-from tokentrail.store.copying import copy_store
 from tokentrail.store.query import Delete, Insert, Put
 from tokentrail.store.tables import CONTENTS, TABLES, TOKENS
 

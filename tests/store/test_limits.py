@@ -9,12 +9,12 @@ import pytest
 
 from tests.support.loopback import Loopback
 from tokentrail.app import open_app, open_store
+from tokentrail.coordination.limits import StoreLimiter
+from tokentrail.coordination.redis.connection import open_servers
+from tokentrail.coordination.redis.limits import RedisLimiter
 from tokentrail.model.errors import DeferredError
 from tokentrail.net.messages import Rate, Request, Service
 from tokentrail.settings import Settings
-from tokentrail.store.limits import StoreLimiter
-from tokentrail.store.redis.connection import open_servers
-from tokentrail.store.redis.limits import RedisLimiter
 
 every_kind = pytest.mark.parametrize("shared", ["store", "redis", "redlock"], indirect=True)
 

@@ -12,13 +12,13 @@ import redis.asyncio
 from tests.scale.publisher import eventually
 from tests.support.servers import Redis, free_port
 from tokentrail.app import open_app, open_store
+from tokentrail.coordination.budget import StoreBudget
+from tokentrail.coordination.leases import LEASE_SECONDS, StoreLocks
+from tokentrail.coordination.redis.connection import open_servers
+from tokentrail.coordination.redis.locks import RedisLocks
 from tokentrail.model.errors import PaidUnavailableError, StoreError, UsageError
 from tokentrail.model.times import now
 from tokentrail.settings import Settings
-from tokentrail.store.budget import StoreBudget
-from tokentrail.store.leases import LEASE_SECONDS, StoreLocks
-from tokentrail.store.redis.connection import open_servers
-from tokentrail.store.redis.locks import RedisLocks
 
 LEASE = 3
 """Long enough that a busy machine does not let it lapse. BRIEF is for a lease that is meant to."""

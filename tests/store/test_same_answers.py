@@ -13,10 +13,10 @@ from tests.store.rows import T0
 from tests.support import command
 from tests.support.shared import shared_path
 from tokentrail.app import open_app, open_store
-from tokentrail.inputs.files import read_seeds
-from tokentrail.recording.job import RecordJob
+from tokentrail.files.reader import read_seeds
+from tokentrail.query.exports import COLLECTIONS
+from tokentrail.record.backfill import RecordJob
 from tokentrail.settings import Settings
-from tokentrail.signals.exports import COLLECTIONS
 from tokentrail.store.tables import TABLES
 
 LATER = "2100-01-01T00:00:00Z"

@@ -10,11 +10,11 @@ import pytest
 from tests.support.command import tokentrail
 from tests.support.loopback import Loopback
 from tests.support.servers import free_port
+from tokentrail.broker.connection import Link
+from tokentrail.coordination.redis.connection import Server
 from tokentrail.model.errors import UsageError
-from tokentrail.recording.broker.connection import Link
 from tokentrail.settings import Settings
 from tokentrail.store.mongo.connection import connect
-from tokentrail.store.redis.connection import Server
 from tokentrail.store.servers import public_name
 
 # These parse a URL and connect to nothing.

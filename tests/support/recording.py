@@ -8,9 +8,9 @@ import msgspec
 from tests.support.loopback import Loopback
 from tests.support.stand_in import StandIn, mint
 from tokentrail.app import open_app, open_store
-from tokentrail.model.seed import Seed
 from tokentrail.model.times import now
-from tokentrail.recording.job import RecordJob
+from tokentrail.model.token_input import Seed
+from tokentrail.record.backfill import RecordJob
 from tokentrail.settings import Settings
 from tokentrail.store import tables
 

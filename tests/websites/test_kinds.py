@@ -8,12 +8,12 @@ import pytest
 
 from tests.support.link_reads import read_link
 from tests.websites.pages import PAGES, calls, content_of
+from tokentrail.extract.patterns import Pattern
 from tokentrail.model import errors
 from tokentrail.model.objects import Text
 from tokentrail.platforms.reader import generator_of
 from tokentrail.platforms.routing import route
 from tokentrail.platforms.web.kinds import KINDS
-from tokentrail.platforms.web.page.patterns import Pattern
 
 URLS = {
     "web_tool": "http://axiom.trade/stories/cat",

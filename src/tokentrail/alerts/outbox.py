@@ -10,7 +10,7 @@ from tokentrail.alerts.destinations import Alert, Destination
 from tokentrail.model.errors import ConflictError
 from tokentrail.model.times import to_ms
 from tokentrail.model.working import Note
-from tokentrail.recording.context import Context
+from tokentrail.record.context import Context
 from tokentrail.store.query import Delete, Ensure, Insert, Op, Range
 from tokentrail.store.tables import NOTES
 

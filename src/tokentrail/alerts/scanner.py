@@ -13,9 +13,9 @@ from tokentrail.model.history import Change
 from tokentrail.model.times import from_ms, to_ms
 from tokentrail.model.working import Note
 from tokentrail.platforms.registry import PLATFORMS
-from tokentrail.recording.context import Context
-from tokentrail.signals.tail import Stamped, Tail
-from tokentrail.signals.watch import Watch
+from tokentrail.query.tail import Stamped, Tail
+from tokentrail.query.watch import Watch
+from tokentrail.record.context import Context
 from tokentrail.store.query import Ensure, Put, Table
 from tokentrail.store.tables import CHANGES, LINKS, NOTES, TOKENS
 

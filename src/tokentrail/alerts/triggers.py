@@ -9,13 +9,13 @@ from tokentrail.alerts.outbox import Outbox
 from tokentrail.alerts.rules import Deleted, Linked, OtherMint, Renamed, Reused, Rule, digest
 from tokentrail.model.history import Change
 from tokentrail.model.times import MILLISECOND
-from tokentrail.signals import words
-from tokentrail.signals.answers import Brief, Listed
-from tokentrail.signals.ask import Ask
-from tokentrail.signals.dossier import Dossier
-from tokentrail.signals.study import label_of as label_of_use
-from tokentrail.signals.watch import Watch
-from tokentrail.signals.who import label_of
+from tokentrail.query import words
+from tokentrail.query.answers import Brief, Listed
+from tokentrail.query.ask import Ask
+from tokentrail.query.dossier import Dossier
+from tokentrail.query.study import label_of as label_of_use
+from tokentrail.query.watch import Watch
+from tokentrail.query.who import label_of
 from tokentrail.store.base import Store
 
 _FINDINGS_SHOWN = 5

@@ -10,9 +10,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from tokentrail.alerts.rules import Rule, digest, load_rules
+from tokentrail.concurrency.backoff import rest
 from tokentrail.model.errors import InputError, StoreError, UsageError
-from tokentrail.recording.context import Context
-from tokentrail.recording.service.patience import rest
+from tokentrail.record.context import Context
 from tokentrail.settings import Settings
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ async def watching(settings: Settings, context: Context) -> AsyncIterator[None]:
 
 async def _checked(rules: Sequence[Rule], context: Context) -> dict[str, Destination]:
     from tokentrail.alerts.destinations import Destination
-    from tokentrail.signals.watch import Watch
+    from tokentrail.query.watch import Watch
 
     destinations = {}
     for number, rule in enumerate(rules, 1):

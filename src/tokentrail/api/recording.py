@@ -8,10 +8,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from tokentrail.app import open_app
-from tokentrail.inputs.files import read_seeds
+from tokentrail.files.reader import read_seeds
 from tokentrail.model.addresses import is_mint
-from tokentrail.model.seed import BadRow, Seed
-from tokentrail.recording.job import Progress, RecordJob, Summary
+from tokentrail.model.token_input import BadRow, Seed
+from tokentrail.record.backfill import Progress, RecordJob, Summary
 from tokentrail.settings import Settings, load_settings
 
 

@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 from tokentrail.api.loop import LoopThread
 from tokentrail.app import open_store
+from tokentrail.query.answers import Card, Found, Listing, Top, Who
+from tokentrail.query.ask import Ask, Duration, Moment
+from tokentrail.query.view import Basis
 from tokentrail.settings import Settings, load_settings
-from tokentrail.signals.answers import Card, Found, Listing, Top, Who
-from tokentrail.signals.ask import Ask, Duration, Moment
-from tokentrail.signals.view import Basis
 
 if TYPE_CHECKING:
-    from tokentrail.recording.job import Summary
-    from tokentrail.signals.features import Features
+    from tokentrail.query.features import Features
+    from tokentrail.record.backfill import Summary
 
 Path = str | os.PathLike[str]
 
@@ -201,7 +201,7 @@ def _in_bulk() -> Iterator[None]:
 def _write(
     batches: Iterator[Any], path: Path | None, progress: Callable[[int], None] | None, schema: Any = None
 ) -> int:
-    from tokentrail.inputs.tables import write_rows
+    from tokentrail.files.tables import write_rows
 
     def watched() -> Iterator[Any]:
         done = 0

@@ -6,8 +6,8 @@ import click
 
 from tokentrail.cli.reading import cut, dim, footer, heading, moment, name_of, table, width
 from tokentrail.cli.terminal import plain
-from tokentrail.signals.answers import Card, Demand, FirstLook, Reuse
-from tokentrail.signals.words import around_launch, counted, noun, ordinal, short, span
+from tokentrail.query.answers import Card, Demand, FirstLook, Reuse
+from tokentrail.query.words import around_launch, counted, noun, ordinal, short, span
 
 _MARKS = {"alert": ("!!", "red"), "warning": (" !", "yellow"), "note": (" ·", None)}
 _STATUS_COLOURS = {"ok": "green", "not_found": "red", "suspended": "red"}

@@ -17,7 +17,7 @@ _SHOWN_CHARACTERS = 100
 @options.as_json
 def command(action: str, limit: int | None, db: str | None, as_json: bool) -> None:
     """List the messages that could not be recorded, with the reasons, or send them to the workers again."""
-    from tokentrail.recording.broker.dead_letters import list_dead_letters, replay_dead_letters
+    from tokentrail.broker.dead_letters import list_dead_letters, replay_dead_letters
 
     settings = load_settings(db=db)
     if action == "replay":

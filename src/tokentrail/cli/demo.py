@@ -12,8 +12,8 @@ from tokentrail.cli.serve import serve
 from tokentrail.cli.summary import print_summary
 from tokentrail.cli.terminal import plain
 from tokentrail.demo.sample import write_sample
+from tokentrail.query.ask import Ask
 from tokentrail.settings import Settings
-from tokentrail.signals.ask import Ask
 
 _COLOURS = {"alert": "red", "warning": "yellow", "note": None}
 

@@ -10,9 +10,9 @@ from tokentrail.cli import options
 from tokentrail.cli.terminal import plain, print_json
 from tokentrail.model.errors import StoreError, TokentrailError, UsageError
 from tokentrail.net.client import Http
-from tokentrail.recording.doctor import setup
-from tokentrail.recording.doctor.checks import Check, attempt, collapse_no_network
-from tokentrail.recording.doctor.probes import probe_all
+from tokentrail.ops.doctor import setup
+from tokentrail.ops.doctor.checks import Check, attempt, collapse_no_network
+from tokentrail.ops.doctor.probes import probe_all
 from tokentrail.settings import Settings, load_settings
 
 _SERVER_SECONDS = 30

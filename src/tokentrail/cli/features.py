@@ -4,9 +4,9 @@ from tokentrail.api.trail import Trail
 from tokentrail.cli import options
 from tokentrail.cli.progress import progress_bar
 from tokentrail.cli.terminal import complain, plain
+from tokentrail.query.columns import COLUMNS
+from tokentrail.query.view import Basis
 from tokentrail.settings import load_settings
-from tokentrail.signals.columns import COLUMNS
-from tokentrail.signals.view import Basis
 
 
 @click.command("features")

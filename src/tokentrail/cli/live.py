@@ -15,15 +15,15 @@ from rich.text import Text
 from tokentrail.cli.logs import PlainLines, log_to
 from tokentrail.cli.status import describe_lag
 from tokentrail.cli.terminal import plain
+from tokentrail.concurrency.backoff import rest
 from tokentrail.model.errors import StoreError
 from tokentrail.model.status import GONE, Status
-from tokentrail.recording.context import Context
-from tokentrail.recording.service.patience import rest
-from tokentrail.recording.service.service import Service
-from tokentrail.recording.status import lags
-from tokentrail.signals.answers import Listed
-from tokentrail.signals.ask import Ask
-from tokentrail.signals.words import counted
+from tokentrail.ops.status import lags
+from tokentrail.query.answers import Listed
+from tokentrail.query.ask import Ask
+from tokentrail.query.words import counted
+from tokentrail.record.context import Context
+from tokentrail.service.service import Service
 from tokentrail.store.tables import ENTRIES, WAITING
 
 _REDRAW_SECONDS = 2

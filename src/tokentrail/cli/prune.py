@@ -6,8 +6,8 @@ from tokentrail.app import open_store
 from tokentrail.cli import options
 from tokentrail.cli.terminal import plain, print_json
 from tokentrail.model.times import now, parse_duration
+from tokentrail.ops.prune import find_account, prune_account, prune_platform
 from tokentrail.platforms.registry import PLATFORMS
-from tokentrail.recording.prune import find_account, prune_account, prune_platform
 from tokentrail.settings import Settings, load_settings
 
 

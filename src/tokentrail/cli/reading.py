@@ -12,10 +12,10 @@ import click
 from tokentrail.app import open_store
 from tokentrail.cli import options
 from tokentrail.cli.terminal import complain, plain
+from tokentrail.query.answers import Brief, Card, Coverage, Top, Who
+from tokentrail.query.ask import Ask
+from tokentrail.query.words import counted
 from tokentrail.settings import load_settings
-from tokentrail.signals.answers import Brief, Card, Coverage, Top, Who
-from tokentrail.signals.ask import Ask
-from tokentrail.signals.words import counted
 
 T = TypeVar("T")
 

@@ -7,8 +7,8 @@ from tokentrail.api.recording import file_rows
 from tokentrail.app import open_app
 from tokentrail.cli import options
 from tokentrail.cli.terminal import complain, print_json
-from tokentrail.inputs.moments import parse_time
-from tokentrail.recording.reconcile import ReconcileOutcome, reconcile
+from tokentrail.files.moments import parse_time
+from tokentrail.ops.reconcile import ReconcileOutcome, reconcile
 from tokentrail.settings import Settings, load_settings
 
 

@@ -7,7 +7,7 @@ from tokentrail.cli import options
 from tokentrail.cli.terminal import print_json
 from tokentrail.model.status import Status
 from tokentrail.model.times import parse_duration
-from tokentrail.recording.retry import MOST_WHILE_PAID, RetryOutcome, RetryRequest, retry
+from tokentrail.ops.retry import MOST_WHILE_PAID, RetryOutcome, RetryRequest, retry
 from tokentrail.settings import Settings, load_settings
 
 _REOPENED = [status.value for status in Status if status is not Status.OK]

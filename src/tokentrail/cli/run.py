@@ -10,9 +10,9 @@ from tokentrail.app import open_app
 from tokentrail.cli import options
 from tokentrail.cli.logs import JsonLines, PlainLines, log_to
 from tokentrail.cli.stopping import stop_on_signal
-from tokentrail.recording.service.event_file import EventFile
-from tokentrail.recording.service.service import Service
 from tokentrail.server.hosting import serving
+from tokentrail.service.event_file import EventFile
+from tokentrail.service.service import Service
 from tokentrail.settings import Settings, load_settings
 
 log = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ from tokentrail.cli import options
 from tokentrail.cli.card import card_lines
 from tokentrail.cli.reading import ask, print_notes
 from tokentrail.cli.terminal import print_json
-from tokentrail.signals.view import Basis
+from tokentrail.query.view import Basis
 
 
 @click.command("show")

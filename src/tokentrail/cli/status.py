@@ -9,9 +9,9 @@ from tokentrail.cli import options
 from tokentrail.cli.summary import print_entries
 from tokentrail.cli.terminal import plain, print_json
 from tokentrail.model.times import now
-from tokentrail.recording.status import Lag, StatusReport, status_report
+from tokentrail.ops.status import Lag, StatusReport, status_report
+from tokentrail.query.words import counted
 from tokentrail.settings import Settings, load_settings
-from tokentrail.signals.words import counted
 
 _TIME = "%Y-%m-%d %H:%M:%S"
 _LABEL_WIDTH = 10

@@ -10,7 +10,7 @@ from tokentrail.cli.terminal import complain
 from tokentrail.model.status import Status
 
 if TYPE_CHECKING:
-    from tokentrail.recording.job import Summary
+    from tokentrail.record.backfill import Summary
 
 _MAX_LISTED = 20
 

@@ -8,8 +8,8 @@ from msgspec import Struct
 from tokentrail.model.claim import Claim
 from tokentrail.model.history import SubjectType
 from tokentrail.model.objects import Metrics, ObjectType
-from tokentrail.model.seed import Seed
 from tokentrail.model.status import Status
+from tokentrail.model.token_input import Seed
 from tokentrail.model.tokens import Priority
 
 

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Hashable, Mapping
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from tokentrail.model.errors import ReadError
-from tokentrail.net.urgency import Urgency, urgency
+from tokentrail.net.priority import Urgency, urgency
 
 if TYPE_CHECKING:
     from tokentrail.net.client import Http

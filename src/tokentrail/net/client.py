@@ -22,22 +22,22 @@ from tokentrail.model.errors import (
     ThrottledError,
 )
 from tokentrail.model.times import Clock, now
-from tokentrail.net.admission import Admission
 from tokentrail.net.endpoints import Endpoints, Hop, with_query
 from tokentrail.net.guard import host_of, origin_of, web_url
 from tokentrail.net.health import Monitor, ServiceHealth
 from tokentrail.net.limits import Slots, asked_pause, open_files
 from tokentrail.net.messages import TIMED_OUT, Reply, Request, Service
-from tokentrail.net.urgency import urgency
+from tokentrail.net.permits import Admission
+from tokentrail.net.priority import urgency
 
 if TYPE_CHECKING:
     from aiohttp import ClientWebSocketResponse
     from aiohttp.abc import AbstractResolver
 
     from tokentrail.net.archive import Archive
-    from tokentrail.net.gates import Budget, Limiter
+    from tokentrail.net.limiter import Budget, Limiter
     from tokentrail.net.replay import Replay
-    from tokentrail.net.wire import Wire
+    from tokentrail.net.transport import Wire
     from tokentrail.settings import Settings
 
 _MOST_REDIRECTS = 5
@@ -85,7 +85,7 @@ class Http:
 
             self._replay = await asyncio.to_thread(Replay, self._settings.replay)
         elif not self._settings.offline:
-            from tokentrail.net.wire import Wire
+            from tokentrail.net.transport import Wire
 
             self._wire = Wire(self._settings, self._resolver, self.clock)
             if self._settings.archive or self._evidence_dir:

@@ -13,7 +13,7 @@ from tokentrail.model.reading import Moved, Reading
 from tokentrail.model.route import Route
 
 if TYPE_CHECKING:
-    from tokentrail.model.memo import Memo
+    from tokentrail.model.cache import Memo
     from tokentrail.net.client import Http
     from tokentrail.net.messages import Service
     from tokentrail.settings import Settings

@@ -27,7 +27,7 @@ from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.platforms.url_only import content_from_url
 
 if TYPE_CHECKING:
-    from tokentrail.model.memo import Memo
+    from tokentrail.model.cache import Memo
     from tokentrail.net.client import Http
     from tokentrail.settings import Settings
 

@@ -5,9 +5,10 @@ from typing import Annotated
 from aiohttp import web
 from msgspec import Meta
 
-from tokentrail.recording.reconcile import ReconcileOutcome
-from tokentrail.recording.retry import RetryOutcome, RetryRequest
-from tokentrail.recording.status import StatusReport
+from tokentrail.ops.reconcile import ReconcileOutcome
+from tokentrail.ops.retry import RetryOutcome, RetryRequest
+from tokentrail.ops.status import StatusReport
+from tokentrail.query.answers import Card, Found, Listing, Top, Who
 from tokentrail.server import operations
 from tokentrail.server.openapi import Endpoint
 from tokentrail.server.operations import WRITES, json_reply
@@ -31,7 +32,6 @@ from tokentrail.server.shapes import (
 )
 from tokentrail.server.state import State
 from tokentrail.server.stream import stream
-from tokentrail.signals.answers import Card, Found, Listing, Top, Who
 
 
 async def tokens(state: State, request: web.Request) -> web.Response:

@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import msgspec
 
 from tokentrail.app import App, open_app
-from tokentrail.inputs.moments import parse_time
-from tokentrail.inputs.rows import seed_of_record
+from tokentrail.files.moments import parse_time
+from tokentrail.files.rows import seed_of_record
 from tokentrail.model.errors import UsageError
-from tokentrail.model.seed import BadRow, Seed
-from tokentrail.recording.job import RecordJob
-from tokentrail.recording.reconcile import ReconcileOutcome, reconcile
-from tokentrail.recording.retry import RetryOutcome, RetryRequest, retry
+from tokentrail.model.token_input import BadRow, Seed
+from tokentrail.ops.reconcile import ReconcileOutcome, reconcile
+from tokentrail.ops.retry import RetryOutcome, RetryRequest, retry
+from tokentrail.record.backfill import RecordJob
 from tokentrail.server.channel import Handlers
 from tokentrail.server.shapes import MAX_TOKENS, Pulse, ReconcileRequest, RecordOutcome, RecordRequest
 from tokentrail.settings import Settings
 
 if TYPE_CHECKING:
-    from tokentrail.recording.service.service import Service
+    from tokentrail.service.service import Service
 
 T = TypeVar("T", bound=msgspec.Struct)
 log = logging.getLogger(__name__)

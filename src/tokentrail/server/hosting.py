@@ -25,7 +25,7 @@ from tokentrail.server.commands import Commands
 from tokentrail.settings import Settings
 
 if TYPE_CHECKING:
-    from tokentrail.recording.service.service import Service
+    from tokentrail.service.service import Service
 
 _RESTART_SECONDS = 2
 log = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from tokentrail.model.errors import StoreError
-from tokentrail.recording.status import StatusReport
+from tokentrail.ops.status import StatusReport
 from tokentrail.server.shapes import MAX_BODY_BYTES, HealthReport, Pulse
 from tokentrail.server.state import State
 from tokentrail.store.tables import NOTES

@@ -8,8 +8,8 @@ from aiohttp import web
 from msgspec import Meta, Struct
 
 from tokentrail.model.errors import UsageError
-from tokentrail.signals.answers import LinkedKind, Top
-from tokentrail.signals.ask import Ask
+from tokentrail.query.answers import LinkedKind, Top
+from tokentrail.query.ask import Ask
 from tokentrail.store.base import Store
 
 Q = TypeVar("Q", bound=Struct)

@@ -8,6 +8,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from tokentrail.model.errors import InputError, TokentrailError, UsageError
+from tokentrail.query.card import UnknownTokenError
 from tokentrail.server import openapi
 from tokentrail.server.api import ENDPOINTS
 from tokentrail.server.dashboard import pages
@@ -15,7 +16,6 @@ from tokentrail.server.guard import HEADERS, Guard
 from tokentrail.server.operations import json_reply
 from tokentrail.server.shapes import MAX_BODY_BYTES, Problem
 from tokentrail.server.state import State
-from tokentrail.signals.card import UnknownTokenError
 
 _FOR_PROGRAMS = ("/api/", "/internal/", "/healthz", "/metrics", "/openapi.json")
 

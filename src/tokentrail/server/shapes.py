@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from tokentrail.model.seed import BadRow
+from tokentrail.model.token_input import BadRow
 from tokentrail.net.health import ServiceHealth
 
 MAX_BODY_BYTES = 4_000_000

@@ -5,14 +5,14 @@ import asyncio
 import msgspec
 
 from tokentrail.model.times import now
-from tokentrail.recording.status import WORKER_NOTE, StatusReport, WorkerReport, status_report
+from tokentrail.ops.status import WORKER_NOTE, StatusReport, WorkerReport, status_report
+from tokentrail.query.answers import Listing
+from tokentrail.query.ask import Ask
 from tokentrail.server.aggregates import Aggregates
 from tokentrail.server.channel import Channel
 from tokentrail.server.queries import TokensQuery
 from tokentrail.server.shapes import Pulse
 from tokentrail.settings import Settings
-from tokentrail.signals.answers import Listing
-from tokentrail.signals.ask import Ask
 from tokentrail.store.base import Store
 from tokentrail.store.query import Range, beginning
 from tokentrail.store.tables import NOTES

@@ -12,11 +12,11 @@ from aiohttp import web
 from tokentrail.model.errors import StoreError, UsageError
 from tokentrail.model.status import Status
 from tokentrail.model.times import from_ms, now, to_ms
+from tokentrail.query.answers import Listed
+from tokentrail.query.tail import Stamped, Tail
+from tokentrail.query.watch import Watch
 from tokentrail.server.queries import StreamQuery, parse
 from tokentrail.server.state import State
-from tokentrail.signals.answers import Listed
-from tokentrail.signals.tail import Stamped, Tail
-from tokentrail.signals.watch import Watch
 from tokentrail.store.base import Store
 from tokentrail.store.query import OneOf
 from tokentrail.store.tables import ENTRIES, TOKENS

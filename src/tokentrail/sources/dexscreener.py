@@ -1,6 +1,6 @@
 """DexScreener: a token's current profile, once somebody has set one up."""
 
-from tokentrail.model.seed import Seed
+from tokentrail.model.token_input import Seed
 from tokentrail.net.messages import Rate, Request, Service
 from tokentrail.sources import fields
 from tokentrail.sources.source import BatchedSource

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from tokentrail.model.errors import InputError, UsageError
-from tokentrail.model.seed import Seed
+from tokentrail.model.token_input import Seed
 from tokentrail.sources import fields as values
 
 LARGEST_EVENT = 65_536

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from tokentrail.model.addresses import NOT_TOKENS
 from tokentrail.model.errors import DeferredError, OutageError
-from tokentrail.model.seed import Seed
+from tokentrail.model.token_input import Seed
 from tokentrail.net.client import Http
 from tokentrail.net.messages import Request, Service
 from tokentrail.sources import fields

@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tokentrail.model.seed import Seed
+from tokentrail.model.token_input import Seed
 from tokentrail.net.messages import Rate, Reply, Request, Service
-from tokentrail.net.urgency import urgency
+from tokentrail.net.priority import urgency
 from tokentrail.sources import fields
 from tokentrail.sources.source import BatchedSource
 

@@ -6,7 +6,7 @@ from collections import OrderedDict
 import msgspec
 
 from tokentrail.model.errors import FaultError, NotFoundError
-from tokentrail.model.seed import Seed
+from tokentrail.model.token_input import Seed
 from tokentrail.net.client import Http
 from tokentrail.sources import fields
 from tokentrail.sources.ipfs import cid_of, fetch_file

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from tokentrail.model.errors import OutageError
-from tokentrail.model.seed import Seed
+from tokentrail.model.token_input import Seed
 from tokentrail.net.messages import Rate, Request, Service
 from tokentrail.sources import fields
 from tokentrail.sources.source import BatchedSource

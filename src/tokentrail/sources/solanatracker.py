@@ -9,8 +9,8 @@ from urllib.parse import unquote
 from msgspec.structs import replace
 
 from tokentrail.model.errors import DeferredError, FaultError, ThrottledError, UsageError
-from tokentrail.model.seed import Seed
 from tokentrail.model.times import to_ms, utc
+from tokentrail.model.token_input import Seed
 from tokentrail.net.messages import Rate, Reply, Request, Service
 from tokentrail.sources import fields
 from tokentrail.sources.source import BatchedSource

@@ -7,7 +7,7 @@ from typing import ClassVar, Protocol
 from msgspec.structs import replace
 
 from tokentrail.model.errors import ReadError
-from tokentrail.model.seed import Seed
+from tokentrail.model.token_input import Seed
 from tokentrail.net.batcher import Batcher
 from tokentrail.net.client import Http
 from tokentrail.net.messages import Service

@@ -14,7 +14,7 @@ from tokentrail.model.reading import Reading
 from tokentrail.model.route import Route
 from tokentrail.net.limits import Slots
 from tokentrail.net.messages import Rate, Reply, Request, Service
-from tokentrail.net.urgency import urgency
+from tokentrail.net.priority import urgency
 from tokentrail.platforms.contract import Generator, Provider
 from tokentrail.platforms.counts import metrics, promised
 from tokentrail.platforms.replies import (
@@ -33,7 +33,7 @@ from tokentrail.platforms.replies import (
 )
 
 if TYPE_CHECKING:
-    from tokentrail.model.memo import Memo
+    from tokentrail.model.cache import Memo
     from tokentrail.net.client import Http
     from tokentrail.settings import Settings
 

@@ -40,7 +40,7 @@ from tokentrail.platforms.replies import (
 )
 
 if TYPE_CHECKING:
-    from tokentrail.model.memo import Memo
+    from tokentrail.model.cache import Memo
     from tokentrail.net.client import Http
     from tokentrail.settings import Settings
 

@@ -20,7 +20,7 @@ from tokentrail.platforms.reddit.objects import HOME, Id, bare, permalink, post,
 from tokentrail.platforms.replies import Name, brief, given, moment, one_group
 
 if TYPE_CHECKING:
-    from tokentrail.model.memo import Memo
+    from tokentrail.model.cache import Memo
     from tokentrail.net.client import Http
     from tokentrail.settings import Settings
 

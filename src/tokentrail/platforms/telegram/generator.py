@@ -23,7 +23,7 @@ from tokentrail.platforms.contract import Generator, Provider
 from tokentrail.platforms.replies import account, dated, expect_ok, given, mentions_in, one_group, tags_in
 
 if TYPE_CHECKING:
-    from tokentrail.model.memo import Memo
+    from tokentrail.model.cache import Memo
     from tokentrail.net.client import Http
     from tokentrail.platforms.telegram.pages import Card
     from tokentrail.settings import Settings

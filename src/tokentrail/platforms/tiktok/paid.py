@@ -19,7 +19,7 @@ from tokentrail.platforms.replies import Name, NumericId, brief, dated, given, m
 from tokentrail.platforms.tiktok.objects import HOME, AuthorCounts, VideoCounts, address, author, video
 
 if TYPE_CHECKING:
-    from tokentrail.model.memo import Memo
+    from tokentrail.model.cache import Memo
     from tokentrail.net.client import Http
     from tokentrail.settings import Settings
 

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 from ada_url import join_url
 from msgspec import Struct
 
+from tokentrail.extract.reader import Page
 from tokentrail.model.errors import ReadError, TokentrailError
 from tokentrail.net.messages import Reply, Request
 from tokentrail.platforms.web.dates import iso_time
-from tokentrail.platforms.web.page.reader import Page
 from tokentrail.platforms.web.urls import normalise_url, owner_domain
 from tokentrail.platforms.web.visit import site_host
 
 if TYPE_CHECKING:
-    from tokentrail.model.memo import Memo
+    from tokentrail.model.cache import Memo
     from tokentrail.net.client import Http
 
 FEED_SECONDS = 5

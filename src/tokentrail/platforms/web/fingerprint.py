@@ -14,16 +14,16 @@ from msgspec.structs import replace
 
 from tokentrail.model.errors import TokentrailError
 from tokentrail.net.messages import Certificate, Reply
-from tokentrail.net.urgency import urgency
+from tokentrail.net.priority import urgency
 from tokentrail.platforms.address import is_ip
 from tokentrail.platforms.web.rdap import Rdap, Registration
 from tokentrail.platforms.web.urls import is_shared_host, owner_domain
 from tokentrail.platforms.web.urlscan import URLSCAN, Scan, count_technologies, latest_scan
 
 if TYPE_CHECKING:
-    from tokentrail.model.memo import Memo
+    from tokentrail.extract.reader import Page
+    from tokentrail.model.cache import Memo
     from tokentrail.net.client import Http
-    from tokentrail.platforms.web.page.reader import Page
 
 T = TypeVar("T")
 

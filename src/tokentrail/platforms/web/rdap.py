@@ -16,7 +16,7 @@ from tokentrail.platforms.replies import decode, expect_ok
 from tokentrail.platforms.web.dates import iso_time
 
 if TYPE_CHECKING:
-    from tokentrail.model.memo import Memo
+    from tokentrail.model.cache import Memo
     from tokentrail.net.client import Http
     from tokentrail.settings import Settings
 

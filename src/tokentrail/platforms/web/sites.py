@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from tokentrail.extract.patterns import Pattern
+from tokentrail.extract.reader import Page
 from tokentrail.model.claim import Claim
 from tokentrail.model.errors import BlockedError, NotFoundError
 from tokentrail.model.objects import Content, Text
@@ -15,14 +17,12 @@ from tokentrail.model.route import Route
 from tokentrail.platforms.replies import moment, one_group, present
 from tokentrail.platforms.web.feeds import fill_from_feed
 from tokentrail.platforms.web.fingerprint import Lookups, fingerprint
-from tokentrail.platforms.web.page.patterns import Pattern
-from tokentrail.platforms.web.page.reader import Page
 from tokentrail.platforms.web.rdap import Rdap
 from tokentrail.platforms.web.urls import owner_domain
 from tokentrail.platforms.web.visit import Visit, site_host, visit
 
 if TYPE_CHECKING:
-    from tokentrail.model.memo import Memo
+    from tokentrail.model.cache import Memo
     from tokentrail.net.client import Http
     from tokentrail.settings import Settings
 

@@ -6,6 +6,8 @@ import asyncio
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from tokentrail.extract.patterns import Pattern
+from tokentrail.extract.reader import Page, read_page
 from tokentrail.model.errors import FaultError, ReadError
 from tokentrail.model.reading import Moved
 from tokentrail.model.route import Route
@@ -13,8 +15,6 @@ from tokentrail.net.guard import web_url
 from tokentrail.net.messages import Reply, Request
 from tokentrail.platforms import routing
 from tokentrail.platforms.hops import failure_of, location_of
-from tokentrail.platforms.web.page.patterns import Pattern
-from tokentrail.platforms.web.page.reader import Page, read_page
 from tokentrail.platforms.web.urls import owner_domain, page_address
 
 if TYPE_CHECKING:

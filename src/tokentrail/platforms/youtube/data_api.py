@@ -34,7 +34,7 @@ from tokentrail.platforms.youtube.keyless import channel_from_page, no_channel
 from tokentrail.platforms.youtube.objects import ChannelId, channel, video, watch_url
 
 if TYPE_CHECKING:
-    from tokentrail.model.memo import Memo
+    from tokentrail.model.cache import Memo
     from tokentrail.net.client import Http
     from tokentrail.settings import Settings
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tokentrail.signals import words
-from tokentrail.signals.answers import Brief, Card, Reuse
-from tokentrail.signals.subjects import guessed_key
+from tokentrail.query import words
+from tokentrail.query.answers import Brief, Card, Reuse
+from tokentrail.query.subjects import guessed_key
 
 WIDTH, HEIGHT = 800, 34
 """Of the picture, and of one node."""

@@ -6,8 +6,8 @@ from urllib.parse import quote, urlencode
 from aiohttp import web
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from tokentrail.query import words
 from tokentrail.server.dashboard import charts, graph, wording
-from tokentrail.signals import words
 
 _OVERRIDES = re.compile("[\x00-\x08\x0b-\x1f\u202a-\u202e\u2066-\u2069]")
 

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from tokentrail.model.times import utc
-from tokentrail.signals import words
-from tokentrail.signals.answers import Card, ChangeView, EntryView, Finding, Who
+from tokentrail.query import words
+from tokentrail.query.answers import Card, ChangeView, EntryView, Finding, Who
 
 PLATFORMS = {"x": "X", "youtube": "YouTube", "tiktok": "TikTok", "github": "GitHub", "none": "No platform"}
 FILTERS = {

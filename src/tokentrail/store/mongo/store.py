@@ -9,8 +9,8 @@ from typing import Any, Self
 from pymongo.asynchronous.database import AsyncDatabase
 from pymongo.errors import PyMongoError
 
+from tokentrail.concurrency.batcher import Convoy
 from tokentrail.model.errors import StoreError
-from tokentrail.store.convoy import Convoy
 from tokentrail.store.mongo.connection import connect, prepare, reason_of
 from tokentrail.store.mongo.documents import Document
 from tokentrail.store.mongo.reads import MongoReads

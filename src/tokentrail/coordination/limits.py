@@ -1,0 +1,102 @@
+"""Rate limits that all workers share. `net.gates.Limiter` says what each call means."""
+
+import math
+import secrets
+import time
+from abc import ABC, abstractmethod
+from functools import partial
+from typing import NamedTuple, Protocol
+
+from tokentrail.concurrency.batcher import Convoy
+from tokentrail.model.errors import ConflictError
+from tokentrail.model.times import from_ms
+from tokentrail.model.working import Note
+from tokentrail.store.base import Store, until_no_conflict
+from tokentrail.store.query import Insert, Swap
+from tokentrail.store.tables import NOTES
+
+LIMIT_NOTE = "limit:"
+_CROWDED_MS = 50
+
+
+class Rate(Protocol):
+    @property
+    def count(self) -> int: ...
+
+    @property
+    def seconds(self) -> float: ...
+
+
+class Ask(NamedTuple):
+    """Extend the pause to `pause_ms`. Then, if there is none, take one of `allowed` turns for `window_ms`."""
+
+    pause_ms: int = 0
+    allowed: int = 0
+    window_ms: int = 0
+
+
+class SharedLimiter(ABC):
+    def __init__(self) -> None:
+        self._convoys: dict[str, Convoy[Ask, int]] = {}
+
+    @abstractmethod
+    async def _answer(self, name: str, asks: list[Ask]) -> list[int]:
+        """For each, the milliseconds to wait, or 0."""
+
+    async def take(self, name: str, rate: Rate | None, share: float = 1) -> float:
+        if rate is None:
+            return await self.paused_for(name)
+        allowed = max(1, int(rate.count * min(share, 1)))
+        return await self._ask(name, Ask(allowed=allowed, window_ms=math.ceil(rate.seconds * 1000)))
+
+    async def pause(self, name: str, seconds: float) -> None:
+        await self._ask(name, Ask(pause_ms=math.ceil(seconds * 1000)))
+
+    async def paused_for(self, name: str) -> float:
+        return await self._ask(name, Ask())
+
+    async def _ask(self, name: str, ask: Ask) -> float:
+        if name not in self._convoys:
+            self._convoys[name] = Convoy(partial(self._answer, name))
+        return await self._convoys[name].ask(ask) / 1000
+
+
+class StoreLimiter(SharedLimiter):
+    """One note for each service: until when it is paused, and when each turn leaves the window."""
+
+    def __init__(self, store: Store) -> None:
+        super().__init__()
+        self._store = store
+
+    async def _answer(self, name: str, asks: list[Ask]) -> list[int]:
+        try:
+            return await until_no_conflict(partial(self._attempt, LIMIT_NOTE + name, asks))
+        except ConflictError:
+            return [_CROWDED_MS if ask.allowed else 0 for ask in asks]
+
+    async def _attempt(self, key: str, asks: list[Ask]) -> list[int]:
+        stored = await self._store.get(NOTES, key)
+        at = math.ceil(time.time() * 1000)
+        paused_until = stored.value["paused_until"] if stored else 0
+        turns = [until for until in stored.value["turns"] if until > at] if stored else []
+        waits, changed = [], False
+        for ask in asks:
+            paused_until = max(paused_until, at + ask.pause_ms if ask.pause_ms else 0)
+            wait = max(paused_until - at, 0)
+            if ask.allowed and not wait:
+                if len(turns) >= ask.allowed:
+                    wait = turns[-ask.allowed] - at
+                else:
+                    turns.append(at + ask.window_ms)
+            changed |= bool(ask.pause_ms or (ask.allowed and not wait))
+            waits.append(wait)
+        if changed:
+            note = Note(
+                key=key,
+                value={"paused_until": paused_until, "turns": turns},
+                expires_at=from_ms(max([paused_until, *turns])),
+                # Not counted up: a note that expired is swept away, and its successor would count afresh.
+                version=secrets.randbits(53),
+            )
+            await self._store.write([Swap(NOTES, note, stored.version) if stored else Insert(NOTES, note)])
+        return waits

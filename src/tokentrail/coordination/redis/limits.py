@@ -1,0 +1,82 @@
+"""Sliding windows in Redis, by the server's own clock."""
+
+import time
+from contextlib import suppress
+from operator import attrgetter
+
+from tokentrail.coordination.limits import Ask, SharedLimiter
+from tokentrail.coordination.redis.connection import Server
+from tokentrail.model.errors import StoreError
+
+_SHUN_SECONDS = 10
+# KEYS: the pause, and a list of when each turn leaves the window. ARGV: the fields of each Ask.
+# For each it answers the wait or, below zero, the turn that it gave.
+_TAKE = """
+local time = redis.call('TIME')
+local now = time[1] * 1000 + math.ceil(time[2] / 1000)
+while tonumber(redis.call('LINDEX', KEYS[2], 0) or now + 1) <= now do
+  redis.call('LPOP', KEYS[2])
+end
+local answers = {}
+for at = 1, #ARGV, 3 do
+  local pause, allowed, window = tonumber(ARGV[at]), tonumber(ARGV[at + 1]), tonumber(ARGV[at + 2])
+  local answer = math.max(redis.call('PTTL', KEYS[1]), 0)
+  if pause > answer then
+    redis.call('SET', KEYS[1], 1, 'PX', ARGV[at])
+    answer = pause
+  end
+  if answer == 0 and allowed > 0 then
+    local blocking = redis.call('LINDEX', KEYS[2], -allowed)
+    if blocking then
+      answer = math.max(blocking - now, 1)
+    else
+      redis.call('RPUSH', KEYS[2], string.format('%.0f', now + window))
+      redis.call('PEXPIRE', KEYS[2], ARGV[at + 2])
+      answer = -(now + window)
+    end
+  end
+  answers[#answers + 1] = answer
+end
+return answers
+"""
+_GIVE_BACK = """
+for _, turn in ipairs(ARGV) do
+  redis.call('LREM', KEYS[1], -1, turn)
+end
+return {}
+"""
+
+
+class RedisLimiter(SharedLimiter):
+    """With several servers each keeps the window and each must give the turn: losing one forgets nothing.
+
+    They are asked one after another, in the same order by every worker, and a turn that a later one refuses
+    is given back. Otherwise their windows fill with turns that nobody got, and never open at the same time.
+    """
+
+    def __init__(self, servers: list[Server]) -> None:
+        super().__init__()
+        self._shunned_until = dict.fromkeys(sorted(servers, key=attrgetter("name")), 0.0)
+
+    async def _answer(self, name: str, asks: list[Ask]) -> list[int]:
+        servers = [server for server, until in self._shunned_until.items() if until <= time.monotonic()]
+        keys, waits = [f"pause:{name}", f"turns:{name}"], [0] * len(asks)
+        answered: dict[Server, list[int]] = {}
+        faults = []
+        for server in servers or self._shunned_until:
+            # One that must wait asks for no more turns. A pause still goes to every server.
+            asks = [Ask(ask.pause_ms) if wait else ask for ask, wait in zip(asks, waits, strict=True)]
+            try:
+                answered[server] = await server.run(_TAKE, keys, [field for ask in asks for field in ask])
+            except StoreError as fault:
+                self._shunned_until[server] = time.monotonic() + _SHUN_SECONDS
+                faults.append(fault)
+            else:
+                waits = list(map(max, waits, answered[server]))
+        if not answered:
+            raise faults[0]
+        for server, answers in answered.items():
+            if unused := [-turn for turn, wait in zip(answers, waits, strict=True) if turn < 0 < wait]:
+                with suppress(StoreError):
+                    await server.run(_GIVE_BACK, keys[1:], unused)
+        return waits

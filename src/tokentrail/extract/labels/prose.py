@@ -1,0 +1,204 @@
+"""What the words around an address say that it is."""
+
+import re
+
+from tokentrail.extract.labels.placeholders import has_placeholder
+from tokentrail.extract.labels.words import (
+    ANOTHERS,
+    CAMEL,
+    DETERMINER,
+    DONE,
+    GAP,
+    INSTRUCTION,
+    MOST_NAME_WORDS,
+    NEGATION,
+    NOT_A_MINT,
+    OWN,
+    PAYMENT,
+    PLAIN,
+    REASSURANCE,
+    TO_TRADE,
+    WARNING,
+    WORD,
+    Label,
+    is_foreign,
+    is_of_tokens,
+    names_a_wallet,
+    offers_to_trade,
+    phrases_of,
+    unknown_words,
+    unstyled,
+)
+
+_MOST_PHRASES = 4
+# A warning that goes on about something else ("fake accounts", "not our first rodeo") is none of the address.
+_DENIAL = re.compile(
+    r"(?:[^\w\n]*|(?:[^.!?\n]{0,40}?|\W*(?:this|that|it)(?: \w+)?)(?: is| was|['’]s) (?:an? )?)(?:do )?"
+    rf"(?:{WARNING.pattern})(?! (?!(?:token|coin|ca|contract|one|it|this|and|so|do|don|(?:with )?us)\b)\w)"
+)
+_STATE = re.compile(r"[a-z], ca$")
+_CLAUSE_END = re.compile(r"[:：,;\t–—-]\W*\w")
+_ASIDE = re.compile(r"[(（][^()（）]{0,30}[)）]")
+_POINTS_ON = re.compile(r"[:：👇⬇↓]\W*$")
+_GOES_ON = re.compile(r"(?: ?,|(?= \S+ \w)) ([a-z][^.!?\n\t|]*)")
+_NAME = re.compile(r"(?<![\w$])(?:\$[^\W\d]|[A-Z])\w+")
+_NAME_AND_BRACKET = re.compile(r"(?:(?=\$)|\b[a-z]+ )(\$\w+|[A-Z]\w+)\s?\([^()]*$")
+_NAMED_CONTRACT = re.compile(
+    r"\W*(?i:the |our |official ){0,2}"
+    r"(?:([A-Z]{3,10}) (?i:token |coin )?(?:[Cc]ontract|[Mm]int)|((?:[A-Z]\w+ ){1,3})(?i:contract address))\W*"
+)
+_TOKEN_LABEL = re.compile(r"^\W*(?:token|coin)\s?[:：]\W*$|\$(?!sol\b|usd)[^\W\d]\w* address\W*$")
+_LAST_WORD = re.compile(r"(?<![^\W_])([^\W_]+)[ \t(\[/'’-]{0,3}$")
+_CAPTION = re.compile(r"[ \t–—-]*((?:[^\W\d]{1,15}[ \t]?){1,3}+)(?:\n|$)")
+
+
+def label_of(before: str, names: frozenset[str]) -> Label:
+    """Of an address that follows this text. `names` are the words that the site calls itself by."""
+    phrases = phrases_of(before)
+    instructed = False
+    for back, written in enumerate([each for each in reversed(phrases) if WORD.search(each)][:_MOST_PHRASES]):
+        phrase = written.lower()
+        adjoins = not back and bool(written == phrases[-1] or _POINTS_ON.search(written))
+        if not _STATE.search(phrase) and (label := _contract_label(written, names, adjoins=adjoins)):
+            return label
+        if _is_about_another(written, names, adjoins=adjoins):
+            return Label.ANOTHERS
+        if not back and _TOKEN_LABEL.search(phrase) and not names_a_wallet(phrase):
+            return Label.LIKELY
+        # A heading reaches past "Copy" and "Paste it into your wallet", and past nothing else.
+        if not unknown_words(phrase, names):
+            continue
+        if not instructed and INSTRUCTION.search(phrase) and not names_a_wallet(phrase):
+            instructed = True
+            continue
+        if back and not PAYMENT.search(phrase):
+            break
+        if NOT_A_MINT.search(phrase):
+            return Label.NOT_A_MINT
+        return Label.SOMETHING_ELSE if phrase.endswith((":", "：")) or PAYMENT.search(phrase) else Label.NONE
+    return Label.NONE
+
+
+def _is_about_another(written: str, names: frozenset[str], *, adjoins: bool) -> bool:
+    """Words such as "friend" fill slogans too. Set off from the address, they must point to it or name a token."""
+    phrase = written.lower()
+    found = ANOTHERS.search(phrase)
+    if not found:
+        return False
+    if adjoins or _POINTS_ON.search(phrase) or WARNING.search(phrase):
+        return True
+    # A heading: "Our friends", "Previous project".
+    if len(phrase.split()) <= MOST_NAME_WORDS and not unknown_words(phrase[: found.start()], names):
+        return True
+    return any(is_foreign(name, names) for name in _NAME.findall(written, found.end()))
+
+
+def label_after(before: str, after: str) -> Label | None:
+    """What the rest of its sentence or a note in brackets says against an address, or its caption."""
+    after = after.lower()
+    if is_denied(after):
+        return Label.ANOTHERS
+    note = _ASIDE.match(after.lstrip(" \t")) or (_CAPTION.match(after) if _opens_line(before) else None)
+    if not note or TO_TRADE.search(note[0]) or INSTRUCTION.search(note[0]) or DONE.search(note[0]):
+        return None
+    if ANOTHERS.search(note[0]):
+        return Label.ANOTHERS
+    return Label.NOT_A_MINT if NOT_A_MINT.search(note[0]) else None
+
+
+def is_denied(after: str) -> bool:
+    """Whether the words after an address go on to disown it: "... going around is fake"."""
+    found = _DENIAL.match(after.lower())
+    return bool(found and not REASSURANCE.search(found[0]))
+
+
+def is_captioned(before: str, after: str, names: frozenset[str]) -> bool:
+    """Whether a label follows an address that opens its line, as in "ADDRESS <- CA"."""
+    caption = unstyled(after).lower().lstrip().partition("\n")[0]
+    if not _opens_line(before) or not OWN.search(caption) or _POINTS_ON.search(caption):
+        return False
+    return not unknown_words(OWN.sub(" ", caption), names)
+
+
+def _opens_line(before: str) -> bool:
+    return not WORD.search(before.rpartition("\n")[2]) and not before.rstrip().endswith(":")
+
+
+def is_spoken_of(before: str, after: str, names: frozenset[str]) -> bool:
+    """An address on offer stands apart. One inside a sentence, in brackets or filed under a word is a subject."""
+    lead = phrases_of(before.rstrip())[-1].lower()
+    if INSTRUCTION.search(lead):
+        return False
+    if (rest := _GOES_ON.match(after)) and unknown_words(OWN.sub(" ", rest[1].lower()), names):
+        return True
+    if lead.endswith("("):
+        return bool(unknown_words(lead, names))
+    if not lead.endswith(":") or OWN.search(lead) or TO_TRADE.search(lead):
+        return False
+    words = WORD.findall(DETERMINER.sub(" ", lead))
+    return 0 < len(words) <= MOST_NAME_WORDS and words == unknown_words(lead, names)
+
+
+def _contract_label(written: str, names: frozenset[str], *, adjoins: bool) -> Label | None:
+    """None unless the phrase ends in a word for a contract. "CA: TBA" and "Mint revoked" say all that they have to."""
+    phrase = written.lower()
+    found = [*OWN.finditer(phrase)]
+    if not found:
+        return None
+    lead, tail = phrase[: found[-1].start()], phrase[found[-1].end() :]
+    of_tokens = is_of_tokens(phrase)
+    if NOT_A_MINT.search(tail) or ANOTHERS.search(tail):
+        return None
+    is_wordy = bool(unknown_words(_ASIDE.sub(" ", tail) if of_tokens else tail, names))
+    if is_wordy and not (of_tokens and adjoins and _leads_on(lead, tail, names)):
+        return None
+    if _is_anothers_label(written[: found[-1].start()], names):
+        return Label.ANOTHERS
+    _, to, payee = lead.rpartition(" to ")
+    if to and PAYMENT.search(" ".join(lead.split()[-8:])) and not unknown_words(payee, names):
+        return Label.NOT_A_MINT
+    label = _qualified(lead, names, of_tokens=of_tokens)
+    if label is Label.SOMETHING_ELSE and (named := _NAMED_CONTRACT.fullmatch(written)):
+        name = named[1] or named[2]
+        return label if offers_to_trade(name) or names_a_wallet(name.lower()) else Label.LIKELY
+    return Label.LIKELY if is_wordy and label is Label.MINT else label
+
+
+def _leads_on(lead: str, tail: str, names: frozenset[str]) -> bool:
+    """Whether "CA" heads one clause that runs up to the address, and so has no other value: "CA just dropped:"."""
+    if PAYMENT.search(tail) or NEGATION.search(tail) or _CLAUSE_END.search(tail) or lead.endswith("."):
+        return False
+    if has_placeholder(f"ca{tail} {'1' * 32}"):
+        return False
+    return not unknown_words(" ".join(lead.split()[-1:]), names)
+
+
+def _is_anothers_label(lead: str, names: frozenset[str]) -> bool:
+    """As in "Old CA", and in "holders of $BONK (CA", where the brackets belong to a name in mid-sentence."""
+    name = _NAME_AND_BRACKET.search(lead) if "(" in lead else None
+    if name and is_foreign(name[1], names) and unknown_words(lead[: name.start(1)].lower(), names):
+        return True
+    return _is_about_another(" ".join(lead.split()[-4:]), names, adjoins=not lead.rstrip().endswith(","))
+
+
+def _qualified(lead: str, names: frozenset[str], *, of_tokens: bool) -> Label:
+    """What the words before "contract" make of it."""
+    lead = PLAIN.sub("", OWN.sub("", lead))
+    while (word := _LAST_WORD.search(lead := lead.rstrip(" "))) and not DETERMINER.fullmatch(word[1]):
+        apart = GAP in word[0]
+        if DONE.fullmatch(word[1]) and (of_tokens or apart):
+            break
+        if NOT_A_MINT.search(word[1]):
+            return Label.NOT_A_MINT
+        if word[1] not in names and word[1] != "s":
+            return Label.MINT if of_tokens or apart else Label.SOMETHING_ELSE
+        lead = lead[: word.start()]
+    return Label.MINT
+
+
+def tells_of_another(text: str) -> bool:
+    """Whether the last sentence is about another token."""
+    text = CAMEL.sub(" ", text)
+    if not ANOTHERS.search(text.lower()):
+        return False
+    return _is_about_another(phrases_of(text.rstrip())[-1], frozenset(), adjoins=not text.endswith("\n"))

@@ -1,0 +1,58 @@
+"""What one cell of a row holds."""
+
+import ast
+import csv
+import re
+from typing import Any
+from unicodedata import normalize
+
+import msgspec
+
+from tokentrail.files.moments import shown
+from tokentrail.model.errors import InputError
+
+PADDING = " \t\r\n\x00"
+is_placeholder = re.compile(
+    r"null|undefined|nan|(?-i:NA)|<na>|#?n/a|\\n|no (?:twitter|x|telegram|discord|website|description|image|link)"
+    r"(?: (?:link|url))?(?: (?:available|provided|found))?",
+    re.IGNORECASE,
+).fullmatch
+_LEFT_BY_PROGRAMS = ("null", "undefined")
+"""A token can be called NULL or NaN, so only these, in this case, are missing from a name or symbol."""
+
+
+def text_of(field: str, value: Any) -> str | None:
+    if type(value) is not str:
+        if value is None or value != value:
+            return None
+        if isinstance(value, list | dict):
+            if field == "mint":
+                raise InputError(f"{shown(value)} is not a Solana mint address")
+            return None
+        value = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    text: str = value if value.isascii() else normalize("NFC", value).replace("\u00a0", " ").strip("\ufeff")
+    text = text.replace("\0", "").strip(PADDING)
+    if (
+        len(text) < 32
+        and is_placeholder(text)
+        and (field not in ("name", "symbol") or text in _LEFT_BY_PROGRAMS)
+    ):
+        return None
+    return text
+
+
+def nested_in(value: Any) -> Any:
+    """CSV and Parquet hold nested values as JSON text, or from pandas as Python's."""
+    if isinstance(value, str) and value.startswith(("{", "[")):
+        try:
+            if value.startswith(("{'", "['", "[{'")) and len(value) <= csv.field_size_limit():
+                return msgspec.json.decode(msgspec.json.encode(ast.literal_eval(_with_commas(value))))
+            return msgspec.json.decode(value)
+        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            return value
+    return value
+
+
+def _with_commas(text: str) -> str:
+    """NumPy writes an array without them, and Python would join its strings into one."""
+    return text if "', " in text else re.sub(r"(?<=['}])\s+(?=['{])", ", ", text)

@@ -1,0 +1,137 @@
+"""Tries each token source, feed and provider once, on something well known. It stores nothing."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
+from contextlib import aclosing
+from datetime import timedelta
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+from tokentrail.model.errors import ContractError, FaultError, NotFoundError
+from tokentrail.model.reading import Moved
+from tokentrail.model.route import Route
+from tokentrail.model.status import Status
+from tokentrail.model.token_input import Seed
+from tokentrail.net.client import Http
+from tokentrail.net.messages import Service
+from tokentrail.ops.doctor.checks import Check, attempt
+from tokentrail.platforms.contract import Provider
+from tokentrail.platforms.reader import Reader
+from tokentrail.platforms.registry import PLATFORMS
+from tokentrail.platforms.routing import route
+from tokentrail.platforms.web.rdap import PROBE_DOMAIN, Rdap
+from tokentrail.platforms.web.urlscan import URLSCAN, count_technologies, latest_scan
+from tokentrail.record.reads import outcome_of
+from tokentrail.settings import Settings
+from tokentrail.sources import feeds
+from tokentrail.sources.ipfs import fetch_file
+from tokentrail.sources.jupiter import JUPITER
+from tokentrail.sources.lookup import TokenSources
+from tokentrail.sources.source import Source
+
+T = TypeVar("T")
+PROBE_MINT = "DezXAZ8z7PnrnRJjz3wXBoRgixCa6xjnB7YaB1pPB263"
+"""Bonk."""
+PROBE_CID = "bafybeifx7yeb55armcsxwwitkymga5xf53dxiarykms3ygqic223w5sk3m"
+"""The greeting that IPFS gateways are commonly checked with."""
+
+
+class _Probe(NamedTuple):
+    group: str
+    name: str
+    service: Service | None
+    step: Callable[[], Awaitable[str]]
+
+
+class _NoMemo:
+    """A remembered answer would say nothing of today."""
+
+    async def remember(self, key: str, keep: timedelta, shape: type[T], ask: Callable[[], Awaitable[T]]) -> T:
+        return await ask()
+
+
+async def probe_all(http: Http, settings: Settings, *, paid: bool) -> list[Check]:
+    async def check(probe: _Probe) -> Check:
+        group, name, service, step = probe
+        if service and (why := http.unusable(service)):
+            lacks_key = service.needs_key and not http.has_key(service)
+            return Check(group, name, "needs_key" if lacks_key else "skipped", why)
+        if service and service.paid and not paid:
+            return Check(group, name, "skipped", "it costs money: add --paid to try it")
+        seconds = max(settings.request_timeout, (service and service.timeout) or 0)
+        return await attempt(group, name, step, 2 * seconds)
+
+    return await asyncio.gather(*map(check, _probes(http, settings)))
+
+
+def _probes(http: Http, settings: Settings) -> Iterator[_Probe]:
+    memo = _NoMemo()
+    for source in TokenSources(http, settings, memo).sources:
+        yield _Probe("tokens", source.name, source.service, partial(_source, source))
+    yield _Probe("tokens", "ipfs", None, partial(_ipfs, http))
+    yield _Probe("feeds", "pumpportal", feeds.PUMPPORTAL, lambda: _feed(feeds.pumpportal(http)))
+    yield _Probe("feeds", "jupiter-recent", JUPITER, lambda: _feed(feeds.jupiter_recent(http)))
+    reader = Reader(http, settings, memo)
+    for platform in PLATFORMS:
+        for provider in reader.providers(platform):
+            yield _Probe(platform, provider.name, provider.service, partial(_provider, provider))
+    yield _Probe("web", "rdap", None, partial(_rdap, Rdap(http, settings, memo)))
+    yield _Probe("web", URLSCAN.name, URLSCAN, partial(_urlscan, http))
+
+
+async def _source(source: Source) -> str:
+    seed = await source.lookup(Seed(mint=PROBE_MINT, source="doctor"))
+    if seed is None:
+        raise NotFoundError(f"the mint {PROBE_MINT}")
+    if not (seed.name or seed.symbol):
+        raise ContractError("the token came with no name and no symbol")
+    return f"found {seed.symbol or seed.name}, links: {len(seed.links)}"
+
+
+async def _ipfs(http: Http) -> str:
+    reply = await fetch_file(http, f"ipfs://{PROBE_CID}")
+    if reply.status != 200:
+        raise FaultError(f"no gateway has a well-known file (HTTP {reply.status})")
+    return "a gateway served a file"
+
+
+async def _feed(items: AsyncGenerator[Seed | feeds.Heartbeat, None]) -> str:
+    heard = 0
+    async with aclosing(items):
+        async for item in items:
+            if isinstance(item, Seed):
+                return f"gave the launch of {item.mint}"
+            if (heard := heard + 1) > 3:
+                break
+    raise ContractError("it sends messages, and none reads as a launch")
+
+
+async def _provider(provider: Provider) -> str:
+    target = route(provider.probe or "")
+    if not isinstance(target, Route):
+        raise FaultError("it names nothing to be tried on")
+    found = await provider.read(target)
+    if isinstance(found, Moved):
+        raise ContractError(f"{target.url} now leads to {found.url}")
+    objects = outcome_of(target, found, found.observed_at, attempted=True).objects
+    if found.status is not Status.OK:
+        raise ContractError(found.reason or f"{target.url} came out {found.status}")
+    counts = sum(count is not None for count in (objects[0].metrics_latest or {}).values())
+    return f"read {target.url}, objects: {len(objects)}, counts: {counts}"
+
+
+async def _rdap(rdap: Rdap) -> str:
+    registration = await rdap.look_up(PROBE_DOMAIN)
+    if registration.created is None:
+        raise ContractError(f"{PROBE_DOMAIN} came with no date of registration ({registration.status})")
+    return f"{PROBE_DOMAIN} was registered on {registration.created:%Y-%m-%d}"
+
+
+async def _urlscan(http: Http) -> str:
+    scan = await latest_scan(http, PROBE_DOMAIN)
+    if scan.uuid is None:
+        raise NotFoundError(f"no scan of {PROBE_DOMAIN}")
+    if not http.has_key(URLSCAN):
+        return f"found a scan of {PROBE_DOMAIN}; tech_count needs TOKENTRAIL_URLSCAN_KEY"
+    await count_technologies(http, scan.uuid)
+    return f"found a scan of {PROBE_DOMAIN}, and read its result"

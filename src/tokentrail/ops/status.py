@@ -1,0 +1,195 @@
+"""How recording stands: coverage, backlog, lag, spend and disk."""
+
+from collections import Counter, defaultdict
+from datetime import datetime, timedelta
+from statistics import median_low
+
+import msgspec
+from msgspec import Struct
+
+from tokentrail.model.status import Status
+from tokentrail.model.working import Gap, Spend
+from tokentrail.net.health import ServiceHealth
+from tokentrail.refresh.backlog import RefreshBacklog, refresh_backlog
+from tokentrail.settings import Settings
+from tokentrail.store.base import Store
+from tokentrail.store.query import PRESENT, OneOf, Range, beginning
+from tokentrail.store.tables import ENTRIES, FLOW_EVENTS, GAPS, NOTES, SPEND, TOKENS, WAITING
+
+WORKER_NOTE = "worker:"
+SIZE_NOTE = "size:"
+FEED_NOTE = "feed:"
+"""Before a feed's name: the note of when it was last heard, and its part of a worker."""
+_LAG_SAMPLE = 200
+_GAPS_SHOWN = 20
+_SPEND_DAYS = 7
+_IMAGES = "images"
+
+
+class WorkerReport(Struct, kw_only=True):
+    name: str
+    at: datetime
+    parts: dict[str, bool]
+    providers: dict[str, ServiceHealth]
+
+
+class Lag(Struct, kw_only=True):
+    """Seconds from launch, over the latest tokens that were met live."""
+
+    tokens: int
+    median: float
+    p95: float
+
+
+class Backlog(Struct, kw_only=True):
+    pending_entries: int
+    awaiting_retry: int
+    awaiting_paid: int
+    unknown_tokens: int
+    images: int
+
+
+class Events(Struct, kw_only=True):
+    total: int
+    incomplete: int
+
+
+class Paid(Struct, kw_only=True):
+    enabled: bool
+    daily_budget_usd: float
+    today_usd: float
+    """An estimate from list prices."""
+    days: list[Spend]
+
+
+class StatusReport(Struct, kw_only=True):
+    at: datetime
+    tokens: int
+    tokens_last_day: int
+    first_recorded_at: datetime | None
+    last_recorded_at: datetime | None
+    by_status: dict[str, int]
+    by_platform: dict[str, dict[str, int]]
+    by_provider: dict[str, dict[str, int]]
+    backlog: Backlog
+    lag_to_stored: Lag | None
+    lag_to_read: Lag | None
+    events: Events
+    refresh: RefreshBacklog
+    open_gaps: int
+    gaps: list[Gap]
+    """The latest open ones."""
+    spend: Paid
+    image_bytes_today: int
+    store_bytes: int
+    growth_bytes_per_day: int | None
+    workers: list[WorkerReport]
+
+
+async def status_report(store: Store, settings: Settings, now: datetime) -> StatusReport:
+    by_status: Counter[str] = Counter()
+    by_platform: dict[str, Counter[str]] = defaultdict(Counter)
+    by_provider: dict[str, Counter[str]] = defaultdict(Counter)
+    for status, platform, provider, count in await store.tally(
+        ENTRIES, ["status", "platform", "provider"], {}
+    ):
+        by_status[status] += count
+        by_platform[platform or "none"][status] += count
+        if provider:
+            by_provider[provider][status] += count
+    first_day = (now - timedelta(days=_SPEND_DAYS - 1)).date().isoformat()
+    spent = await store.find(SPEND, {"day": Range(ge=first_day)}, ["-day", "service"])
+    today = [row for row in spent if row.day == now.date().isoformat()]
+    lag_to_stored, lag_to_read = await lags(store)
+    events, size = await store.count(FLOW_EVENTS, {}), await store.size()
+    workers = [
+        msgspec.json.decode(note.value, type=WorkerReport)
+        for note in await store.find(NOTES, {"key": beginning(WORKER_NOTE)})
+        if note.expires_at and note.expires_at > now
+    ]
+    growing = await _growing_gaps(store, workers, now)
+    return StatusReport(
+        at=now,
+        tokens=await store.count(TOKENS, {}),
+        tokens_last_day=await store.count(TOKENS, {"recorded_at": Range(ge=now - timedelta(days=1))}),
+        first_recorded_at=await _edge(store, "recorded_at"),
+        last_recorded_at=await _edge(store, "-recorded_at"),
+        by_status=dict(by_status),
+        by_platform={name: dict(counts) for name, counts in sorted(by_platform.items())},
+        by_provider={name: dict(counts) for name, counts in sorted(by_provider.items())},
+        backlog=Backlog(
+            pending_entries=by_status[Status.PENDING],
+            awaiting_retry=by_status[Status.ERROR] + by_status[Status.BLOCKED],
+            awaiting_paid=by_status[Status.SKIPPED_PAID],
+            unknown_tokens=await store.count(WAITING, {}),
+            images=await store.count(TOKENS, {"image_due_at": PRESENT}),
+        ),
+        lag_to_stored=lag_to_stored,
+        lag_to_read=lag_to_read,
+        events=Events(
+            total=events,
+            incomplete=events - await store.count(FLOW_EVENTS, {"buy_usd": PRESENT, "sell_usd": PRESENT}),
+        ),
+        refresh=await refresh_backlog(store, now),
+        open_gaps=len(growing) + await store.count(GAPS, {"filled_at": None}),
+        gaps=growing + await store.find(GAPS, {"filled_at": None}, ["-start"], _GAPS_SHOWN),
+        spend=Paid(
+            enabled=settings.enable_paid,
+            daily_budget_usd=settings.daily_budget_usd,
+            today_usd=round(sum(row.usd for row in today), 6),
+            days=[row for row in spent if row.service != _IMAGES],
+        ),
+        image_bytes_today=sum(row.items for row in today if row.service == _IMAGES),
+        store_bytes=size,
+        growth_bytes_per_day=await _growth(store, size, now),
+        workers=workers,
+    )
+
+
+async def _growing_gaps(store: Store, workers: list[WorkerReport], now: datetime) -> list[Gap]:
+    """A gap is stored only once its feed is back."""
+    down = {part for worker in workers for part, up in worker.parts.items() if not up}
+    return [
+        Gap(
+            start=datetime.fromisoformat(note.value),
+            end=now,
+            reason=f"{note.key.removeprefix(FEED_NOTE)}: it is still down",
+            recorded_at=now,
+        )
+        for note in await store.find(NOTES, {"key": beginning(FEED_NOTE)})
+        if note.key in down
+    ]
+
+
+async def lags(store: Store) -> tuple[Lag | None, Lag | None]:
+    """Until the token was stored, and until the last of its entries had been tried."""
+    latest = await store.find(TOKENS, {"recorded_at": PRESENT}, ["-recorded_at"], _LAG_SAMPLE)
+    launches = {token.mint: token.launched_at for token in latest if token.live and token.launched_at}
+    stored = [token.recorded_at - launches[token.mint] for token in latest if token.mint in launches]
+    read: dict[str, list[datetime | None]] = defaultdict(list)
+    for entry in await store.find(ENTRIES, {"mint": OneOf(list(launches))}):
+        if entry.target:
+            read[entry.mint].append(next((each.at for each in entry.revisions if "status" in each.was), None))
+    whole = [max(filter(None, times)) - launches[mint] for mint, times in read.items() if all(times)]
+    return _lag(stored), _lag(whole)
+
+
+def _lag(delays: list[timedelta]) -> Lag | None:
+    if not delays:
+        return None
+    seconds = sorted(max(delay.total_seconds(), 0) for delay in delays)
+    return Lag(tokens=len(seconds), median=median_low(seconds), p95=seconds[int(len(seconds) * 0.95)])
+
+
+async def _edge(store: Store, order: str) -> datetime | None:
+    rows = await store.values(TOKENS, ["recorded_at"], {}, [order], 1)
+    return rows[0][0] if rows else None
+
+
+async def _growth(store: Store, size: int, now: datetime) -> int | None:
+    """Unknown until the service has noted the size at least two hours ago."""
+    for note in await store.find(NOTES, {"key": beginning(SIZE_NOTE)}, ["key"], 1):
+        age = now - datetime.fromisoformat(note.key.removeprefix(SIZE_NOTE))
+        if age >= timedelta(hours=2):
+            return int((size - note.value) * (timedelta(days=1) / age))
+    return None

@@ -1,0 +1,326 @@
+"""What `Ask` answers with. The command line, the Python API and the HTTP API all give these fields."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from tokentrail.model.claim import Ownership
+from tokentrail.model.objects import Metrics, ObjectType
+from tokentrail.model.status import Status
+from tokentrail.query.view import Basis
+
+Severity = Literal["alert", "warning", "note"]
+LinkedKind = Literal["post", "account", "venue", "site", "page", "search"]
+SubjectKind = LinkedKind | Literal["wallet", "tracking", "image", "link"]
+Level = Literal["object", "target"]
+
+
+class Answer(Struct, kw_only=True):
+    def __getitem__(self, name: str) -> Any:
+        if name not in self.__struct_fields__:
+            raise KeyError(name)
+        return getattr(self, name)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The shape that `--json` prints, in plain Python values."""
+        shape: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
+        return shape
+
+
+class Finding(Answer, kw_only=True):
+    code: str
+    severity: Severity
+    text: str
+    """Plain words. It may hold a stranger's handle or domain."""
+    subject: str | None = None
+    """What `who` takes to show the thing that it is about."""
+    evidence: dict[str, Any] = {}
+
+
+class Brief(Answer, kw_only=True):
+    mint: str
+    name: str | None = None
+    symbol: str | None = None
+    launched_at: datetime | None = None
+
+
+class Gap(Answer, kw_only=True):
+    start: datetime
+    end: datetime
+    reason: str
+
+
+class Coverage(Answer, kw_only=True):
+    """A rank is among the tokens that this store recorded."""
+
+    since: datetime | None = None
+    """The earliest launch that it holds."""
+    gaps: list[Gap] = []
+    """The latest times in which launches may have been missed."""
+
+
+class EntryView(Answer, kw_only=True):
+    field: str
+    raw: str
+    url: str | None
+    target: str | None
+    status: Status
+    reason: str | None
+    attempts: int
+    platform: str | None
+    source_type: str | None
+    source: str
+    provider: str | None
+    origin: str | None
+    declared_at: datetime
+    last_attempt_at: datetime | None
+    removed_at: datetime | None
+
+
+class LinkView(Answer, kw_only=True):
+    target: str
+    type: ObjectType
+    object: str
+    link_depth: int
+    ownership: Ownership | None
+    """The latest verdict. The fields below it are what was seen when the link was made."""
+    other_mint: str | None
+    platform: str
+    root: bool
+    status: Status
+    handle: str | None
+    metrics: Metrics | None
+    observed_at: datetime | None
+
+
+class Reuse(Answer, kw_only=True):
+    kind: LinkedKind
+    subject: str
+    """What `who` takes to list these tokens."""
+    label: str
+    platform: str | None
+    level: Level
+    link_depth: int
+    named: bool
+    """The token's link names it, as against its being a post's author, place or quote."""
+    direct: int
+    effective: int
+    rank: int | None
+    first: Brief | None
+    seconds_behind: float | None
+    age_at_launch: float | None
+    """In seconds. For a site, that of its domain."""
+    mentions: int | None = None
+    """For an account that the token names: tokens whose posts quote or mention it."""
+    name_in_domain: bool | None = None
+    """For a site: its domain holds the token's name or ticker."""
+
+
+class Post(Answer, kw_only=True):
+    """One step of a quote chain."""
+
+    target: str
+    depth: int
+    object: str
+    platform: str
+    url: str | None
+    author: str | None
+    handle: str | None
+    text: str | None
+    published_at: datetime | None
+    status: Status
+
+
+class Related(Answer, kw_only=True):
+    """Other tokens that share one thing with this one."""
+
+    via: Literal["wallet", "account", "venue", "site", "tracking", "image", "similar_image"]
+    subject: str
+    label: str
+    count: int
+    tokens: list[Brief]
+    """Up to ten of them."""
+
+
+class Demand(Answer, kw_only=True):
+    cumm_buy_usd: float | None = None
+    cumm_sell_usd: float | None = None
+    events: int = 0
+    incomplete: int = 0
+    """Events that lack an amount."""
+    approximate: bool = False
+
+
+class ChangeView(Answer, kw_only=True):
+    subject: str
+    type: str
+    kind: str
+    field: str
+    old: Any
+    new: Any
+    observed_at: datetime
+    text: str
+
+
+class Point(Answer, kw_only=True):
+    observed_at: datetime
+    metrics: Metrics
+    roles: dict[str, int | None]
+
+
+class Series(Answer, kw_only=True):
+    object: str
+    type: ObjectType
+    platform: str
+    label: str
+    points: list[Point]
+
+
+class MetricRank(Answer, kw_only=True):
+    role: str
+    percentile: float
+    cohort: str
+    cohort_size: int
+    input_cutoff: datetime
+    rule_version: int
+
+
+class FirstLook(Answer, kw_only=True):
+    object: str
+    type: ObjectType
+    platform: str
+    label: str
+    observed_at: datetime
+    seconds_after_launch: float | None
+    roles: dict[str, int | None]
+    ranks: list[MetricRank]
+
+
+class Card(Answer, kw_only=True):
+    mint: str
+    name: str | None
+    symbol: str | None
+    launched_at: datetime | None
+    as_of: datetime
+    basis: Basis
+    findings: list[Finding]
+    entries: list[EntryView]
+    links: list[LinkView]
+    objects: list[dict[str, Any]]
+    quote_chain: list[Post]
+    reuse: list[Reuse]
+    related: list[Related]
+    same_image: list[Related]
+    first_look: list[FirstLook]
+    demand: Demand
+    changes: list[ChangeView]
+    series: list[Series]
+    description: str | None
+    image: str | None
+    creator: str | None
+    source: str
+    launch_source: str | None
+    first_transfer_at: datetime | None
+    recorded_at: datetime
+    fingerprints: list[str]
+    coverage: Coverage
+    notes: list[str]
+
+
+class User(Brief, kw_only=True):
+    """A token that uses the subject."""
+
+    rank: int | None
+    link_depth: int
+    seconds_behind: float | None
+    object: str | None = None
+    """What its link was found to be. None while unread: the same address, identity unconfirmed."""
+    handle: str | None = None
+    ownership: Ownership | None = None
+
+
+class Holder(Answer, kw_only=True):
+    """One spell of one account under one handle."""
+
+    object: str
+    handle: str
+    first_seen: datetime
+    last_seen: datetime
+
+
+class Who(Answer, kw_only=True):
+    target: str
+    direct: int
+    effective: int
+    tokens: list[User]
+    offset: int
+    kind: SubjectKind
+    label: str
+    url: str | None
+    platform: str | None
+    level: Level
+    mentions: int | None
+    object: dict[str, Any] | None
+    handles: list[Holder]
+    """Its own handles, and the other accounts that have held one of them."""
+    changes: list[ChangeView]
+    series: list[Series]
+    as_of: datetime
+    basis: Basis
+    coverage: Coverage
+    notes: list[str]
+
+
+class TopRow(Answer, kw_only=True):
+    kind: LinkedKind
+    subject: str
+    label: str
+    url: str | None
+    platform: str | None
+    text: str | None
+    direct: int
+    effective: int
+    first: Brief | None
+    """The first of the period."""
+
+
+class Top(Answer, kw_only=True):
+    since: datetime | None
+    until: datetime
+    rows: list[TopRow]
+    """Kind by kind, the most used first."""
+    as_of: datetime
+    basis: Basis
+    notes: list[str]
+
+
+class Listed(Brief, kw_only=True):
+    recorded_at: datetime
+    platforms: list[str]
+    entries: list[EntryView]
+    findings: list[Finding]
+
+
+class Listing(Answer, kw_only=True):
+    tokens: list[Listed]
+    cursor: str | None
+    """Gives the next page. With a filter, a page may be short, or empty, and still have one."""
+    as_of: datetime
+    basis: Basis
+
+
+class Hit(Answer, kw_only=True):
+    kind: SubjectKind | Literal["token"]
+    subject: str
+    """A mint, or what `who` takes."""
+    label: str
+    tokens: int | None = None
+    launched_at: datetime | None = None
+
+
+class Found(Answer, kw_only=True):
+    hits: list[Hit]
+    as_of: datetime
+    basis: Basis

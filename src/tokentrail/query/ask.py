@@ -1,0 +1,200 @@
+"""Every question that can be put to a store, as of any time, on either basis."""
+
+from collections.abc import AsyncIterator, Collection
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any, get_args
+
+from tokentrail.model.errors import InputError, UsageError
+from tokentrail.model.times import EPOCH, Clock, now, parse_duration
+from tokentrail.platforms.registry import PLATFORMS
+from tokentrail.query.answers import Card, Found, Listing, Top, Who
+from tokentrail.query.card import read_card
+from tokentrail.query.listing import Filter, read_listing, read_touched
+from tokentrail.query.lookup import Lookup
+from tokentrail.query.ranks import Ranks
+from tokentrail.query.search import read_hits
+from tokentrail.query.shapes import notes_if_empty
+from tokentrail.query.view import Basis, View
+from tokentrail.query.who import read_who
+from tokentrail.store.base import Store
+from tokentrail.store.query import Range
+
+if TYPE_CHECKING:
+    from tokentrail.query.features import Features
+
+Moment = datetime | str | None
+"""A time without a zone is UTC."""
+Duration = timedelta | str
+
+_DAY = timedelta(days=1)
+_MOST_ROWS = 1000
+_LARGEST = 2**31
+
+
+class Ask:
+    """Raises UsageError for a bad argument, InputError for a query that names nothing, and
+    `signals.card.UnknownTokenError` for a mint that the store does not hold."""
+
+    def __init__(self, store: Store, clock: Clock = now) -> None:
+        self._store, self._clock = store, clock
+        self._ranks = Ranks(store, clock)
+
+    async def token(self, mint: str, *, as_of: Moment = None, basis: Basis = "reconstructed") -> Card:
+        view, at = self._view(as_of, basis)
+        mint = _text("a mint", mint).strip().encode(errors="replace").decode()
+        return await read_card(self._store, self._ranks, view, mint, at, basis)
+
+    async def who(
+        self,
+        query: str,
+        limit: int | None = None,
+        offset: int = 0,
+        *,
+        as_of: Moment = None,
+        basis: Basis = "reconstructed",
+    ) -> Who:
+        """Takes a link, @handle, domain, wallet, tracking id, image hash, object key or any answer's `subject`."""
+        view, at = self._view(as_of, basis)
+        limit = None if limit is None else _count("limit", limit, 1, _LARGEST)
+        offset = _count("offset", offset, 0, _LARGEST)
+        named = await Lookup(self._store, view).named(_text("a query", query))
+        return await read_who(self._store, view, named, limit, offset, at, basis)
+
+    async def top(
+        self,
+        period: Duration | None = None,
+        kind: str | None = None,
+        limit: int = 10,
+        *,
+        as_of: Moment = None,
+        basis: Basis = "reconstructed",
+    ) -> Top:
+        """`limit` rows of one kind, or of each. The period, such as "24h" or "all", ends at `as_of`.
+
+        Without one it is a day, or all time if that day had no reuse.
+        """
+        from tokentrail.query.top import KINDS, read_top
+
+        view, at = self._view(as_of, basis)
+        limit = _count("limit", limit, 1, _MOST_ROWS)
+        kinds = [each for each in KINDS if kind in (None, each)]
+        if not kinds:
+            raise UsageError(f"kind must be one of {', '.join(KINDS)}")
+        length = None if period == "all" else _duration(period or _DAY)
+        since = at - min(length, at - EPOCH) if length is not None else None
+        within = Range(gt=since, le=at) if since else None
+        rows = await read_top(self._store, view, within, kinds, limit)
+        if period is None and not rows:
+            since, rows = None, await read_top(self._store, view, None, kinds, limit)
+        return Top(since=since, until=at, rows=rows, as_of=at, basis=basis, notes=notes_if_empty(view, rows))
+
+    async def tokens(
+        self,
+        limit: int = 50,
+        cursor: str | None = None,
+        *,
+        platform: str | None = None,
+        findings: Collection[str] = (),
+        since: Moment = None,
+        as_of: Moment = None,
+        basis: Basis = "reconstructed",
+    ) -> Listing:
+        """Newest first. `findings` keeps tokens that have each of those codes, such as `first_on_post`,
+        `recycled_account` or `borrowed_site`.
+
+        With `since`, it gives the tokens that were recorded or linked after then, the latest first, and no
+        cursor. A write lands a little after the time that it bears, so a poller overlaps by a few seconds.
+        """
+        view, at = self._view(as_of, basis)
+        limit = _count("limit", limit, 1, _MOST_ROWS)
+        if platform and platform not in PLATFORMS:
+            raise UsageError(f"platform must be one of {', '.join(PLATFORMS)}")
+        wanted = Filter(platform, [findings] if isinstance(findings, str) else findings)
+        if after := _moment(since):
+            tokens, cursor = await read_touched(self._store, view, wanted, limit, after), None
+        else:
+            tokens, cursor = await read_listing(self._store, view, wanted, limit, cursor)
+        return Listing(tokens=tokens, cursor=cursor, as_of=at, basis=basis)
+
+    async def search(
+        self, text: str, limit: int = 20, *, as_of: Moment = None, basis: Basis = "reconstructed"
+    ) -> Found:
+        view, at = self._view(as_of, basis)
+        limit = _count("limit", limit, 1, _MOST_ROWS)
+        hits = await read_hits(self._store, view, _text("a search", text), limit)
+        return Found(hits=hits, as_of=at, basis=basis)
+
+    def features(
+        self,
+        at: Duration = "60s",
+        *,
+        since: Moment = None,
+        until: Moment = None,
+        as_of: Moment = None,
+        basis: Basis = "reconstructed",
+    ) -> "Features":
+        """The table of the tokens launched from `since` and before `until`, each as of its launch plus `at`."""
+        from tokentrail.query.features import Features
+
+        view, latest = self._view(as_of, basis)
+        launched = Range(ge=_moment(since), lt=_moment(until))
+        if launched.ge and launched.lt and launched.ge >= launched.lt:
+            raise UsageError("since must be before until")
+        return Features(
+            self._store,
+            self._ranks,
+            horizon=_duration(at),
+            basis=basis,
+            view=view,
+            launched=launched if launched.ge or launched.lt else None,
+            until=latest,
+        )
+
+    def export(
+        self, collection: str, *, as_of: Moment = None, basis: Basis = "reconstructed"
+    ) -> AsyncIterator[list[dict[str, Any]]]:
+        from tokentrail.query.exports import check_collection, read_collection
+
+        check_collection(collection)
+        return read_collection(self._store, self._view(as_of, basis)[0], collection)
+
+    def _view(self, as_of: Moment, basis: Basis) -> tuple[View, datetime]:
+        """The view, and the time that the answer names."""
+        if basis not in get_args(Basis):
+            raise UsageError("basis must be reconstructed or known")
+        at = _moment(as_of)
+        return (View(at, basis), at) if at else (View(), self._clock())
+
+
+def _moment(value: Moment) -> datetime | None:
+    if value is None or value == "":
+        return None
+    from tokentrail.files.moments import parse_time
+
+    try:
+        moment = parse_time(value)
+    except InputError as fault:
+        raise UsageError(str(fault)) from None
+    if not 1970 < moment.year < 9000:
+        raise UsageError(f"{moment.date()} is out of range")
+    return moment
+
+
+def _duration(value: Duration) -> timedelta:
+    length = value if isinstance(value, timedelta) else parse_duration(str(value))
+    if length < timedelta(0):
+        raise UsageError("a duration cannot be negative")
+    return length
+
+
+def _count(name: str, value: int, least: int, most: int) -> int:
+    """A data frame gives NumPy's integers, which no store takes."""
+    if not least <= value <= most:
+        raise UsageError(f"{name} must be from {least} to {most:,}")
+    return int(value)
+
+
+def _text(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise InputError(f"{name} must be text, not {value!r:.40}")
+    return value

@@ -1,0 +1,234 @@
+"""A token's card."""
+
+from collections.abc import Mapping
+from datetime import datetime
+
+from tokentrail.model.claim import Ownership
+from tokentrail.model.errors import InputError
+from tokentrail.model.objects import AnyObject, Content, ObjectType
+from tokentrail.model.tokens import Link
+from tokentrail.query import shapes, words
+from tokentrail.query.answers import Brief, Card, FirstLook, LinkView, Post, Related, Reuse
+from tokentrail.query.demand import demand_of, read_flows
+from tokentrail.query.domains import name_in_domain
+from tokentrail.query.dossier import Dossier, Files, verdict
+from tokentrail.query.findings import age_at_launch, findings_of, seconds_behind
+from tokentrail.query.images import NAMED_AT_MOST
+from tokentrail.query.mentions import count_mentions, spoken_of
+from tokentrail.query.ranks import Ranks, token_age
+from tokentrail.query.related import creator_of
+from tokentrail.query.reuse import Standings, Users
+from tokentrail.query.study import Study, label_of, read_dossiers, study
+from tokentrail.query.view import Basis, View
+from tokentrail.store.base import Store
+from tokentrail.store.tables import TOKENS, WAITING
+
+Objects = Mapping[tuple[ObjectType, str], AnyObject]
+
+
+class UnknownTokenError(InputError, LookupError):
+    """The store holds no such token, or did not at that time."""
+
+
+async def read_card(store: Store, ranks: Ranks, view: View, mint: str, as_of: datetime, basis: Basis) -> Card:
+    row = await store.get(TOKENS, mint)
+    files, dossiers = await read_dossiers(store, view, [row] if row else [])
+    if not dossiers:
+        raise UnknownTokenError(await _why_unknown(store, view, mint, stored=row is not None))
+    (studied,) = await study(store, Standings(store, view), view, dossiers, in_full=True)
+    dossier, token = studied.dossier, studied.dossier.token
+    objects = _objects(files, dossier)
+    labels = {name: words.label(found, None, found.key) for name, found in objects.items()}
+    points = await shapes.read_points(store, view, objects.values())
+    own_changes = files.changes_of(view, "token", mint)
+    related, same_image, briefs = await _others(store, view, studied)
+    observed = [link for link in dossier.links if view.observed(link)]
+    return Card(
+        mint=mint,
+        name=token.name,
+        symbol=token.symbol,
+        launched_at=token.launched_at,
+        as_of=as_of,
+        basis=basis,
+        findings=findings_of(studied),
+        entries=[shapes.entry_view(entry) for entry in dossier.entries],
+        links=[_link_view(view, link, *verdict(link, own_changes)) for link in dossier.links],
+        objects=[
+            shapes.object_shape(
+                view,
+                found,
+                points.get(name, []),
+                [link.observed_at for link in observed if (link.type, link.object) == name and link.handle],
+            )
+            for name, found in objects.items()
+        ],
+        quote_chain=_quote_chain(dossier, objects),
+        reuse=await _reuse(store, view, studied, briefs),
+        related=related,
+        same_image=same_image,
+        first_look=await _first_looks(ranks, dossier, labels, as_of),
+        demand=demand_of((await read_flows(store, view, [mint])).get(mint, ()), dossier.at),
+        changes=shapes.change_views(
+            [*own_changes, *(change for name in objects for change in files.changes_of(view, *name))]
+        ),
+        series=[
+            shapes.series_of(found, labels[name], points[name])
+            for name, found in objects.items()
+            if points.get(name)
+        ],
+        description=token.description,
+        image=token.image,
+        creator=token.creator,
+        source=token.source,
+        launch_source=token.launch_source if token.launched_at else None,
+        first_transfer_at=token.first_transfer_at,
+        recorded_at=token.recorded_at,
+        fingerprints=token.fingerprints,
+        coverage=await shapes.read_coverage(store, view),
+        notes=shapes.notes_if_empty(view, dossier.entries),
+    )
+
+
+async def _why_unknown(store: Store, view: View, mint: str, *, stored: bool) -> str:
+    if stored and view.at:
+        what = "recorded" if view.basis == "known" else "launched"
+        return f"{mint} was not {what} yet at {view.at:%Y-%m-%d %H:%M:%S} UTC"
+    if waiting := await store.get(WAITING, mint):
+        return f"{mint} is not recorded yet: {waiting.reason or 'it waits for its look-up'}"
+    return f"{mint[:60]} is not in this store: record it with `tokentrail record MINT`"
+
+
+def _objects(files: Files, dossier: Dossier) -> Objects:
+    rows = {(link.type, link.object): files.objects[link.type].get(link.object) for link in dossier.links}
+    return {name: found for name, row in rows.items() if row and (found := dossier.view.object(row))}
+
+
+def _link_view(view: View, link: Link, ownership: Ownership | None, other_mint: str | None) -> LinkView:
+    return LinkView(
+        target=link.target,
+        type=link.type,
+        object=link.object,
+        link_depth=link.link_depth,
+        ownership=ownership,
+        other_mint=other_mint,
+        platform=link.platform,
+        root=link.root,
+        status=link.status,
+        handle=link.handle,
+        metrics=link.metrics,
+        observed_at=link.observed_at if view.observed(link) else None,
+    )
+
+
+def _quote_chain(dossier: Dossier, objects: Objects) -> list[Post]:
+    statuses = {use.object.key: use.status for use in dossier.uses if use.kind == "post" and use.object}
+    position = {entry.target: entry.position for entry in reversed(dossier.entries)}
+    chain = []
+    for link in sorted(dossier.links, key=lambda each: (position[each.target], each.link_depth)):
+        post = objects.get((link.type, link.object))
+        if isinstance(post, Content) and post.key in statuses:
+            author = objects.get(("account", post.creator or ""))
+            if post.platform == "telegram":  # A channel speaks for itself, and a subreddit does not.
+                author = author or objects.get(("venue", post.venue or ""))
+            chain.append(
+                Post(
+                    target=link.target,
+                    depth=link.link_depth,
+                    object=post.key,
+                    platform=post.platform,
+                    url=post.url,
+                    author=post.creator,
+                    handle=getattr(author, "handle", None),
+                    text=post.text.primary or post.text.body,
+                    published_at=post.published_at,
+                    status=statuses[post.key],
+                )
+            )
+    return chain
+
+
+async def _reuse(store: Store, view: View, studied: Study, briefs: Mapping[str, Brief]) -> list[Reuse]:
+    token = studied.dossier.token
+    spoken = [spoken_of(placed.use) for placed in studied.placed]
+    mentions = {each: await count_mentions(store, view, each) for each in spoken if each}
+    return [
+        Reuse(
+            kind=(use := placed.use).kind,
+            subject=use.subject.key,
+            label=label_of(use),
+            platform=use.entry.platform,
+            level=use.subject.level,
+            link_depth=use.depth,
+            named=use.named,
+            direct=standing.direct,
+            effective=standing.effective,
+            rank=standing.rank,
+            first=briefs[standing.first[1]] if standing.first else None,
+            seconds_behind=seconds_behind(token, standing),
+            age_at_launch=age_at_launch(token, use.born_at),
+            mentions=mentions[account] if account else None,
+            name_in_domain=name_in_domain(token, use.subject.key) if use.kind == "site" else None,
+        )
+        for placed, account in zip(studied.placed, spoken, strict=True)
+        if (standing := placed.standing)
+    ]
+
+
+async def _others(
+    store: Store, view: View, studied: Study
+) -> tuple[list[Related], list[Related], dict[str, Brief]]:
+    """Related tokens, those with the same image, and a brief of every token that the card names."""
+    token = studied.dossier.token
+    groups: list[tuple[Related, list[str]]] = []
+    if studied.creator and studied.creator.effective > 1 and (wallet := creator_of(token)):
+        mints = [
+            mint for _, mint in await Users(store, view, wallet).page(NAMED_AT_MOST + 1) if mint != token.mint
+        ]
+        count = studied.creator.effective - 1
+        label = words.short(wallet.key)
+        groups.append((Related(via="wallet", subject=wallet.key, label=label, count=count, tokens=[]), mints))
+    for bond in studied.bonds:
+        label = bond.subject.partition(":")[2] if bond.via == "tracking" else label_of(bond.use)
+        group = Related(via=bond.via, subject=bond.subject, label=label, count=len(bond.mints), tokens=[])
+        groups.append((group, bond.mints))
+    related = len(groups)
+    for mark, sharers in studied.images.items():
+        label = words.short(mark.rpartition(":")[2])
+        group = Related(via="image", subject=mark, label=label, count=sharers.count, tokens=[])
+        if ":phash:" in mark:
+            group.via = "similar_image"
+        groups.append((group, sharers.mints))
+    firsts = [each.standing.first[1] for each in studied.placed if each.standing and each.standing.first]
+    briefs = await shapes.read_briefs(
+        store, view, {*firsts, *(m for _, mints in groups for m in mints[:NAMED_AT_MOST])}
+    )
+    for group, mints in groups:
+        group.tokens = [briefs[mint] for mint in mints[:NAMED_AT_MOST]]
+    return [group for group, _ in groups[:related]], [group for group, _ in groups[related:]], briefs
+
+
+async def _first_looks(
+    ranks: Ranks, dossier: Dossier, labels: Mapping[tuple[ObjectType, str], str], as_of: datetime
+) -> list[FirstLook]:
+    launched_at = dossier.token.launched_at
+    looks = []
+    for use in dossier.uses:
+        link = use.link
+        if link is None or not link.metrics or not (roles := shapes.roles_in(link.platform, link.metrics)):
+            continue
+        look = FirstLook(
+            object=link.object,
+            type=link.type,
+            platform=link.platform,
+            label=labels[link.type, link.object],
+            observed_at=link.observed_at,
+            seconds_after_launch=(link.observed_at - launched_at).total_seconds() if launched_at else None,
+            roles=roles,
+            ranks=[],
+        )
+        if launched_at and (cohorts := await ranks.cohorts(link.platform, as_of)):
+            age = token_age(link.observed_at, launched_at)
+            found = [cohorts.rank(link.type, role, age, n) for role, n in roles.items() if n is not None]
+            look.ranks = [rank for rank in found if rank]
+        looks.append(look)
+    return looks

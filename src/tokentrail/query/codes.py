@@ -1,0 +1,34 @@
+"""Every code that a finding can have."""
+
+from typing import get_args
+
+from tokentrail.query.answers import LinkedKind
+
+_KINDS: tuple[str, ...] = get_args(LinkedKind)
+CODES = frozenset(
+    {
+        *(f"{what}_{kind}" for what in ("first_on", "reused", "own", "borrowed") for kind in _KINDS),
+        *(f"{kind}_gone" for kind in _KINDS if kind != "search"),
+        *(f"{kind}_age" for kind in _KINDS if kind != "site"),
+        *(f"related_by_{via}" for via in ("account", "venue", "site", "tracking")),
+        "account_renamed",
+        "domain_age",
+        "link_removed",
+        "name_in_domain",
+        "new_account",
+        "new_domain",
+        "new_venue",
+        "no_links",
+        "old_domain",
+        "quotes_reused_post",
+        "recycled_account",
+        "same_creator",
+        "same_image",
+        "site_is_news",
+        "site_no_mint",
+        "site_placeholder",
+        "site_unfilled",
+        "site_unseen",
+        "unread_links",
+    }
+)

@@ -1,0 +1,286 @@
+"""All that one token linked, as of one time. Cards, lists and features are all made from it."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime
+from operator import attrgetter
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tokentrail.model.claim import Ownership
+from tokentrail.model.history import Change, handle_mark
+from tokentrail.model.objects import AnyObject, Content, ObjectType
+from tokentrail.model.status import GONE, Status
+from tokentrail.model.times import utc
+from tokentrail.model.tokens import Entry, Link, Token
+from tokentrail.query import subjects
+from tokentrail.query.answers import LinkedKind
+from tokentrail.query.marks import Timelines, read_marks
+from tokentrail.query.reuse import sweep_time
+from tokentrail.query.subjects import Subject
+from tokentrail.query.view import View
+from tokentrail.store.base import Store
+from tokentrail.store.query import OneOf, Row, Table
+from tokentrail.store.tables import CHANGES, ENTRIES, LINKS, OBJECTS
+
+_STATUS_AFTER = {
+    "deleted": Status.NOT_FOUND,
+    "site_gone": Status.NOT_FOUND,
+    "unreachable": Status.NOT_FOUND,
+    "suspended": Status.SUSPENDED,
+    "restored": Status.OK,
+}
+_position = attrgetter("position")
+
+
+class Use(Struct, gc=False):
+    """One thing that a token links: by name, or as the author, place or quote of what it names."""
+
+    kind: LinkedKind
+    subject: Subject
+    entry: Entry
+    link: Link | None = None
+    object: AnyObject | None = None
+    depth: int = 0
+    named: bool = True
+    status: Status = Status.PENDING
+    """The latest."""
+    gone_at: datetime | None = None
+    """When it was first seen to be gone."""
+    ownership: Ownership | None = None
+    other_mint: str | None = None
+    born_at: datetime | None = None
+    """When it was published or created, or a site's domain registered."""
+
+
+class Dossier(Struct, gc=False):
+    view: View
+    at: int
+    """The view's time in Unix milliseconds."""
+    token: Token
+    entries: list[Entry]
+    links: list[Link]
+    uses: list[Use]
+    """What the token's links name comes first, in their order."""
+    was_named: bool = False
+    """Something that it links has named its mint."""
+
+
+class Shelves(Struct, frozen=True):
+    """The tables that files are read from."""
+
+    entries: Table[Entry]
+    links: Table[Link]
+    objects: Mapping[ObjectType, Table[Any]]
+
+
+_WHOLE_ROWS = Shelves(ENTRIES, LINKS, OBJECTS)
+
+
+class Files:
+    """The rows of a batch of tokens, from which each one's dossier is made as of any time up to the view's."""
+
+    def __init__(self) -> None:
+        self.entries: dict[str, list[Entry]] = {}
+        self.links: dict[str, list[Link]] = {}
+        self.objects: dict[ObjectType, dict[str, Any]] = {}
+        self.changes: dict[str, list[Change]] = {}
+        self.handles: Timelines[str] = Timelines({})
+
+    @classmethod
+    async def read(
+        cls, store: Store, view: View, mints: Collection[str], tables: Shelves = _WHOLE_ROWS
+    ) -> "Files":
+        files = cls()
+        files.entries = await grouped(store, tables.entries, "mint", mints)
+        files.links = await grouped(store, tables.links, "mint", list(files.entries))
+        keys: dict[ObjectType, set[str]] = {type: set() for type in OBJECTS}
+        for links in files.links.values():
+            for link in links:
+                keys[link.type].add(link.object)
+        objects = await asyncio.gather(
+            *(store.get_many(tables.objects[type], keys[type]) for type in OBJECTS)
+        )
+        files.objects = dict(zip(OBJECTS, objects, strict=True))
+        rows = [row for each in files.objects.values() for row in each.values()]
+        # An object that has changed has been revised.
+        changed = [*files.entries, *(row.key for row in rows if row.revisions)]
+        files.changes, files.handles = await asyncio.gather(
+            grouped(store, CHANGES, "subject", changed), read_handles(store, view, rows)
+        )
+        for changes in files.changes.values():
+            changes.sort(key=attrgetter("observed_at", "kind", "field"))
+        return files
+
+    def dossier(self, row: Token, view: View) -> Dossier | None:
+        token = view.token(row)
+        if token is None:
+            return None
+        entries = [entry for each in self.entries.get(row.mint, ()) if (entry := view.entry(each))]
+        dossier = Dossier(view, sweep_time(view), token, entries, [], [])
+        if entries:
+            entries.sort(key=_position)
+            self._add_uses(dossier)
+        return dossier
+
+    def changes_of(self, view: View, type: str, subject: str) -> list[Change]:
+        return [each for each in self.changes.get(subject, ()) if each.type == type and view.saw(each)]
+
+    def _add_uses(self, dossier: Dossier) -> None:
+        view, uses = dossier.view, dossier.uses
+        by_target: dict[str | None, Entry] = {}
+        for entry in dossier.entries:
+            by_target.setdefault(entry.target, entry)
+        stored = self.links.get(dossier.token.mint, ())
+        links = dossier.links = [
+            link for each in stored if each.target in by_target and (link := view.link(each))
+        ]
+        links.sort(
+            key=lambda each: (each.link_depth, not each.root, by_target[each.target].position, each.object)
+        )
+        roots = {link.target: link for link in links if link.root}
+        met: set[tuple[str, str]] = set()
+        for target, entry in by_target.items():
+            kind = subjects.kind_of(entry.platform, entry.kind, entry.source_type)
+            if kind is None or target is None:
+                continue
+            link = roots.get(target)
+            if link and (link.type, link.object) in met:
+                continue
+            use = (link and self._linked(dossier, entry, link, kind)) or _unlinked(entry, target, kind)
+            if link:
+                met.add((link.type, link.object))
+            if entry.source_type == "web_site" and entry.domain:
+                _add_site(uses, use, entry.domain, self._registered(dossier, entry, use, stored))
+            else:
+                uses.append(use)
+        for link in links:
+            if (link.type, link.object) not in met and not link.root:
+                met.add((link.type, link.object))
+                if other := self._linked(dossier, by_target[link.target], link, None):
+                    uses.append(other)
+
+    def _linked(self, dossier: Dossier, entry: Entry, link: Link, kind: LinkedKind | None) -> Use | None:
+        view = dossier.view
+        row = self.objects[link.type].get(link.object)
+        found = row and view.object(row)
+        if found is None:
+            return None
+        # A Telegram name may turn out to be a bot or a user.
+        kind = kind if kind and link.type == "content" else subjects.kind_of_object(found)
+        holders = holders_of(found, self.handles, dossier.at)
+        subject = subjects.of_object(kind, found, link.target if link.root else None, holders)
+        born_at = found.published_at if isinstance(found, Content) else found.created_at
+        use = Use(kind, subject, entry, link, found, link.link_depth, link.root, link.status, born_at=born_at)
+        if link.status in GONE:
+            use.gone_at = link.observed_at
+        if link.object in self.changes:
+            for change in self.changes_of(view, link.type, link.object):
+                if change.kind in _STATUS_AFTER:
+                    _apply_status(use, change, link.observed_at if view.observed(link) else None)
+        use.ownership, use.other_mint = link.ownership, link.other_mint
+        if link.ownership is Ownership.MATCH:
+            dossier.was_named = True
+        if link.mint in self.changes:
+            changes = self.changes_of(view, "token", link.mint)
+            use.ownership, use.other_mint = verdict(link, changes)
+            verdicts = [each.new["ownership"] for each in changes if each.kind == "ownership"]
+            dossier.was_named |= Ownership.MATCH in verdicts
+        return use
+
+    def _registered(
+        self, dossier: Dossier, entry: Entry, use: Use, stored: Sequence[Link]
+    ) -> datetime | None:
+        """A registration is public from its first day, so a reconstruction takes it from a later read too."""
+        view = dossier.view
+        pages = [use.object]
+        if view.basis == "reconstructed":
+            pages += [
+                self.objects["content"].get(each.object) for each in stored if each.target == entry.target
+            ]
+        for page in pages:
+            if page and page.data.get("domain") == entry.domain:
+                created = moment_in(page.data, "domain_created_date")
+                if created and (page is use.object or view.at is None or created <= view.at):
+                    return created
+        return None
+
+
+async def grouped(store: Store, table: Table[Row], by: str, keys: Collection[str]) -> dict[str, list[Row]]:
+    groups = defaultdict(list)
+    for row in await store.find(table, {by: OneOf(keys)}) if keys else ():
+        groups[getattr(row, by)].append(row)
+    return groups
+
+
+async def read_handles(store: Store, view: View, objects: Iterable[AnyObject]) -> Timelines[str]:
+    marks = {handle_mark(each.platform, handle) for each in objects for handle in subjects.handles_of(each)}
+    for each in objects:
+        marks.update(
+            handle_mark(each.platform, old) for was in each.revisions if (old := was.was.get("handle"))
+        )
+    return await read_marks(store, view, marks)
+
+
+def holders_of(found: AnyObject, handles: Timelines[str], at: int) -> dict[str, list[str]]:
+    names = subjects.handles_of(found)
+    return {each: handles.by(handle_mark(found.platform, each), at) for each in names} if names else {}
+
+
+def verdict(link: Link, token_changes: Sequence[Change]) -> tuple[Ownership | None, str | None]:
+    """The latest verdict on whose the object is, and the mint that it presents in this one's place."""
+    for change in reversed(token_changes):
+        if change.kind == "ownership" and change.field == link.object and _is_later(change, link):
+            ownership = change.new["ownership"]
+            return ownership and Ownership(ownership), change.new.get("other_mint")
+    return link.ownership, link.other_mint
+
+
+def _is_later(change: Change, link: Link) -> bool:
+    return link.status is Status.PENDING or change.observed_at >= link.observed_at
+
+
+def moment_in(data: dict[str, Any], name: str) -> datetime | None:
+    text = data.get(name)
+    return utc(datetime.fromisoformat(text)) if text else None
+
+
+def _unlinked(entry: Entry, target: str, kind: LinkedKind) -> Use:
+    use = Use(kind, subjects.of_target(kind, target), entry, status=entry.status)
+    if entry.status in GONE:
+        seen = [each.observed_at or each.at for each in entry.revisions if "status" in each.was]
+        use.gone_at = seen[-1] if seen else None
+    if kind in ("post", "venue") and (route := subjects.route_of(entry.url)):
+        use.born_at = route.published_at
+    return use
+
+
+def _add_site(uses: list[Use], page: Use, domain: str, registered: datetime | None) -> None:
+    """A site is counted by its domain, and judged by its home page if that is linked too.
+
+    A page below the home page is counted by itself as well. That it is gone says nothing of the site.
+    """
+    site = replace(page, kind="site", subject=subjects.site(domain), born_at=registered)
+    place = next((at for at, use in enumerate(uses) if use.subject == site.subject), None)
+    if place is None:
+        uses.append(site)
+    if not is_home_page(page.entry):
+        site.gone_at = None
+        uses.append(page)
+    elif place is not None and not is_home_page(uses[place].entry):
+        uses[place] = site
+
+
+def is_home_page(entry: Entry) -> bool:
+    return "/" not in (entry.target or "")
+
+
+def _apply_status(use: Use, change: Change, linked: datetime | None) -> None:
+    status = _STATUS_AFTER[change.kind]
+    if linked is None or change.observed_at > linked:
+        use.status, use.gone_at = status, change.observed_at if status in GONE else None
+    elif status is use.status and status in GONE:
+        use.gone_at = change.observed_at

@@ -1,0 +1,102 @@
+"""Whole collections, streamed in an order that is the same on every store."""
+
+from collections import defaultdict
+from collections.abc import AsyncIterator, Sequence
+from datetime import datetime
+from operator import attrgetter
+from typing import Any
+
+from msgspec.structs import asdict
+
+from tokentrail.model.errors import UsageError
+from tokentrail.model.tokens import Token
+from tokentrail.query import shapes
+from tokentrail.query.demand import demand_of, read_flows
+from tokentrail.query.dossier import grouped
+from tokentrail.query.reuse import sweep_time
+from tokentrail.query.subjects import OBJECT
+from tokentrail.query.view import View
+from tokentrail.store import tables
+from tokentrail.store.base import Store
+from tokentrail.store.query import PRESENT, OneOf
+
+Shapes = list[dict[str, Any]]
+
+COLLECTIONS = {
+    table.name: table
+    for table in (
+        tables.TOKENS,
+        *tables.OBJECTS.values(),
+        tables.LINKS,
+        tables.SERIES,
+        tables.CHANGES,
+        tables.FLOW_EVENTS,
+        tables.METRIC_RANKS,
+    )
+}
+_TOKEN_WORKING = ("live", "image_due_at", "image_tries", "launch_learned_at", "creator_learned_at")
+_LINK_WORKING = ("ended_at", "launch_learned_at", "holds_from", "recorded_at")
+_DATED_BY = {tables.FLOW_EVENTS: "recorded_at", tables.METRIC_RANKS: "input_cutoff"}
+
+
+def check_collection(name: str) -> None:
+    if name not in COLLECTIONS:
+        raise UsageError(f"there is no collection {name[:40]!r}: choose from {', '.join(COLLECTIONS)}")
+
+
+async def read_collection(store: Store, view: View, name: str) -> AsyncIterator[Shapes]:
+    table = COLLECTIONS[name]
+    async for rows in store.scan(table, {}, table.key):
+        if table is tables.TOKENS:
+            yield await _tokens(store, view, rows)
+        elif table is tables.LINKS:
+            yield [_link(view, link) for link in map(view.link, rows) if link]
+        elif table in tables.OBJECTS.values():
+            yield await _objects(store, view, rows)
+        else:
+            time = attrgetter(_DATED_BY.get(table, view.seen_field))
+            yield [shapes.fields_of(row) for row in rows if view.at is None or time(row) <= view.at]
+
+
+async def _tokens(store: Store, view: View, rows: Sequence[Token]) -> Shapes:
+    mints = [row.mint for row in rows]
+    entries = await grouped(store, tables.ENTRIES, "mint", mints)
+    flows, at = await read_flows(store, view, mints), sweep_time(view)
+    found = []
+    for token in filter(None, map(view.token, rows)):
+        then = sorted(filter(None, map(view.entry, entries.get(token.mint, ()))), key=attrgetter("position"))
+        shape = {"mint": token.mint, **shapes.fields_of(token, _TOKEN_WORKING)}
+        shape["entries"] = [asdict(shapes.entry_view(entry)) for entry in then]
+        shape["demand"] = asdict(demand_of(flows.get(token.mint, ()), at))
+        found.append(shape)
+    return found
+
+
+def _link(view: View, link: Any) -> dict[str, Any]:
+    shape = shapes.fields_of(link, _LINK_WORKING)
+    return shape if view.observed(link) else shape | {"observed_at": None, "linked_at": None}
+
+
+async def _objects(store: Store, view: View, rows: Sequence[Any]) -> Shapes:
+    objects = [found for found in map(view.object, rows) if found]
+    if later := [found.key for found in objects if not view.observed(found)]:
+        where = {"object": OneOf(later), **OBJECT[objects[0].type].where(view)}
+        linked = {key for (key,) in await store.values(tables.LINKS, ["object"], where)}
+        objects = [found for found in objects if view.observed(found) or found.key in linked]
+    points = await shapes.read_points(store, view, objects)
+    sightings = await _sightings(store, view, [found.key for found in objects if found.type == "account"])
+    return [
+        shapes.object_shape(view, found, points.get((found.type, found.key), []), sightings[found.key])
+        for found in objects
+    ]
+
+
+async def _sightings(store: Store, view: View, accounts: list[str]) -> dict[str, list[datetime]]:
+    """When a link saw each account under a handle."""
+    sightings = defaultdict(list)
+    where = {"object": OneOf(accounts), "type": "account", "handle": PRESENT}
+    async for links in store.scan(tables.LINKS, where):
+        for link in map(view.link, links):
+            if link and link.handle:
+                sightings[link.object].append(link.observed_at)
+    return sightings

@@ -1,0 +1,297 @@
+"""What is worth saying about a token, in plain words, each with its evidence. There is no overall score."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Any
+
+from tokentrail.model.claim import Ownership
+from tokentrail.model.objects import Account
+from tokentrail.model.status import GONE, Status
+from tokentrail.model.times import from_ms, to_ms
+from tokentrail.model.tokens import Token
+from tokentrail.query.answers import Finding, Severity
+from tokentrail.query.domains import name_in_domain
+from tokentrail.query.dossier import Dossier, Use, is_home_page
+from tokentrail.query.images import NAMED_AT_MOST
+from tokentrail.query.roster import Standing
+from tokentrail.query.study import Placed, Study, label_of
+from tokentrail.query.words import around_launch, counted, noun, ordinal, short, span
+
+OLD_DOMAIN = timedelta(days=730)
+_NEW = timedelta(days=7)
+_SEVERITIES = ("alert", "warning", "note")
+_UNREAD = {
+    Status.PENDING: "not read yet",
+    Status.BLOCKED: "blocked",
+    Status.ERROR: "failed, to be tried again",
+    Status.EXHAUSTED: "failed five times",
+    Status.SKIPPED_PAID: "in need of a paid provider",
+    Status.INVALID: "not understood",
+}
+
+
+def findings_of(study: Study) -> list[Finding]:
+    """The gravest first."""
+    token = study.dossier.token
+    found: list[Finding] = []
+    for placed in study.placed:
+        use = placed.use
+        if use.depth:
+            found += _quoted(token, placed)
+            continue
+        found += _reuse(token, placed)
+        if use.kind == "page" and use.entry.source_type == "web_site":
+            found += _page_of_site(study.dossier, placed)
+            continue
+        found += _handles(token, placed)
+        found += _ownership(placed)
+        found += _gone(token, use)
+        found += _age(token, placed)
+        if use.kind == "site":
+            found += _site(token, use)
+    found += _shared(study)
+    found += _links(study.dossier)
+    return sorted(found, key=lambda each: _SEVERITIES.index(each.severity))
+
+
+def seconds_behind(token: Token, standing: Standing) -> float | None:
+    if token.launched_at is None or standing.first is None:
+        return None
+    return (to_ms(token.launched_at) - standing.first[0]) / 1000
+
+
+def age_at_launch(token: Token, born_at: datetime | None) -> float | None:
+    return (token.launched_at - born_at).total_seconds() if token.launched_at and born_at else None
+
+
+def _about(use: Use, code: str, severity: Severity, text: str, **evidence: Any) -> Finding:
+    return Finding(code=code, severity=severity, text=text, subject=use.subject.key, evidence=evidence)
+
+
+def _name(use: Use) -> str:
+    """Such as `the tweet`, `@cat` or `cat.com`."""
+    if use.entry.source_type == "web_site" and not is_home_page(use.entry):
+        return f"its page on {use.entry.domain}"
+    label = label_of(use)
+    return (
+        label if use.kind == "site" or label.startswith("@") else f"the {noun(use.kind, use.entry.platform)}"
+    )
+
+
+def _reuse(token: Token, placed: Placed) -> Iterator[Finding]:
+    use, standing = placed.use, placed.standing
+    # Many tokens on one famous author, or on one newspaper's domain, say nothing of this token.
+    if not standing or not (use.named or placed.own) or (use.kind == "site" and not is_home_page(use.entry)):
+        return
+    thing = f"this {noun(use.kind, use.entry.platform)}"
+    if use.kind in ("site", "account"):
+        thing += f" ({label_of(use)})"
+    behind = seconds_behind(token, standing)
+    evidence = {
+        "rank": standing.rank,
+        "direct": standing.direct,
+        "effective": standing.effective,
+        "level": use.subject.level,
+        "first_mint": standing.first and standing.first[1],
+        "first_launched_at": standing.first and from_ms(standing.first[0]),
+        "seconds_behind": behind,
+    }
+    others = standing.effective - 1
+    if standing.rank == 1 and (others or use.kind == "post"):
+        text = f"first recorded token on {thing}" + (f"; {others:,} more since" if others else "")
+        yield _about(use, f"first_on_{use.kind}", "note", text, **evidence)
+    elif standing.rank and standing.rank > 1 and behind is not None:
+        text = f"{ordinal(standing.rank)} token on {thing}, {span(behind)} after the first"
+        if standing.effective > standing.rank:
+            text += f"; {standing.effective:,} in all"
+        yield _about(use, f"reused_{use.kind}", "warning", text, **evidence)
+    elif others > 0:
+        text = (
+            f"{thing} is also linked by {counted(others, 'other token')}; this one's launch time is unknown"
+        )
+        yield _about(use, f"reused_{use.kind}", "warning", text, **evidence)
+
+
+def _page_of_site(dossier: Dossier, placed: Placed) -> Iterator[Finding]:
+    """Only what is not said of its site."""
+    page = placed.use
+    yield from _gone(dossier.token, page)
+    sites = [use for use in dossier.uses if use.kind == "site" and use.entry.domain == page.entry.domain]
+    if all(site.ownership is not page.ownership for site in sites):
+        yield from _ownership(placed)
+
+
+def _quoted(token: Token, placed: Placed) -> Iterator[Finding]:
+    """A quote is a new post, which would otherwise pass as the first of its story."""
+    use, standing = placed.use, placed.standing
+    if use.kind == "post" and standing and standing.first and standing.rank and standing.rank > 1:
+        earlier = counted(standing.rank - 1, "earlier token")
+        text = f"it quotes a {noun(use.kind, use.entry.platform)} that {earlier} used"
+        evidence = {
+            "rank": standing.rank,
+            "first_mint": standing.first[1],
+            "seconds_behind": seconds_behind(token, standing),
+        }
+        yield _about(use, "quotes_reused_post", "warning", text, **evidence)
+
+
+def _handles(token: Token, placed: Placed) -> Iterator[Finding]:
+    use, account = placed.use, placed.use.object
+    if not isinstance(account, Account) or use.link is None:
+        return
+    theirs = use.named or placed.own
+    mints = list(dict.fromkeys(mint for former in placed.formers for mint in former.mints))
+    linked_as = use.link.handle or account.handle
+    if placed.formers and (mints or theirs):
+        latest = placed.formers[0]
+        text = f"@{linked_as} was @{latest.handle} {around_launch(latest.last_seen, token.launched_at)}"
+        if len(placed.formers) > 1:
+            text += f", and had {counted(len(placed.formers) - 1, 'other handle')} before"
+        if mints:
+            text += f", for {counted(len(mints), 'other token')}"
+        formers = [
+            {"handle": each.handle, "last_seen": each.last_seen, "tokens": each.mints[:NAMED_AT_MOST]}
+            for each in placed.formers
+        ]
+        severity: Severity = "alert" if mints else "warning"
+        yield _about(use, "recycled_account", severity, text, handles=formers, earlier_tokens=len(mints))
+    if theirs and account.handle and linked_as and account.handle.lower() != linked_as.lower():
+        seen = max(each.first_seen for each in account.handles)
+        text = (
+            f"@{linked_as} is now @{account.handle}, first noticed {around_launch(seen, token.launched_at)}"
+        )
+        yield _about(use, "account_renamed", "warning", text, old=linked_as, new=account.handle, seen_at=seen)
+
+
+def _ownership(placed: Placed) -> Iterator[Finding]:
+    use = placed.use
+    former = _former_handle(use)
+    if use.ownership is Ownership.MATCH:
+        verb = "shows" if use.entry.platform == "web" else "names"
+        text = f"as @{former}, it named this mint" if former else f"{_name(use)} {verb} this mint"
+        yield _about(use, f"own_{use.kind}", "note", text, ownership=use.ownership)
+    elif use.ownership is Ownership.OTHER and use.named:
+        shown = f"as @{former}, it showed" if former else f"{_name(use)} shows"
+        text = f"{shown} another mint, {short(use.other_mint or '')}"
+        yield _about(use, f"borrowed_{use.kind}", "alert", text, other_mint=use.other_mint)
+    elif use.kind == "site" and use.ownership is Ownership.PLACEHOLDER:
+        text = f"{_name(use)} has an empty slot for the mint"
+        yield _about(use, "site_placeholder", "note", text, ownership=use.ownership)
+    elif use.kind == "site" and use.ownership is Ownership.NONE:
+        yield _about(use, "site_no_mint", "note", f"{_name(use)} shows no mint", ownership=use.ownership)
+    elif use.kind == "site" and use.ownership is Ownership.UNSEEN and use.status is Status.OK:
+        text = f"{_name(use)} could not be checked for a mint"
+        yield _about(use, "site_unseen", "note", text, ownership=use.ownership)
+
+
+def _former_handle(use: Use) -> str | None:
+    """The handle under which the verdict was reached, if the account has another now."""
+    link, account = use.link, use.object
+    if not (link and link.handle and isinstance(account, Account) and account.handle):
+        return None
+    stands = (use.ownership, use.other_mint) == (link.ownership, link.other_mint)
+    return link.handle if stands and link.handle.lower() != account.handle.lower() else None
+
+
+def _gone(token: Token, use: Use) -> Iterator[Finding]:
+    if use.status not in GONE or use.kind == "search" or (use.kind == "site" and not is_home_page(use.entry)):
+        return
+    # A reference that is `not_found` may only have held nothing that we could read.
+    if use.kind == "page" and use.entry.source_type != "web_site":
+        return
+    state = "suspended" if use.status is Status.SUSPENDED else "dead" if use.kind == "site" else "gone"
+    text = f"{_name(use)} is {state}"
+    if use.gone_at:
+        text += f", first noticed {around_launch(use.gone_at, token.launched_at)}"
+    after = age_at_launch(token, use.gone_at)
+    evidence = {"status": use.status, "seen_at": use.gone_at, "seconds_after_launch": after and -after}
+    yield _about(use, f"{use.kind}_gone", "alert" if use.named else "warning", text, **evidence)
+
+
+def _age(token: Token, placed: Placed) -> Iterator[Finding]:
+    use = placed.use
+    seconds = age_at_launch(token, use.born_at)
+    if use.born_at is None or seconds is None or not (use.named or placed.own):
+        return
+    when, evidence = (
+        around_launch(use.born_at, token.launched_at),
+        {"at": use.born_at, "age_seconds": seconds},
+    )
+    new = seconds < _NEW.total_seconds()
+    if use.kind == "site":
+        code = "new_domain" if new else "old_domain" if seconds > OLD_DOMAIN.total_seconds() else "domain_age"
+        yield _about(use, code, "warning" if new else "note", f"domain registered {when}", **evidence)
+    elif use.kind in ("account", "venue"):
+        code = f"new_{use.kind}" if new else f"{use.kind}_age"
+        severity: Severity = "warning" if new and use.kind == "account" else "note"
+        yield _about(use, code, severity, f"{_name(use)} was created {when}", **evidence)
+    else:
+        yield _about(use, f"{use.kind}_age", "note", f"{_name(use)} was published {when}", **evidence)
+
+
+def _site(token: Token, use: Use) -> Iterator[Finding]:
+    # A mint on the page settles whose it is. Until then, the name is some evidence.
+    if use.ownership not in (Ownership.MATCH, Ownership.OTHER) and name_in_domain(token, use.subject.key):
+        text = f"the domain {use.subject.key} holds this token's name or ticker"
+        yield _about(use, "name_in_domain", "note", text, name=token.name, symbol=token.symbol)
+    data = use.object.data if use.object else {}
+    if data.get("pattern") == "P7":
+        text = f"{_name(use)} is a template that nobody filled in"
+        yield _about(use, "site_unfilled", "warning", text, pattern="P7")
+    if data.get("is_news"):
+        yield _about(use, "site_is_news", "note", f"{_name(use)} is a news page", is_news=True)
+
+
+def _shared(study: Study) -> Iterator[Finding]:
+    token, creator = study.dossier.token, study.creator
+    if creator and creator.effective > 1:
+        text = f"its creator wallet launched {counted(creator.effective - 1, 'other token')}"
+        if creator.rank:
+            text += f"; this is its {ordinal(creator.rank)}"
+        evidence = {"tokens": creator.effective, "rank": creator.rank}
+        yield Finding(
+            code="same_creator", severity="warning", text=text, subject=token.creator, evidence=evidence
+        )
+    for bond in study.bonds:
+        others = counted(len(bond.mints), "other token")
+        verb = "shown" if bond.via == "site" else "named"
+        text = f"{_name(bond.use)} has also {verb} the mint of {others}"
+        if bond.via == "tracking":
+            text = f"its site shares the tracking id {bond.subject.partition(':')[2]} with {others}"
+        yield _sharing(f"related_by_{bond.via}", "alert", text, bond.subject, len(bond.mints), bond.mints)
+    if study.images:
+        mark, sharers = max(study.images.items(), key=lambda each: (each[1].count, ":sha256:" in each[0]))
+        which = "the same" if ":sha256:" in mark else "a look-alike"
+        text = f"{which} image is on {counted(sharers.count, 'other token')}"
+        yield _sharing("same_image", "warning", text, mark, sharers.count, sharers.mints)
+
+
+def _sharing(code: str, severity: Severity, text: str, subject: str, count: int, mints: list[str]) -> Finding:
+    evidence = {"count": count, "tokens": mints[:NAMED_AT_MOST]}
+    return Finding(code=code, severity=severity, text=text, subject=subject, evidence=evidence)
+
+
+def _links(dossier: Dossier) -> Iterator[Finding]:
+    entries = dossier.entries
+    if not any(entry.target for entry in entries):
+        text = "none of its link fields holds a link" if entries else "no links are on record"
+        yield Finding(code="no_links", severity="note", text=text)
+    for entry in entries:
+        if entry.removed_at:
+            when = around_launch(entry.removed_at, dossier.token.launched_at)
+            yield Finding(
+                code="link_removed",
+                severity="warning",
+                text=f"its {entry.field} link was taken down, noticed {when}",
+                subject=entry.target,
+                evidence={"url": entry.url, "seen_at": entry.removed_at},
+            )
+    if unread := Counter(
+        status for _, status in {(e.target, e.status) for e in entries} if status in _UNREAD
+    ):
+        counts = {status.value: unread[status] for status in _UNREAD if status in unread}
+        text = "; ".join(
+            f"{counted(count, 'link')} {_UNREAD[Status(name)]}" for name, count in counts.items()
+        )
+        yield Finding(code="unread_links", severity="note", text=text, evidence=dict(counts))

@@ -1,0 +1,19 @@
+"""The tables as `features` reads them: without the fields that no column is made from."""
+
+from tokentrail.query.dossier import Shelves
+from tokentrail.store import tables
+
+_OF_ANY_OBJECT = ("metrics_latest", "metrics_at", "outbound_urls", "source_ref")
+_COPIED_FROM_TOKEN = ("launched_at", "launch_learned_at")
+_OF_RETRIES = ("reason", "last_attempt_at", "provider", "due_at", "priority", "tried_at")
+
+TOKENS = tables.TOKENS.without("description", "image", "uri", "source", "image_due_at")
+SHELVES = Shelves(
+    tables.ENTRIES.without("id", "field", "source", "target_at", *_COPIED_FROM_TOKEN, *_OF_RETRIES),
+    tables.LINKS.without("entry_url", "recorded_at", *_COPIED_FROM_TOKEN),
+    {
+        "account": tables.ACCOUNTS.without(*_OF_ANY_OBJECT, "display_name", "bio"),
+        "venue": tables.VENUES.without(*_OF_ANY_OBJECT, "name", "description"),
+        "content": tables.CONTENTS.without(*_OF_ANY_OBJECT, "text", "media_urls", "tags", "mentions"),
+    },
+)

@@ -1,0 +1,74 @@
+"""One box for everything: a mint, a link, a handle, a domain or a ticker."""
+
+import re
+
+from tokentrail.model.errors import InputError
+from tokentrail.model.tokens import Token
+from tokentrail.query.answers import Hit
+from tokentrail.query.lookup import Lookup, Named
+from tokentrail.query.reuse import Users
+from tokentrail.query.view import View
+from tokentrail.query.who import label_of, marked_tokens
+from tokentrail.store.base import Store
+from tokentrail.store.query import PRESENT, Range
+from tokentrail.store.tables import TOKENS
+
+_MINT_IN_URL = re.compile(r"(?<![1-9A-HJ-NP-Za-km-z])[1-9A-HJ-NP-Za-km-z]{32,44}(?![1-9A-HJ-NP-Za-km-z])")
+_NAME = re.compile(r"@?(\w[\w-]{0,63})")
+_LONGEST_TICKER = 64
+_MOST_MINTS = 4
+
+
+async def read_hits(store: Store, view: View, text: str, limit: int) -> list[Hit]:
+    """Only what some token is, or links."""
+    text = text.strip().encode(errors="replace").decode()
+    rows = await store.get_many(TOKENS, _MINT_IN_URL.findall(text)[:_MOST_MINTS])
+    hits = [_hit(token) for _, row in sorted(rows.items()) if (token := view.token(row))]
+    for named in await _subjects(Lookup(store, view), text):
+        if named.subject.ties:
+            _, count = await Users(store, view, named.subject).counts()
+        else:
+            count = len(await marked_tokens(store, view, named.subject))
+        if count:
+            subject = named.url if named.handle and named.url else named.subject.key
+            label = f"{label_of(named)} on {named.platform}" if named.handle else label_of(named)
+            hits.append(Hit(kind=named.subject.kind, subject=subject, label=label, tokens=count))
+    if text and len(text) <= _LONGEST_TICKER and not text.startswith("@"):
+        hits += map(_hit, await _by_ticker(store, view, text, limit))
+    return hits[:limit]
+
+
+async def _subjects(lookup: Lookup, text: str) -> list[Named]:
+    name = _NAME.fullmatch(text)
+    found = await lookup.handles(name[1]) if name else []
+    try:
+        return found if name and text.startswith("@") else [await lookup.named(text), *found]
+    except InputError:
+        return found
+
+
+async def _by_ticker(store: Store, view: View, text: str, limit: int) -> list[Token]:
+    bare = text.removeprefix("$")
+    tokens = []
+    recorded = {"recorded_at": Range(le=view.at)} if view.at else {}
+    dated = {**view.dated(PRESENT), **(recorded if view.basis == "known" else {})}
+    parts = [
+        (dated, ["-launched_at", "-mint"]),
+        *(({**each, **recorded}, ["-mint"]) for each in view.undated()),
+    ]
+    for spelling in {bare, bare.upper(), bare.lower(), bare.title()}:
+        for symbol in {spelling, f"${spelling}"}:
+            for where, order in parts:
+                rows = await store.find(TOKENS, {"symbol": symbol, **where}, order, limit)
+                tokens += [token for row in rows if (token := view.token(row)) and token.symbol]
+                if where is dated and len(rows) == limit:
+                    break
+    tokens.sort(
+        key=lambda each: (each.launched_at is not None, each.launched_at or 0, each.mint), reverse=True
+    )
+    return tokens[:limit]
+
+
+def _hit(token: Token) -> Hit:
+    label = " ".join(filter(None, (token.name, token.symbol and f"({token.symbol})"))) or token.mint
+    return Hit(kind="token", subject=token.mint, label=label, launched_at=token.launched_at)

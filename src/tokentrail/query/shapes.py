@@ -1,0 +1,155 @@
+"""Stored rows in the shape that users see: without working fields, and with nothing from after the view."""
+
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+
+from tokentrail.model.history import Change, MetricPoint
+from tokentrail.model.objects import Account, AnyObject, Handle, Metrics, ObjectType
+from tokentrail.model.tokens import Entry, Token
+from tokentrail.platforms.roles import role_value, roles_of
+from tokentrail.query import words
+from tokentrail.query.answers import Brief, ChangeView, Coverage, EntryView, Gap, Point, Series
+from tokentrail.query.dossier import grouped
+from tokentrail.query.view import View
+from tokentrail.store.base import Store
+from tokentrail.store.query import PRESENT, Range
+from tokentrail.store.tables import GAPS, SERIES, TOKENS
+
+UNDATED_LINKS = (
+    "Links count from when they were declared. A file's links date from its import, unless it was"
+    " recorded with --launch-links."
+)
+WORKING_FIELDS = ("version", "revisions")
+_MOST_GAPS = 20
+_entry_fields = attrgetter(*EntryView.__struct_fields__)
+
+
+def notes_if_empty(view: View, found: object) -> list[str]:
+    return [UNDATED_LINKS] if not found and view.at and view.basis == "reconstructed" else []
+
+
+def entry_view(entry: Entry) -> EntryView:
+    return EntryView(**dict(zip(EntryView.__struct_fields__, _entry_fields(entry), strict=True)))
+
+
+def change_views(changes: Iterable[Change]) -> list[ChangeView]:
+    return [
+        ChangeView(
+            subject=each.subject,
+            type=each.type,
+            kind=each.kind,
+            field=each.field,
+            old=each.old,
+            new=each.new,
+            observed_at=each.observed_at,
+            text=words.change(each),
+        )
+        for each in sorted(changes, key=attrgetter("observed_at", "subject", "kind", "field"))
+    ]
+
+
+def brief(token: Token) -> Brief:
+    return Brief(mint=token.mint, name=token.name, symbol=token.symbol, launched_at=token.launched_at)
+
+
+async def read_briefs(store: Store, view: View, mints: Collection[str]) -> dict[str, Brief]:
+    rows = await store.get_many(TOKENS, mints)
+    tokens = {mint: token for mint, row in rows.items() if (token := view.token(row))}
+    return {mint: brief(tokens[mint]) if mint in tokens else Brief(mint=mint) for mint in mints}
+
+
+async def read_points(
+    store: Store, view: View, objects: Iterable[AnyObject]
+) -> dict[tuple[ObjectType, str], list[MetricPoint]]:
+    wanted = {(each.type, each.key) for each in objects if each.platform != "web"}
+    points = await grouped(store, SERIES, "object", {key for _, key in wanted})
+    return {
+        (type, key): sorted(
+            (point for point in points.get(key, ()) if point.type == type and view.saw(point)),
+            key=attrgetter("observed_at"),
+        )
+        for type, key in wanted
+    }
+
+
+def roles_in(platform: str, metrics: Metrics) -> dict[str, int | None]:
+    """None is a hidden count. A role that this kind of object lacks is left out."""
+    return {
+        role: role_value(platform, role, metrics)
+        for role, names in roles_of(platform).items()
+        if not metrics.keys().isdisjoint(names)
+    }
+
+
+def series_of(found: AnyObject, label: str, points: Sequence[MetricPoint]) -> Series:
+    return Series(
+        object=found.key,
+        type=found.type,
+        platform=found.platform,
+        label=label,
+        points=[
+            Point(
+                observed_at=each.observed_at,
+                metrics=each.metrics,
+                roles=roles_in(each.platform, each.metrics),
+            )
+            for each in points
+        ],
+    )
+
+
+def spells_of(account: Account, sightings: Iterable[datetime]) -> list[Handle]:
+    """The stored `last_seen` moves without a trace, so it is worked out again from dated sightings."""
+    spells = sorted(account.handles, key=attrgetter("first_seen"))
+    moments = list(sightings)
+    ends = [*(each.first_seen for each in spells[1:]), None]
+    return [
+        Handle(
+            spell.value,
+            spell.first_seen,
+            max([spell.first_seen, *(at for at in moments if end is None or at < end)]),
+        )
+        for spell, end in zip(spells, ends, strict=False)
+    ]
+
+
+def object_shape(
+    view: View, found: AnyObject, points: Sequence[MetricPoint], sightings: Iterable[datetime] = ()
+) -> dict[str, Any]:
+    shape = {"type": found.type, **fields_of(found)}
+    shape["metrics_latest"] = points[-1].metrics if points else None
+    shape["metrics_at"] = points[-1].observed_at if points else None
+    if isinstance(found, Account):
+        seen = [*sightings, *(point.observed_at for point in points)]
+        shape["handles"] = [msgspec.structs.asdict(each) for each in spells_of(found, seen)]
+    if not view.observed(found):
+        shape["observed_at"] = shape["recorded_at"] = None
+    return shape
+
+
+def fields_of(row: msgspec.Struct, without: Iterable[str] = ()) -> dict[str, Any]:
+    fields: dict[str, Any] = msgspec.to_builtins(row, builtin_types=(datetime,))
+    for name in (*WORKING_FIELDS, *without):
+        fields.pop(name, None)
+    return fields
+
+
+async def read_coverage(store: Store, view: View) -> Coverage:
+    at, known = view.at, view.basis == "known"
+    recorded = {"recorded_at": Range(le=at)} if at and known else {}
+    first = await store.values(
+        TOKENS, ["launched_at"], {**view.dated(PRESENT), **recorded}, ["launched_at"], 1
+    )
+    unfilled = Range(gt=at, or_null=True) if at and known else None
+    where = {"start": Range(le=at), "filled_at": unfilled, **recorded}
+    return Coverage(
+        since=first[0][0] if first else None,
+        gaps=[
+            Gap(start=gap.start, end=min(gap.end, at or gap.end), reason=gap.reason)
+            for gap in reversed(await store.find(GAPS, where, ["-start"], _MOST_GAPS))
+        ],
+    )

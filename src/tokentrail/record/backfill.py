@@ -1,0 +1,219 @@
+"""One run of `record`: every token is stored first, then links are read, then images."""
+
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from functools import partial
+from itertools import islice
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tokentrail.concurrency.pool import for_each
+from tokentrail.model.errors import DeferredError, ThrottledError
+from tokentrail.model.retries import ON_RECORD, Scope
+from tokentrail.model.status import Status
+from tokentrail.model.token_input import BadRow, Seed
+from tokentrail.model.tokens import Entry, Priority
+from tokentrail.record.context import LOCK_WAIT_SECONDS
+from tokentrail.record.images import Images
+from tokentrail.record.ingest import admit
+from tokentrail.record.recorder import Pass, Recorder
+from tokentrail.record.replay_order import ReplayOrder
+
+Progress = Callable[[str, int, int | None], None]
+"""(stage, done, total)"""
+_CHUNK = 1000
+_LONGEST_WAIT_SECONDS = 120
+"""A rate limit that asks for more, such as GitHub's hourly one, leaves its entries to a later run."""
+_MAX_WAITS_WITHOUT_PROGRESS = 5
+_LANE_WIDTH = 16
+_MAX_EXAMPLES = 100
+_NO_ENTRY = Scope(statuses=frozenset())
+
+
+class Summary(Struct):
+    tokens: int = 0
+    """Distinct tokens that are now stored."""
+    new: int = 0
+    entries: dict[str, dict[str, int]] = {}
+    """Those tokens' entries by platform and status."""
+    rejected: int = 0
+    bad_rows: list[BadRow] = []
+    """The first hundred."""
+    waiting: dict[str, str] = {}
+    """Mints that are not recorded yet, and why. They stay in the store to be tried again."""
+    unread: int = 0
+    """Entries that were tried with no attempt spent: an outage, a long wait, a gap in a replay."""
+    outages: dict[str, int] = {}
+    """Those by reason, for the hundred commonest."""
+
+
+class RecordJob:
+    def __init__(self, recorder: Recorder, images: Images | None, progress: Progress | None = None) -> None:
+        self._recorder = recorder
+        self._context = recorder.context
+        self._images = images
+        self._progress = progress or (lambda stage, done, total: None)
+        self._summary = Summary()
+        self._states: dict[str, tuple[tuple[str, Status, str | None], ...]] = {}
+        self._shared_states: dict[object, tuple[tuple[str, Status, str | None], ...]] = {}
+        self._to_read: dict[str, Seed | None] = {}
+        """What to look up, or None for a token that is stored."""
+        self._replay_order = ReplayOrder() if self._context.settings.replay else None
+        self._lanes: dict[str, dict[str, datetime]] = defaultdict(dict)
+        self._with_image: dict[str, None] = {}
+        self._done = 0
+
+    async def run(self, rows: Iterable[Seed | BadRow]) -> Summary:
+        seeds = self._good(rows)
+        while True:
+            chunk: list[Seed] = []
+            try:
+                chunk.extend(islice(seeds, _CHUNK))
+            finally:
+                # Also when the file turns out to be cut short: the rows before the fault are not lost.
+                await self._store(chunk)
+            if len(chunk) < _CHUNK:
+                break
+        width = self._context.settings.concurrency
+        if self._replay_order:
+            hints = list(filter(None, self._to_read.values()))
+            await for_each(hints, partial(self._place, self._replay_order), width)
+            await self._replay_order.run(self._read, width)
+        else:
+            await for_each(self._to_read, self._read, width)
+            if self._recorder.reader:
+                await for_each(list(self._lanes), self._drain, len(self._lanes))
+        if self._images and self._with_image and await self._images.within_budget():
+            self._done = 0
+            await for_each(self._with_image, partial(self._fingerprint, self._images), _LANE_WIDTH)
+        return self._summed()
+
+    def _good(self, rows: Iterable[Seed | BadRow]) -> Iterator[Seed]:
+        for row in rows:
+            if isinstance(row, Seed):
+                yield row
+                continue
+            self._summary.rejected += 1
+            if len(self._summary.bad_rows) < _MAX_EXAMPLES:
+                self._summary.bad_rows.append(row)
+
+    async def _store(self, seeds: list[Seed]) -> None:
+        self._to_read |= {seed.mint: seed for seed in seeds if not seed.complete}
+        for each in await admit(self._context, [seed for seed in seeds if seed.complete], Priority.BACKFILL):
+            mint = each.token.mint
+            self._summary.new += each.new
+            self._note(mint, each.entries)
+            if self._recorder.has_work(each.entries, ON_RECORD, new=each.new):
+                self._to_read[mint] = None
+                if self._replay_order:
+                    self._replay_order.add(mint, each.entries)
+            if self._images and each.token.image_due_at:
+                self._with_image[mint] = None
+        self._progress("Storing", len(self._states), None)
+
+    async def _place(self, order: ReplayOrder, hint: Seed) -> None:
+        """Only its lookup tells when a mint launched."""
+        done = await self._look_up(hint, _NO_ENTRY)
+        self._take(hint.mint, done)
+        if done.state == "idle":
+            self._to_read[hint.mint] = None
+            order.add(hint.mint, done.entries)
+        else:
+            del self._to_read[hint.mint]
+
+    async def _read(self, mint: str) -> list[Entry]:
+        if hint := self._to_read.get(mint):
+            done = await self._look_up(hint, ON_RECORD)
+        else:
+            done = await self._recorder.pending(mint, ON_RECORD, LOCK_WAIT_SECONDS)
+        self._take(mint, done)
+        self._done += 1
+        self._progress("Reading", self._done, max(self._done, len(self._to_read)))
+        return done.entries
+
+    async def _look_up(self, hint: Seed, scope: Scope) -> Pass:
+        for _ in range(_MAX_WAITS_WITHOUT_PROGRESS):
+            done = await self._recorder.fresh(hint, Priority.BACKFILL, scope, LOCK_WAIT_SECONDS)
+            wait = (
+                done.failure.retry_after if isinstance(done.failure, DeferredError | ThrottledError) else None
+            )
+            if wait is None or wait > _LONGEST_WAIT_SECONDS:
+                break
+            await asyncio.sleep(wait)
+        if done.state == "waiting":
+            self._summary.waiting[hint.mint] = str(done.failure or "no source knows this mint yet")
+        elif done.state == "locked_out":
+            self._summary.waiting[hint.mint] = "another worker holds this token"
+        elif self._images:
+            self._with_image[hint.mint] = None
+        return done
+
+    def _take(self, mint: str, done: Pass) -> None:
+        if done.state not in ("processed", "idle"):
+            return
+        self._summary.new += done.new
+        self._note(mint, done.entries)
+        for entry in done.entries:
+            if entry.status is Status.PENDING and entry.platform and entry.due_at:
+                self._lanes[entry.platform][mint] = entry.due_at
+
+    async def _drain(self, platform: str) -> None:
+        """Reads what our own rate limit put off. A lane waits as one, and holds no lock while it does."""
+        lane = self._lanes[platform]
+        scope = replace(ON_RECORD, statuses=frozenset({Status.PENDING}), platform=platform)
+        fruitless = 0
+
+        async def read(mint: str) -> None:
+            del lane[mint]
+            self._take(mint, await self._recorder.pending(mint, scope, LOCK_WAIT_SECONDS))
+
+        def until_put_off(mints: list[str]) -> Iterator[str]:
+            before = len(lane)
+            for started, mint in enumerate(mints):
+                if len(lane) - (before - started) >= _LANE_WIDTH:
+                    return
+                yield mint
+
+        while lane and fruitless < _MAX_WAITS_WITHOUT_PROGRESS:
+            before = len(lane)
+            self._progress(f"Waiting for the rate limit of {platform}: {before} tokens left", 0, None)
+            mints = sorted(lane, key=lane.__getitem__)
+            wait = (lane[mints[0]] - self._context.clock()).total_seconds()
+            if wait > _LONGEST_WAIT_SECONDS:
+                return
+            await asyncio.sleep(max(wait, 0))
+            await for_each(until_put_off(mints), read, _LANE_WIDTH)
+            fruitless = fruitless + 1 if len(lane) >= before and wait > 0 else 0
+
+    async def _fingerprint(self, images: Images, mint: str) -> None:
+        await images.fingerprint(mint)
+        self._done += 1
+        self._progress("Fingerprinting images", self._done, len(self._with_image))
+
+    def _note(self, mint: str, entries: list[Entry]) -> None:
+        state = tuple((entry.platform or "none", entry.status, _outage(entry)) for entry in entries)
+        # Few distinct states exist, so a million tokens share them.
+        self._states[mint] = self._shared_states.setdefault(state, state)
+
+    def _summed(self) -> Summary:
+        entries: dict[str, Counter[str]] = defaultdict(Counter)
+        outages: Counter[str] = Counter()
+        for state, tokens in Counter(self._states.values()).items():
+            for platform, status, outage in state:
+                entries[platform][status.value] += tokens
+                if outage:
+                    outages[outage] += tokens
+        return replace(
+            self._summary,
+            tokens=len(self._states),
+            entries={platform: dict(counts) for platform, counts in sorted(entries.items())},
+            unread=outages.total(),
+            outages=dict(outages.most_common(_MAX_EXAMPLES)),
+        )
+
+
+def _outage(entry: Entry) -> str | None:
+    return entry.reason if entry.status in (Status.ERROR, Status.PENDING) and not entry.attempts else None

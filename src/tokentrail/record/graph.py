@@ -1,0 +1,82 @@
+"""The writes that put a read's objects into the graph."""
+
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from tokentrail.model.history import Mark, MetricPoint, handle_mark, mention_mark, tracking_mark
+from tokentrail.model.merge import Met, meet
+from tokentrail.model.objects import AnyObject, Content
+from tokentrail.store.base import Store
+from tokentrail.store.query import Ensure, Insert, Op, Put, Swap
+from tokentrail.store.tables import CHANGES, MARKS, OBJECTS, SERIES
+
+Merge = Callable[[AnyObject, AnyObject, datetime], Met]
+"""(stored, seen, now)"""
+_MAX_MENTIONS = 50
+
+
+async def object_ops(
+    store: Store, objects: Sequence[AnyObject], now: datetime, merge: Merge = meet
+) -> list[Op]:
+    """Writing them raises ConflictError if another writer changed one of the objects meanwhile."""
+    ops: list[Op] = []
+    for seen in objects:
+        table = OBJECTS[seen.type]
+        stored = await store.get(table, seen.key)
+        if stored is None:
+            row = replace(seen, recorded_at=now)
+            ops.append(Insert(table, row))
+        else:
+            met = merge(stored, seen, now)
+            row = met.row
+            # Changes go first: once the row is swapped, a second try would find nothing to report.
+            ops += [Ensure(CHANGES, change) for change in met.changes]
+            if row.observed_at < stored.observed_at:
+                ops += await _earlier_ops(store, seen, now)
+            if row is not stored:
+                ops.append(Swap(table, row, stored.version))
+        # Without transactions a crash can fall between a row and its point, and the next meeting mends that.
+        if stored is None or row.metrics_at != stored.metrics_at or not store.atomic:
+            ops += [Ensure(SERIES, point) for point in _latest_point(row, now)]
+        ops += [
+            Ensure(
+                MARKS,
+                Mark(
+                    mark=mark, type=seen.type, holder=seen.key, observed_at=seen.observed_at, recorded_at=now
+                ),
+            )
+            for mark in _marks(seen)
+        ]
+    return ops
+
+
+async def _earlier_ops(store: Store, seen: AnyObject, now: datetime) -> list[Op]:
+    """A copy that is older than the stored one has the first point, and its marks count from its time."""
+    ops: list[Op] = [Ensure(SERIES, point) for point in _latest_point(seen, now)]
+    for name in _marks(seen):
+        mark = await store.get(MARKS, name, seen.type, seen.key)
+        if mark and mark.observed_at > seen.observed_at:
+            ops.append(Put(MARKS, replace(mark, observed_at=seen.observed_at)))
+    return ops
+
+
+def _latest_point(row: AnyObject, now: datetime) -> Iterator[MetricPoint]:
+    if row.metrics_latest and row.metrics_at:
+        yield MetricPoint(
+            object=row.key,
+            type=row.type,
+            observed_at=row.metrics_at,
+            platform=row.platform,
+            metrics=row.metrics_latest,
+            recorded_at=now,
+        )
+
+
+def _marks(seen: AnyObject) -> Iterator[str]:
+    if isinstance(seen, Content):
+        yield from (mention_mark(seen.platform, handle) for handle in seen.mentions[:_MAX_MENTIONS])
+        yield from map(tracking_mark, seen.data.get("tracking_ids") or ())
+    elif seen.handle:
+        yield handle_mark(seen.platform, seen.handle)

@@ -1,0 +1,90 @@
+"""Fingerprints of token images. They come last, and within a daily byte budget."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta
+from functools import partial
+from typing import TYPE_CHECKING
+
+from tokentrail.coordination.budget import StoreBudget
+from tokentrail.model.cache import Memo
+from tokentrail.model.errors import DeferredError, NotArchivedError, ReadError
+from tokentrail.model.history import Mark
+from tokentrail.model.revision import amend, revise
+from tokentrail.model.tokens import Token
+from tokentrail.record.context import Context
+from tokentrail.store.base import until_no_conflict
+from tokentrail.store.query import Ensure, Op, Swap
+from tokentrail.store.tables import MARKS, TOKENS
+
+if TYPE_CHECKING:
+    from tokentrail.net.client import Http
+
+_SERVICE = "images"
+_MAX_TRIES = 3
+_BACKOFF = timedelta(minutes=10)
+_KEEP_BY_CONTENT_ID = timedelta(days=30)
+
+
+class Images:
+    def __init__(self, context: Context, http: Http, memo: Memo, budget: StoreBudget) -> None:
+        self._context = context
+        self._http = http
+        self._memo = memo
+        self._budget = budget
+
+    async def within_budget(self) -> bool:
+        return await self._budget.items_today(_SERVICE) < self._context.settings.image_bytes_per_day
+
+    async def fingerprint(self, mint: str) -> None:
+        async with self._context.locks.hold(f"image:{mint}") as won:
+            token = await self._context.store.get(TOKENS, mint) if won else None
+            if token is None or token.image is None or token.image_due_at is None:
+                return
+            outcome: list[str] | ReadError
+            try:
+                outcome = await self._prints(token.image)
+            except NotArchivedError:
+                return
+            except ReadError as failure:
+                outcome = failure
+            await until_no_conflict(partial(self._store, mint, outcome))
+
+    async def _prints(self, url: str) -> list[str]:
+        from tokentrail.sources.images import fingerprint
+        from tokentrail.sources.ipfs import cid_of
+
+        async def fetch() -> list[str]:
+            if not await self.within_budget():
+                raise DeferredError("today's budget for images is spent")
+            found = await fingerprint(self._http, url)
+            await self._budget.charge(_SERVICE, 0, found.bytes_read)
+            hashes = {"sha256": found.sha256, "phash": found.perceptual}
+            return [f"image:{kind}:{value}" for kind, value in hashes.items() if value]
+
+        # What lies under a content id never changes; what lies at any other address may.
+        cid = cid_of(url)
+        keep = _KEEP_BY_CONTENT_ID if cid else self._context.reuse_window
+        return await self._memo.remember(f"image:{cid or url}", keep, list[str], fetch)
+
+    async def _store(self, mint: str, outcome: list[str] | ReadError) -> None:
+        store, now = self._context.store, self._context.clock()
+        token = await store.get(TOKENS, mint)
+        if token is None:
+            return
+        ops: list[Op] = []
+        if isinstance(outcome, ReadError):
+            after = _put_off(token, outcome, now)
+        else:
+            after = amend(revise(token, now, {"fingerprints": outcome}), image_due_at=None)
+            ops += [
+                Ensure(MARKS, Mark(mark=mark, type="token", holder=mint, observed_at=now, recorded_at=now))
+                for mark in outcome
+            ]
+        await store.write([*ops, Swap(TOKENS, after, token.version)])
+
+
+def _put_off(token: Token, failure: ReadError, now: datetime) -> Token:
+    tries = token.image_tries + failure.attempted
+    given_up = tries >= _MAX_TRIES or (failure.final and not isinstance(failure, DeferredError))
+    return amend(token, image_tries=tries, image_due_at=None if given_up else now + _BACKOFF * 2**tries)

@@ -1,0 +1,182 @@
+"""Takes a token's entries that share a target through to a status: follow, read or reuse, store."""
+
+from collections import Counter
+from datetime import datetime
+from functools import partial
+
+from msgspec.structs import replace
+
+from tokentrail.model.errors import DeferredError, FaultError, ReadError, StoreError, UnsupportedError
+from tokentrail.model.retries import Result, settled
+from tokentrail.model.route import Route, Unparseable
+from tokentrail.model.schedule import Grid
+from tokentrail.model.status import Status
+from tokentrail.model.tokens import MAX_ENTRIES, Entry, Token
+from tokentrail.net.priority import Urgency, urgency
+from tokentrail.platforms.reader import Reader, read_without_call
+from tokentrail.platforms.routing import route as route_value
+from tokentrail.record.context import LOCK_WAIT_SECONDS, Context, target_lock
+from tokentrail.record.graph import object_ops
+from tokentrail.record.identity import join_inferred
+from tokentrail.record.links import ended, link_ops
+from tokentrail.record.reads import (
+    Outcome,
+    failed,
+    is_reusable,
+    outcome_of,
+    read_target,
+    replay_start,
+    replay_target,
+)
+from tokentrail.record.redirect_chain import Trip
+from tokentrail.store.base import until_no_conflict
+from tokentrail.store.query import Ensure, Op, Put, Swap
+from tokentrail.store.tables import ENTRIES, LINKS, READS, SCHEDULE
+
+MAX_HOPS = 5
+
+
+class Processor:
+    def __init__(self, context: Context, reader: Reader | None) -> None:
+        """Without a reader it is offline, and settles only what needs no call."""
+        self._context = context
+        self._reader = reader
+        self._under_way: Counter[str] = Counter()
+        self._grid = Grid(context.settings.refresh_schedule)
+        # Reads of earlier runs came from other captures than those that are being replayed.
+        self._reuse_from = context.clock() if context.settings.replay else None
+
+    async def settle(self, token: Token, entries: list[Entry], route: Route) -> list[Entry]:
+        """The entries as they now stand. The caller holds the token's lock."""
+        trip = Trip(token, entries, route)
+        self._under_way[route.platform] += 1
+        try:
+            return await self._follow(trip)
+        except StoreError as fault:
+            reason = FaultError(f"could not be stored: {fault}")
+            return await self._store(trip, self._failed(trip, reason))
+        finally:
+            self._under_way[route.platform] -= 1
+
+    def room(self, platform: str, pressing: Urgency) -> int:
+        """How many more reads of a platform may start. So a slow one cannot take up every task."""
+        concurrency = self._context.settings.concurrency
+        most = 4 * concurrency if pressing.rate_share == 1 else max(concurrency // 2, 1)
+        return max(most, MAX_ENTRIES) - self._under_way[platform]
+
+    async def _follow(self, trip: Trip) -> list[Entry]:
+        for _ in range(MAX_HOPS + 1):
+            outcome = self._without_call(trip) or await self._reused(trip)
+            if outcome is None and self._is_crowded(trip.route.platform):
+                crowded = DeferredError(f"waiting behind other {trip.route.platform} reads", retry_after=1)
+                outcome = self._failed(trip, crowded)
+            if outcome is None:
+                async with self._context.locks.hold(target_lock(trip.route.target), LOCK_WAIT_SECONDS) as won:
+                    busy = (
+                        None if won else self._failed(trip, DeferredError("another worker is reading this"))
+                    )
+                    outcome = busy or await self._reused(trip)
+                    if outcome is None:
+                        outcome = await self._read(trip)
+                        # Stored inside the lock, so that whoever waits for it finds the read.
+                        if not outcome.read.moved_to:
+                            return await self._store(trip, outcome)
+                        await self._context.store.write([Put(READS, outcome.read)])
+            if not outcome.read.moved_to:
+                return await self._store(trip, outcome)
+            destination = route_value(outcome.read.moved_to)
+            if isinstance(destination, Unparseable):
+                reason = UnsupportedError(f"leads to something that is no link: {destination.reason}")
+                return await self._store(trip, self._failed(trip, reason))
+            trip.move(destination, outcome.read.moved_to)
+        trip.turn_back()
+        return await self._store(trip, self._failed(trip, FaultError(f"more than {MAX_HOPS} redirects")))
+
+    def _is_crowded(self, platform: str) -> bool:
+        """No platform is slow in a replay, and what it put off would stay pending."""
+        return self.room(platform, urgency.get()) < 0 and not self._context.settings.replay
+
+    def _without_call(self, trip: Trip) -> Outcome | None:
+        now = self._context.clock()
+        if self._context.settings.replay and not trip.passed:
+            now = min(now, trip.declared_at)  # It has no capture to date it, and a live run reads it at once.
+        known = read_without_call(trip.route, now)
+        if isinstance(known, UnsupportedError):
+            return failed(trip.route, known, now)
+        return outcome_of(trip.route, known, now, attempted=False) if known else None
+
+    async def _reused(self, trip: Trip) -> Outcome | None:
+        read = trip.earlier = await self._context.store.get(READS, trip.route.target)
+        if read is None or trip.route.target in trip.passed:
+            return None
+        if self._reuse_from and read.recorded_at < self._reuse_from:
+            return None
+        return Outcome(read) if is_reusable(self._context, read, trip.token, trip.last_tried_at) else None
+
+    async def _read(self, trip: Trip) -> Outcome:
+        doubted = bool(trip.earlier and trip.earlier.doubted)
+        if self._context.settings.replay:
+            start = replay_start(trip.token, trip.route, trip.earlier if trip.last_tried_at else None)
+            outcome = await replay_target(self._context, self._reader, trip.route, start, doubted=doubted)
+            if start and outcome.read.moved_to:
+                # A redirect carries no time, and dated now it would be reused for every later launch.
+                outcome.read.observed_at = start
+        else:
+            outcome = await read_target(self._context, self._reader, trip.route, doubted=doubted)
+        trip.attempted |= outcome.attempted
+        return outcome
+
+    def _failed(self, trip: Trip, failure: ReadError) -> Outcome:
+        return replace(failed(trip.route, failure, self._context.clock()), attempted=False)
+
+    async def _store(self, trip: Trip, outcome: Outcome) -> list[Entry]:
+        entries = await until_no_conflict(partial(self._write, trip, outcome))
+        await join_inferred(self._context, outcome.read.sightings)
+        return entries
+
+    async def _write(self, trip: Trip, outcome: Outcome) -> list[Entry]:
+        store, read = self._context.store, outcome.read
+        before = await trip.entries_to_write(store)
+        links = (
+            await store.find(LINKS, {"mint": trip.token.mint, "target": trip.route.target})
+            if read.sightings
+            else []
+        )
+        now = self._context.clock()
+        ops = await object_ops(store, outcome.objects, now)
+        result = Result(
+            status=read.status,
+            reason=read.reason,
+            attempted=outcome.attempted or (trip.attempted and not outcome.excused),
+            provider=read.provider,
+            retry_after=outcome.retry_after,
+        )
+        seen_at = read.observed_at
+        after = [settled(trip.rerouted(entry, now, seen_at), result, now, seen_at) for entry in before]
+        if after:
+            ops += self._schedule_ops(trip, outcome, now)
+            ops += link_ops(trip.token, after, read.sightings, links, now)
+            if trip.last_tried_at and before[0].target not in (None, trip.route.target):
+                ops += await self._left_behind(before[0], now)
+        if outcome.attempted:
+            ops.append(Put(READS, replace(read, recorded_at=now)))
+        # The status goes last: an entry that says `ok` has its objects and links.
+        await store.write(
+            [*ops, *(Swap(ENTRIES, new, old.version) for new, old in zip(after, before, strict=True))]
+        )
+        return after
+
+    async def _left_behind(self, entry: Entry, now: datetime) -> list[Op]:
+        """Ends what a failed attempt linked, now that the link leads elsewhere."""
+        where = {"mint": entry.mint, "target": entry.target, "ended_at": None}
+        links = await self._context.store.find(LINKS, where)
+        finished = any(link.root and link.status is Status.OK for link in links)
+        return [] if finished else [ended(link, now) for link in links]
+
+    def _schedule_ops(self, trip: Trip, outcome: Outcome, now: datetime) -> list[Op]:
+        if not trip.token.live or not self._grid or outcome.read.provider is None:
+            return []
+        return [
+            Ensure(SCHEDULE, self._grid.first_row(each.object, each.type, each.platform, now))
+            for each in outcome.read.sightings
+        ]

@@ -1,0 +1,175 @@
+"""One read of one target: made now, or reused from the store."""
+
+import logging
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tokentrail.model.claim import Claim
+from tokentrail.model.errors import ContractError, DeferredError, MaybeGoneError, ReadError, StoreError
+from tokentrail.model.objects import AnyObject, Content
+from tokentrail.model.reading import Moved, Reading
+from tokentrail.model.route import Route
+from tokentrail.model.status import GONE, RETRIED, Status
+from tokentrail.model.tokens import Token
+from tokentrail.model.working import Read, Sighting
+from tokentrail.net.since import since
+from tokentrail.platforms.plan import claim_of, plan_write
+from tokentrail.platforms.reader import Reader
+from tokentrail.platforms.web.urls import normalise_url
+from tokentrail.record.context import Context
+from tokentrail.record.links import predates_launch
+from tokentrail.store.tables import CONTENTS, LINKS
+
+_PAID_POST_WINDOW = timedelta(hours=24)
+_LONGEST_REASON = 500
+_CLOCK_SKEW = timedelta(minutes=1)
+_NEXT = timedelta(milliseconds=1)
+log = logging.getLogger(__name__)
+
+
+class Outcome(Struct, frozen=True):
+    read: Read
+    objects: list[AnyObject] = []
+    """What has yet to be stored."""
+    attempted: bool = False
+    """Whether this very try reached the outside."""
+    excused: bool = False
+    """It was skipped or met an outage, so not even the hops that led here count as an attempt."""
+    retry_after: float | None = None
+
+
+def is_reusable(context: Context, read: Read, token: Token, last_tried_at: datetime | None) -> bool:
+    root = read.sightings[0] if read.sightings else None
+    window = _PAID_POST_WINDOW if read.paid and root and root.type == "content" else context.reuse_window
+    if context.clock() - read.recorded_at >= window:
+        return False
+    if last_tried_at and read.recorded_at <= last_tried_at:
+        return False  # The entry has had this answer already, and is asking again.
+    if token.launched_at and read.observed_at < token.launched_at - window:
+        return False  # Only in a replay, where captures of many hours pass in a moment.
+    return not (root and root.platform == "web" and predates_launch(root, token))
+
+
+def replay_start(token: Token, route: Route, had: Read | None) -> datetime | None:
+    """The earliest capture that can have been this token's read. `had` is the answer of its last try."""
+    start = token.launched_at
+    if start and route.platform != "web":
+        start -= _CLOCK_SKEW  # Only a site's copy must not be from a moment too soon.
+    # A fault of our own is tried again on the same capture.
+    return after(had.observed_at, start) if had and had.status is not Status.INVALID else start
+
+
+def after(*seen: datetime | None) -> datetime:
+    return max(filter(None, seen)) + _NEXT
+
+
+async def replay_target(
+    context: Context, reader: Reader | None, route: Route, start: datetime | None, *, doubted: bool
+) -> Outcome:
+    """As `read_target`, from the first capture since `start`."""
+    reset = since.set(start)
+    try:
+        return await read_target(context, reader, route, doubted=doubted)
+    finally:
+        since.reset(reset)
+
+
+async def read_target(
+    context: Context, reader: Reader | None, route: Route, *, doubted: bool = False
+) -> Outcome:
+    """Never raises a ReadError: a failure is an outcome too."""
+    try:
+        if reader is None:
+            raise DeferredError("not read yet: recorded offline")
+        found = await reader.read(route, doubted=doubted)
+        if isinstance(found, Moved):
+            now = context.clock()
+            read = Read(
+                target=route.target, status=Status.OK, observed_at=now, recorded_at=now, moved_to=found.url
+            )
+            return Outcome(read, attempted=True)
+        return outcome_of(route, found, context.clock(), attempted=found.status is not Status.SKIPPED_PAID)
+    except ReadError as failure:
+        outcome = failed(route, failure, context.clock())
+    except StoreError:
+        raise
+    except Exception as fault:
+        # A fault in one generator must not stop the token's other entries, nor the batch.
+        log.exception("reading %s raised", route.target)
+        return failed(
+            route, ContractError(f"our reader raised {type(fault).__name__}: {fault}"), context.clock()
+        )
+    return await _with_stored_post(context, route, outcome) if outcome.read.status in GONE else outcome
+
+
+def outcome_of(route: Route, reading: Reading, now: datetime, *, attempted: bool) -> Outcome:
+    planned = plan_write(reading, route.source_type, normalise_url)
+    read = Read(
+        target=route.target,
+        status=reading.status,
+        reason=reading.reason and reading.reason[:_LONGEST_REASON],
+        observed_at=reading.observed_at,
+        recorded_at=now,
+        provider=reading.provider,
+        paid=reading.paid,
+        sightings=[each.sighting for each in planned],
+    )
+    return Outcome(read, [each.object for each in planned], attempted, reading.status is Status.SKIPPED_PAID)
+
+
+def failed(route: Route, failure: ReadError, now: datetime) -> Outcome:
+    read = Read(
+        target=route.target,
+        status=failure.status,
+        reason=str(failure)[:_LONGEST_REASON],
+        observed_at=failure.observed_at or now,
+        recorded_at=now,
+        provider=failure.provider,
+        doubted=isinstance(failure, MaybeGoneError),
+    )
+    excused = not failure.attempted and failure.status in RETRIED
+    return Outcome(read, attempted=failure.attempted, excused=excused, retry_after=failure.retry_after)
+
+
+async def _with_stored_post(context: Context, route: Route, outcome: Outcome) -> Outcome:
+    """A stored post that is found deleted is linked all the same, with its author."""
+    post = await _stored_post(context, route) if route.kind == "content" else None
+    if post is None:
+        return outcome
+    read = outcome.read
+    root = Sighting(
+        type="content",
+        object=post.key,
+        platform=post.platform,
+        depth=0,
+        root=True,
+        observed_at=read.observed_at,
+        status=read.status,
+        claim=None if post.platform == "web" else claim_of(post),
+    )
+    sightings = [root]
+    if post.creator:
+        # A deleted post says nothing against its author.
+        status = Status.SUSPENDED if read.status is Status.SUSPENDED else Status.OK
+        unread = Claim(readable=False)
+        sightings.append(
+            replace(root, type="account", object=post.creator, root=False, status=status, claim=unread)
+        )
+    gone = Content(
+        key=post.key,
+        platform=post.platform,
+        subtype=post.subtype,
+        stub=True,
+        status=read.status,
+        observed_at=read.observed_at,
+    )
+    return replace(outcome, read=replace(read, sightings=sightings), objects=[gone])
+
+
+async def _stored_post(context: Context, route: Route) -> Content | None:
+    where = {"target": route.target, "root": True}
+    linked = await context.store.values(LINKS, ["object"], where, order=["-observed_at"], limit=1)
+    # A post that was met only as a quote has no link of its own.
+    return await context.store.get(CONTENTS, linked[0][0] if linked else f"{route.platform}:{route.id}")

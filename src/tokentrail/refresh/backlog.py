@@ -1,0 +1,85 @@
+"""How the refresh is keeping up, for `status`."""
+
+from collections import Counter
+from datetime import datetime, timedelta
+
+import msgspec
+from msgspec import Struct
+
+from tokentrail.model.schedule import LISTINGS, RANKS
+from tokentrail.model.working import Note
+from tokentrail.platforms.registry import PLATFORMS
+from tokentrail.store.base import Store
+from tokentrail.store.query import OneOf, Put, Range
+from tokentrail.store.tables import NOTES, SCHEDULE
+
+LANES = (*PLATFORMS, LISTINGS)
+DROP_ORDER = (
+    "The refresh uses at most half of each rate limit and of the paid budget. When that is too little it "
+    "drops late slots first (the weekly ones, then the last of the schedule), and never a new launch."
+)
+_KEEP_COUNTS = timedelta(days=2)
+
+
+class PlatformBacklog(Struct, kw_only=True):
+    followed: int = 0
+    due: int = 0
+    sampled: dict[str, int] = {}
+    """Today (UTC), by slot."""
+    dropped: dict[str, int] = {}
+
+
+class RefreshBacklog(Struct, kw_only=True):
+    followed: int
+    due: int
+    sampled_today: int
+    dropped_today: int
+    platforms: dict[str, PlatformBacklog]
+    """Under `listings` are the tokens whose own links are looked up again."""
+    drop_order: str = DROP_ORDER
+
+
+async def refresh_backlog(store: Store, now: datetime) -> RefreshBacklog:
+    notes = await store.get_many(NOTES, [_key(lane, now) for lane in LANES])
+    due = await due_by_lane(store, now)
+    platforms = {}
+    for lane in LANES:
+        counts = _counts(notes.get(_key(lane, now)))
+        counts.followed, counts.due = await store.count(SCHEDULE, {"platform": lane}), due.get(lane, 0)
+        if counts != PlatformBacklog():
+            platforms[lane] = counts
+    every = platforms.values()
+    return RefreshBacklog(
+        followed=sum(each.followed for each in every),
+        due=sum(due.values()),
+        sampled_today=sum(sum(each.sampled.values()) for each in every),
+        dropped_today=sum(sum(each.dropped.values()) for each in every),
+        platforms=platforms,
+    )
+
+
+async def due_by_lane(store: Store, now: datetime) -> dict[str, int]:
+    # Naming every lane and rank lets the index skip the rows that are not due.
+    where = {"platform": OneOf(LANES), "slot": OneOf(list(RANKS)), "due_at": Range(le=now)}
+    return dict(await store.tally(SCHEDULE, ["platform"], where))
+
+
+async def add_counts(
+    store: Store, lane: str, now: datetime, sampled: Counter[str], dropped: Counter[str]
+) -> None:
+    """The caller holds the lane's lock."""
+    if sampled or dropped:
+        counts = _counts(await store.get(NOTES, _key(lane, now)))
+        value = {
+            "sampled": dict(Counter(counts.sampled) + sampled),
+            "dropped": dict(Counter(counts.dropped) + dropped),
+        }
+        await store.write([Put(NOTES, Note(key=_key(lane, now), value=value, expires_at=now + _KEEP_COUNTS))])
+
+
+def _counts(note: Note | None) -> PlatformBacklog:
+    return msgspec.convert(note.value if note else {}, PlatformBacklog)
+
+
+def _key(lane: str, now: datetime) -> str:
+    return f"refresh:{now.date().isoformat()}:{lane}"

@@ -1,0 +1,110 @@
+"""One platform's share of a batch: early slots first, for as long as its limits and its time allow."""
+
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from tokentrail.concurrency.pool import for_each
+from tokentrail.model.schedule import LISTINGS, RANKS, Grid
+from tokentrail.model.working import Scheduled
+from tokentrail.record.context import Context
+from tokentrail.refresh.backlog import add_counts
+from tokentrail.refresh.outcome import RefreshOutcome
+from tokentrail.refresh.schedule_rows import Timetable
+from tokentrail.refresh.task import Answer, Turn, TurnOf, in_waves
+from tokentrail.store.query import Range
+from tokentrail.store.tables import SCHEDULE
+
+Take = Callable[[Turn, TurnOf], Awaitable[Answer]]
+_READING_SECONDS = 10
+_CHUNK = 500
+_MAX_CHUNKS = 20
+_RETRY_SECONDS = 60
+_DOUBT_SECONDS = 240
+"""A provider that says "not found" because it cannot reach the platform needs time to recover."""
+_WIDTH = 16
+_WIDER = {LISTINGS: 90, "youtube": 50, "web": 48}
+"""Enough at once to fill a provider's batch, or to wait on many hosts."""
+
+
+class Lane:
+    def __init__(
+        self, context: Context, grid: Grid, platform: str, take: Take, outcome: RefreshOutcome
+    ) -> None:
+        self._context = context
+        self._grid = grid
+        self._platform = platform
+        self._take = take
+        self._outcome = outcome
+        self._timetable = Timetable(context, grid)
+        self._width = _WIDER.get(platform, _WIDTH)
+        self._deadline = time.monotonic() + _READING_SECONDS
+        self._excused_in_a_row = 0
+        self._reads_left = 0
+
+    async def run(self, limit: int) -> int:
+        """The part of `limit` that is left: none if a provider has had enough."""
+        context, timetable = self._context, self._timetable
+        self._reads_left = limit
+        async with context.locks.hold(f"refresh:{self._platform}") as won:
+            if not won:
+                return limit
+            try:
+                for rank in RANKS:
+                    await self._serve(rank)
+            finally:
+                self._outcome.sampled += timetable.sampled.total()
+                self._outcome.dropped += timetable.dropped.total()
+                await add_counts(
+                    context.store, self._platform, context.clock(), timetable.sampled, timetable.dropped
+                )
+        return self._reads_left
+
+    def _may_read(self) -> bool:
+        return self._reads_left > 0 and time.monotonic() < self._deadline
+
+    async def _serve(self, rank: int) -> None:
+        handled: set[tuple[object, ...]] = set()
+        for _ in range(_MAX_CHUNKS):
+            # Once it can read no more, it still counts and moves the rows whose slots have closed.
+            now = self._context.clock()
+            until = now if self._may_read() else now - self._grid.width(rank)
+            where = {"platform": self._platform, "slot": rank, "due_at": Range(le=until)}
+            found = await self._context.store.find(SCHEDULE, where, order=["due_at"], limit=_CHUNK)
+            rows = [row for row in found if (row.type, row.object, row.due_at) not in handled]
+            if not rows:
+                return
+            handled.update((row.type, row.object, row.due_at) for row in rows)
+            turns: list[Turn] = []
+            await for_each(rows, partial(self._catch_up, turns), _WIDTH)
+            for wave in in_waves(turns):
+                await for_each(wave, self._read, self._width)
+
+    async def _catch_up(self, turns: list[Turn], row: Scheduled) -> None:
+        if turn := await self._timetable.catch_up(row):
+            turns.append(turn)
+
+    async def _read(self, turn: Turn) -> None:
+        if turn.taken or not self._may_read():
+            return
+        timetable = self._timetable
+        turn.taken = True
+        self._reads_left -= 1
+        answer = await self._take(turn, timetable.turn_of)
+        self._outcome.add(answer)
+        for served in answer.served:
+            await timetable.finish(served, timetable.sampled)
+        self._excused_in_a_row = self._excused_in_a_row + 1 if answer.state == "excused" else 0
+        if self._excused_in_a_row >= _WIDTH:
+            self._reads_left = 0
+        match answer.state:
+            case "unreadable":
+                await timetable.finish(turn, None)
+            case "refused":
+                await timetable.finish(turn, timetable.dropped)
+            case "failed":
+                await timetable.postpone(turn, _RETRY_SECONDS, tried=True)
+            case "doubted":
+                await timetable.postpone(turn, _DOUBT_SECONDS, tried=True)
+            case "excused":
+                await timetable.postpone(turn, answer.retry_after or _RETRY_SECONDS, tried=False)

@@ -1,0 +1,106 @@
+"""The refresh: the only thing that changes a known value."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from typing import TYPE_CHECKING
+
+from tokentrail.concurrency.pool import for_each
+from tokentrail.model.errors import InputError, TokentrailError
+from tokentrail.model.objects import AnyObject
+from tokentrail.model.schedule import Grid
+from tokentrail.net.priority import REFRESH, urgency
+from tokentrail.record.recorder import Recorder
+from tokentrail.refresh.backlog import LANES, due_by_lane
+from tokentrail.refresh.listing import Listings
+from tokentrail.refresh.outcome import RefreshOutcome
+from tokentrail.refresh.queue import Lane
+from tokentrail.refresh.sampler import Sampler
+from tokentrail.refresh.task import Answer, Turn, TurnOf, in_waves
+from tokentrail.store.tables import LINKS, OBJECTS, TOKENS
+
+if TYPE_CHECKING:
+    from tokentrail.sources.lookup import TokenSources
+
+_LOOK_AGAIN_SECONDS = 1
+_TOKEN_WIDTH = 8
+log = logging.getLogger(__name__)
+
+
+class Refresher:
+    def __init__(self, recorder: Recorder, sources: TokenSources) -> None:
+        self._context = recorder.context
+        self._grid = Grid(self._context.settings.refresh_schedule)
+        self._sampler = Sampler(recorder)
+        self._listings = Listings(recorder, sources)
+
+    async def run_due(self, limit: int = 500) -> RefreshOutcome:
+        """One batch, of at most `limit` reads for each platform. Any number of workers may call it at once."""
+        outcome = RefreshOutcome()
+        if not self._grid:
+            return outcome
+        reads_left = dict.fromkeys(LANES, limit)
+        running: dict[asyncio.Task[int], str] = {}
+
+        async def start_idle_lanes() -> None:
+            for platform in await due_by_lane(self._context.store, self._context.clock()):
+                if reads_left[platform] > 0 and platform not in running.values():
+                    lane = self._run_lane(platform, reads_left[platform], outcome)
+                    running[asyncio.create_task(lane)] = platform
+
+        try:
+            await start_idle_lanes()
+            first = set(running)
+            while running:
+                done, _ = await asyncio.wait(running, timeout=_LOOK_AGAIN_SECONDS)
+                reads_left |= {running.pop(task): task.result() for task in done}
+                # While a slow platform keeps the batch open, the others go on with what falls due.
+                if first & running.keys():
+                    await start_idle_lanes()
+        finally:
+            for task in running:
+                task.cancel()
+            await asyncio.gather(*running, return_exceptions=True)
+        outcome.remaining = sum((await due_by_lane(self._context.store, self._context.clock())).values())
+        return outcome
+
+    async def refresh_token(self, mint: str, add_to: RefreshOutcome | None = None) -> RefreshOutcome:
+        """Everything that one token links, now. Raises InputError if the token is not stored."""
+        store, now, outcome = self._context.store, self._context.clock(), add_to or RefreshOutcome()
+        if await store.get(TOKENS, mint) is None:
+            raise InputError(f"{mint[:60]} is not in the store: record it first")
+        turns: dict[tuple[str, str], Turn] = {("token", mint): Turn("token", mint, None, now)}
+        for link in await store.find(LINKS, {"mint": mint}):
+            if link.ended_at is None and (stored := await store.get(OBJECTS[link.type], link.object)):
+                turns[link.type, link.object] = Turn(link.type, link.object, stored, now)
+
+        async def turn_of(seen: AnyObject) -> Turn | None:
+            return turns.get((seen.type, seen.key))
+
+        async def read(turn: Turn) -> None:
+            if not turn.taken:
+                turn.taken = True
+                answer = await self._take(turn, turn_of)
+                outcome.add(answer)
+                outcome.sampled += len(answer.served)
+
+        for wave in in_waves(list(turns.values())):
+            await for_each(wave, read, _TOKEN_WIDTH)
+        return outcome
+
+    async def _run_lane(self, platform: str, limit: int, outcome: RefreshOutcome) -> int:
+        urgency.set(REFRESH)
+        return await Lane(self._context, self._grid, platform, self._take, outcome).run(limit)
+
+    async def _take(self, turn: Turn, turn_of: TurnOf) -> Answer:
+        try:
+            if turn.stored is None:
+                return await self._listings.look_up(turn)
+            return await self._sampler.sample(turn, turn.stored, turn_of)
+        except TokentrailError as fault:
+            return Answer("failed", str(fault))
+        except Exception as fault:
+            # Left due, this one object would stop every batch after it.
+            log.exception("refreshing %r raised", turn.key)
+            return Answer("failed", f"our refresh raised {type(fault).__name__}: {fault}")

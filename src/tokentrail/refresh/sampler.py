@@ -1,0 +1,187 @@
+"""Reads one stored object again, and stores what the reply says of it and of those that came with it."""
+
+from datetime import datetime, timedelta
+from functools import partial
+
+from msgspec.structs import replace
+
+from tokentrail.concurrency.pool import for_each
+from tokentrail.model.merge import Met, meet
+from tokentrail.model.objects import Account, AnyObject, Content
+from tokentrail.model.retries import Scope
+from tokentrail.model.route import Route
+from tokentrail.model.status import GONE, Status
+from tokentrail.model.working import Read, Sighting
+from tokentrail.platforms.plan import claim_of
+from tokentrail.platforms.reader import generator_of
+from tokentrail.platforms.routing import route as route_value
+from tokentrail.record.graph import object_ops
+from tokentrail.record.identity import join_inferred
+from tokentrail.record.reads import Outcome, after, read_target, replay_target
+from tokentrail.record.recorder import Recorder
+from tokentrail.refresh.merge import merge_sample
+from tokentrail.refresh.ownership import judge_again
+from tokentrail.refresh.pruned import without_pruned
+from tokentrail.refresh.task import Answer, Turn, TurnOf
+from tokentrail.store.base import until_no_conflict
+from tokentrail.store.query import Delete, Ensure, OneOf, Op, Put
+from tokentrail.store.tables import CHANGES, ENTRIES, LINKS, OBJECTS, READS
+
+_DOUBT_COUNTS_AFTER = timedelta(minutes=1)
+_DOUBT_LASTS = timedelta(days=1)
+_DEAD_SITES = Scope(statuses=frozenset({Status.NOT_FOUND}), platform="web")
+_MAX_REOPENED = 200
+_SHOWED_NOTHING = ("P4:", "P6:")
+"""A reference page that answers but shows nothing is `not_found` for an entry, yet it is not gone."""
+
+
+class Sampler:
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self._context = recorder.context
+
+    async def sample(self, turn: Turn, stored: AnyObject, turn_of: TurnOf) -> Answer:
+        url = generator_of(stored.platform).refresh_url(stored)
+        route = route_value(url) if url else None
+        if not isinstance(route, Route) or route.platform != stored.platform:
+            return Answer("unreadable")
+        context = self._context
+        if not await without_pruned(context.store, [stored], stored):
+            return Answer("unreadable")
+        outcome = await self._read(route, stored)
+        read = outcome.read
+        kept = await without_pruned(context.store, outcome.objects, stored)
+        if outcome.objects and not (kept and _same(kept[0], outcome.objects[0])):
+            return Answer("unreadable")  # Only the reply showed that it is a pruned account's.
+        outcome = replace(outcome, objects=kept)
+        if read.doubted:
+            await context.store.write([Put(READS, read)])
+            return Answer("doubted", read.reason)
+        own = _own_in(outcome, stored)
+        answered = own is not None and read.status in (Status.OK, *GONE)
+        if own is None and (read.status is not Status.OK or read.moved_to):
+            return _unanswered(outcome)
+
+        others = (
+            [each for each in outcome.objects if not _same(each, stored)] if _stands(outcome, own) else []
+        )
+        turns = [turn] if answered else []
+        for each in others:
+            if (other := await turn_of(each)) and not other.taken and _serves(each, other.stored):
+                other.taken = True
+                turns.append(other)
+        objects = [own, *others] if own else others
+        changes = await until_no_conflict(partial(self._write, read, objects, turns))
+        await join_inferred(context, read.sightings)
+        for served in turns:
+            changes += await self._judge(served, read, root=served is turn)
+        if answered and read.status is Status.OK and route.source_type == "web_site":
+            await self._reopen_entries(stored)
+        return replace(Answer("sampled") if answered else _unanswered(outcome), served=turns, changes=changes)
+
+    async def _read(self, route: Route, stored: AnyObject) -> Outcome:
+        context, reader = self._context, self._recorder.reader
+        earlier = await context.store.get(READS, route.target)
+        doubted = self._is_doubted(earlier, stored)
+        if not context.settings.replay:
+            return await read_target(context, reader, route, doubted=doubted)
+        start = after(stored.observed_at, stored.metrics_at, earlier.observed_at if earlier else None)
+        return await replay_target(context, reader, route, start, doubted=doubted)
+
+    def _is_doubted(self, earlier: Read | None, stored: AnyObject) -> bool:
+        if earlier is None or not earlier.doubted:
+            return False
+        # It may have been seen alive since, inside another's reply.
+        alive_at = stored.metrics_at or stored.observed_at
+        age = self._context.clock() - earlier.recorded_at
+        return earlier.recorded_at >= alive_at and _DOUBT_COUNTS_AFTER <= age < _DOUBT_LASTS
+
+    async def _write(self, read: Read, objects: list[AnyObject], turns: list[Turn]) -> int:
+        opened = {(turn.type, turn.key): turn.opened_at for turn in turns}
+
+        def merge(stored: AnyObject, seen: AnyObject, now: datetime) -> Met:
+            if opened_at := opened.get((stored.type, stored.key)):
+                return merge_sample(stored, seen, now, opened_at)
+            return meet(stored, replace(seen, metrics_latest=None, metrics_at=None), now)
+
+        now = self._context.clock()
+        ops: list[Op] = await object_ops(self._context.store, objects, now, merge)
+        # A new token may be linked from this read, as long as all that it saw is stored.
+        if {each.object for each in read.sightings} <= {each.key for each in objects}:
+            ops += [Put(READS, replace(read, recorded_at=now))] if read.status in (Status.OK, *GONE) else []
+        else:
+            ops.append(Delete(READS, {"target": read.target}))
+        await self._context.store.write(ops)
+        return sum(isinstance(op, Ensure) and op.table is CHANGES for op in ops)
+
+    async def _judge(self, turn: Turn, read: Read, *, root: bool) -> int:
+        named = [each for each in read.sightings if (each.type, each.object) == (turn.type, turn.key)]
+        sighting: Sighting | None = next(iter(named or (read.sightings if root else ())), None)
+        if sighting is None or sighting.status is not Status.OK:
+            return 0
+        if sighting.platform != "web":
+            row = await self._context.store.get(OBJECTS[sighting.type], turn.key)
+            if row is None or claim_of(row) != sighting.claim:
+                return 0  # A poorer answer, such as a cut text, that the row did not take.
+        count, turn.judged = await judge_again(self._context, replace(sighting, object=turn.key), turn.judged)
+        return count
+
+    async def _reopen_entries(self, site: AnyObject) -> None:
+        """Sites often go up after launch."""
+        store = self._context.store
+        if site.status is Status.OK and not any("status" in each.was for each in site.revisions):
+            return
+        targets = await store.tally(LINKS, ["target"], {"object": site.key, "type": site.type})
+        where = {"target": OneOf([target for target, _ in targets]), "status": Status.NOT_FOUND}
+        dead = await store.values(ENTRIES, ["mint"], where, order=["-launched_at"], limit=_MAX_REOPENED)
+        await for_each({mint for (mint,) in dead}, partial(self._recorder.pending, scope=_DEAD_SITES), 8)
+
+
+def _own_in(outcome: Outcome, stored: AnyObject) -> AnyObject | None:
+    """What the reply says of the stored object itself."""
+    read = outcome.read
+    if stored.platform == "web":
+        if read.moved_to:
+            return replace(stored, observed_at=read.observed_at, data={"moved_to": read.moved_to})
+        if read.status in GONE and (read.reason or "").startswith(_SHOWED_NOTHING):
+            return None
+    if own := next((each for each in outcome.objects if _same(each, stored)), None):
+        return own
+    if read.status in GONE:
+        gone = replace(stored, stub=True, status=read.status, observed_at=read.observed_at)
+        return gone if isinstance(gone, Content) else replace(gone, handle=None)
+    root = outcome.objects[0] if outcome.objects else None
+    # These two stand for whatever is at their address. Anything else that has another id is another object.
+    if root and root.type == stored.type and (stored.platform == "web" or stored.identity == "inferred"):
+        return replace(root, key=stored.key, identity=stored.identity)
+    return None
+
+
+def _stands(outcome: Outcome, own: AnyObject | None) -> bool:
+    """Whether the reply's objects are worth rows under their own keys."""
+    root = outcome.objects[0] if outcome.objects else None
+    if root is None or outcome.read.status is not Status.OK:
+        return False
+    return (own is not None and _same(root, own)) or (
+        isinstance(root, Account) and root.identity == "resolved"
+    )
+
+
+def _serves(seen: AnyObject, stored: AnyObject | None) -> bool:
+    """Whether an object inside another's reply says enough to spare a call of its own."""
+    if stored is None or seen.stub:
+        return seen.status in GONE
+    return bool(seen.metrics_latest) or not stored.metrics_latest
+
+
+def _same(one: AnyObject, other: AnyObject) -> bool:
+    return (one.type, one.key) == (other.type, other.key)
+
+
+def _unanswered(outcome: Outcome) -> Answer:
+    read = outcome.read
+    if read.status is Status.OK:
+        return Answer("refused", "its address now answers for something else, or gives no id")
+    if outcome.excused and read.status is not Status.SKIPPED_PAID:
+        return Answer("excused", read.reason, outcome.retry_after)
+    return Answer("failed" if read.status is Status.ERROR else "refused", read.reason)

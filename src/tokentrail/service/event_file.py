@@ -1,0 +1,82 @@
+"""`token.flow` events from a file or standard input, one JSON object a line."""
+
+import asyncio
+import gzip
+import logging
+import os
+import select
+import zlib
+from functools import partial
+from pathlib import Path
+
+from tokentrail.concurrency.backoff import through_outages
+from tokentrail.concurrency.pool import for_each
+from tokentrail.model.errors import InputError
+from tokentrail.service.event_ingest import Intake
+from tokentrail.service.event_places import Places
+
+_LONGEST_LINE = 1_000_000
+_READ_BYTES = 65_536
+_IN_FLIGHT = 256
+_LOOK_UP_SECONDS = 0.2
+log = logging.getLogger(__name__)
+
+
+class EventFile:
+    def __init__(self, path: str) -> None:
+        try:
+            self._file = (
+                None if path == "-" else (gzip.open if path.lower().endswith(".gz") else open)(path, "rb")
+            )
+        except OSError as fault:
+            raise InputError(f"cannot read {path}: {fault.strerror}") from None
+        self._path = path
+        self._rereadable = self._file is not None and Path(path).is_file()
+
+    async def run(
+        self, intake: Intake, places: Places, stop: asyncio.Event, *, wait_out_faults: bool
+    ) -> None:
+        """Returns at the end of the input, or on `stop` once what was taken off it is stored."""
+
+        async def take(line: tuple[int, bytes, str | None]) -> None:
+            number, body, place = line
+            try:
+                await through_outages(partial(intake.event, body, place=place), stop, enabled=wait_out_faults)
+            except InputError as fault:
+                intake.counts["rejected_events"] += 1
+                log.warning("line %d is rejected: %s", number, fault)
+
+        number, rest, ended = 0, b"", False
+        while not ended and not stop.is_set():
+            if (data := await asyncio.to_thread(self._read)) is None:
+                continue
+            ended = not data
+            *lines, rest = (rest + (data or b"\n")).split(b"\n")
+            # An endless line is cut here, and what is left of it is refused for its size.
+            rest = rest[:_LONGEST_LINE]
+            bodies = {}
+            for line in lines:
+                number += 1
+                if body := line.removeprefix(b"\xef\xbb\xbf").strip():
+                    bodies[number] = body
+            known_by: list[str | None] = [None] * len(bodies)
+            if self._rereadable:
+                placing = partial(places.of, list(bodies.values()))
+                known_by = await through_outages(placing, stop, enabled=wait_out_faults)
+            batch = list(zip(bodies, bodies.values(), known_by, strict=True))
+            await for_each(batch, take, min(len(batch), _IN_FLIGHT))
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+
+    def _read(self) -> bytes | None:
+        """None while a pipe is silent, so that a stop is noticed."""
+        try:
+            if self._file and self._rereadable:
+                return bytes(self._file.read(_READ_BYTES))
+            descriptor = self._file.fileno() if self._file else 0
+            ready, _, _ = select.select([descriptor], [], [], _LOOK_UP_SECONDS)
+            return os.read(descriptor, _READ_BYTES) if ready else None
+        except (OSError, EOFError, zlib.error) as fault:
+            raise InputError(f"cannot read {self._path}: {fault}") from None

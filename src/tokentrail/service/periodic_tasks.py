@@ -1,0 +1,116 @@
+"""The service's scheduled work. Each chore returns the seconds until it should run again."""
+
+import asyncio
+import logging
+import os
+import socket
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from datetime import timedelta
+
+import msgspec
+
+from tokentrail.concurrency.pool import for_each
+from tokentrail.model.errors import StoreError
+from tokentrail.model.status import Status
+from tokentrail.model.working import Note
+from tokentrail.net.client import Http
+from tokentrail.net.priority import REFRESH, RETRY, urgency
+from tokentrail.ops.prune import sweep_working_state
+from tokentrail.ops.reconcile import reconcile
+from tokentrail.ops.retry import RetryRequest, retry
+from tokentrail.ops.status import SIZE_NOTE, WORKER_NOTE, WorkerReport
+from tokentrail.record.images import Images
+from tokentrail.record.recorder import Recorder
+from tokentrail.refresh.refresher import Refresher
+from tokentrail.service.health import Health
+from tokentrail.sources.lookup import TokenSources
+from tokentrail.store.query import Delete, Ensure, Put, Range
+from tokentrail.store.tables import NOTES, TOKENS
+
+Chore = Callable[[], Awaitable[float]]
+_REPORT_SECONDS = 5
+_IMAGES_AT_ONCE = 8
+_IMAGES_A_ROUND = 64
+log = logging.getLogger(__name__)
+
+
+class Chores:
+    def __init__(
+        self, recorder: Recorder, http: Http, sources: TokenSources, images: Images, health: Health
+    ) -> None:
+        self._recorder = recorder
+        self._context = recorder.context
+        self._http = http
+        self._sources = sources
+        self._images = images
+        self._health = health
+        self._refresher = Refresher(recorder, sources)
+        self._worker = f"{socket.gethostname()}:{os.getpid()}"
+
+    def enabled(self) -> dict[str, Chore]:
+        settings = self._context.settings
+        chores: dict[str, Chore | None] = {
+            "report": self._report,
+            "housekeeping": self._keep_house,
+            "images": self._fingerprint_images if settings.image_bytes_per_day else None,
+            "refresh": self._refresh if settings.refresh else None,
+            "paid retries": self._retry_paid if settings.enable_paid else None,
+            "reconcile": self._fill_gaps if settings.solanatracker_key else None,
+        }
+        return {name: chore for name, chore in chores.items() if chore}
+
+    async def sign_off(self) -> None:
+        """The report expires by itself, so a store that is down is not waited for."""
+        with suppress(StoreError, TimeoutError):
+            async with asyncio.timeout(1):
+                await self._context.store.write([Delete(NOTES, {"key": WORKER_NOTE + self._worker})])
+
+    async def _report(self) -> float:
+        """Tells `status` and the dashboard, in any process, how this worker and its providers are."""
+        now = self._context.clock()
+        report = WorkerReport(
+            name=self._worker, at=now, parts=self._health.parts(), providers=self._http.health()
+        )
+        expires_at = now + timedelta(seconds=4 * _REPORT_SECONDS)
+        note = Note(
+            key=WORKER_NOTE + self._worker, value=msgspec.json.encode(report).decode(), expires_at=expires_at
+        )
+        await self._context.store.write([Put(NOTES, note)])
+        return _REPORT_SECONDS
+
+    async def _keep_house(self) -> float:
+        store, now = self._context.store, self._context.clock()
+        await sweep_working_state(store, now)
+        size = Note(
+            key=SIZE_NOTE + now.isoformat(timespec="minutes"),
+            value=await store.size(),
+            expires_at=now + timedelta(days=2),
+        )
+        await store.write([Ensure(NOTES, size)])
+        return 600
+
+    async def _fingerprint_images(self) -> float:
+        if not await self._images.within_budget():
+            return 300
+        urgency.set(REFRESH)
+        where = {"image_due_at": Range(le=self._context.clock())}
+        due = await self._context.store.values(TOKENS, ["mint"], where, ["-image_due_at"], _IMAGES_A_ROUND)
+        await for_each([mint for (mint,) in due], self._images.fingerprint, min(len(due), _IMAGES_AT_ONCE))
+        return 0.1 if len(due) == _IMAGES_A_ROUND else 2
+
+    async def _refresh(self) -> float:
+        outcome = await self._refresher.run_due()
+        return 0.5 if outcome.remaining and outcome.sampled else 5
+
+    async def _retry_paid(self) -> float:
+        urgency.set(RETRY)
+        await retry(self._recorder, RetryRequest(reopen=[Status.SKIPPED_PAID]), count_all=False)
+        return 60
+
+    async def _fill_gaps(self) -> float:
+        urgency.set(RETRY)
+        outcome = await reconcile(self._recorder, self._sources)
+        if outcome.listed or outcome.stopped_by:
+            log.info("reconciled", extra={"fields": msgspec.to_builtins(outcome)})
+        return 600

@@ -1,0 +1,158 @@
+"""The always-on recorder: intake, the dispatcher and the chores, until it is stopped."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections import Counter
+from contextlib import AsyncExitStack
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from tokentrail.concurrency.backoff import rest
+from tokentrail.model.errors import StoreError
+from tokentrail.net.client import Http
+from tokentrail.record.images import Images
+from tokentrail.record.recorder import Recorder
+from tokentrail.service.event_file import EventFile
+from tokentrail.service.event_ingest import Intake
+from tokentrail.service.event_places import Places
+from tokentrail.service.feeds import Feeds
+from tokentrail.service.health import Health
+from tokentrail.service.periodic_tasks import Chore, Chores
+from tokentrail.service.scheduler import Dispatcher
+from tokentrail.sources.lookup import TokenSources
+
+if TYPE_CHECKING:
+    from tokentrail.broker.client import Broker
+
+DRAIN_SECONDS = 20
+_STALL_SECONDS = 60
+_BROKER_STALL_SECONDS = 30
+_FAULT_REST_SECONDS = 5
+_WORTH_WAITING = timedelta(seconds=120)
+"""At the end of its input the service waits this long for a rate limit, and no longer."""
+log = logging.getLogger(__name__)
+
+
+class Service:
+    def __init__(self, recorder: Recorder, http: Http, sources: TokenSources, images: Images) -> None:
+        self._context = recorder.context
+        self._http = http
+        self._dispatcher = Dispatcher(recorder)
+        self._intake = Intake(self._context, self._dispatcher.kick, self._dispatcher.note_recorded)
+        self.health = Health()
+        self.health.beat("dispatcher", _STALL_SECONDS)  # So that a first tick that never ends is a stall too.
+        self._chores = Chores(recorder, http, sources, images, self.health)
+        self._wait_out_faults = "://" in self._context.settings.db
+
+    @property
+    def in_flight(self) -> int:
+        return self._dispatcher.in_flight
+
+    @property
+    def counts(self) -> Counter[str]:
+        """Since this process started: launches, events, incomplete_events, rejected_events, tokens_recorded,
+        faults, and `entries:PLATFORM:STATUS` for each try at an entry."""
+        return self._intake.counts + self._dispatcher.counts
+
+    async def run(
+        self, stop: asyncio.Event, events: EventFile | None = None, *, keep_running: bool = False
+    ) -> None:
+        """Returns on `stop`, or when `events` was the only input and all of it is recorded.
+
+        Raises StoreError when a local store can no longer be written.
+        """
+        settings = self._context.settings
+        listens = settings.feeds if settings.feeds is not None else not (settings.amqp_url or events)
+        async with AsyncExitStack() as stack:
+            broker = await stack.enter_async_context(self._broker()) if settings.amqp_url else None
+            # Unwound last to first: intake stops, then nothing new starts, then running work drains.
+            stack.push_async_callback(self._chores.sign_off)
+            stack.push_async_callback(self._dispatcher.drain, DRAIN_SECONDS)
+            loops = {"dispatcher": self._dispatch, **self._chores.enabled()}
+            cancelled = [asyncio.create_task(self._repeat(name, step, stop)) for name, step in loops.items()]
+            stack.push_async_callback(_cancel, cancelled)
+            inputs: list[asyncio.Task[None]] = []
+            stack.push_async_callback(_finish, inputs, stop)
+            if broker:
+                self._broker_beat()
+                cancelled.append(asyncio.create_task(broker.consume(self._intake, self._broker_beat)))
+            if listens:
+                feeds = Feeds(
+                    self._context,
+                    self._http,
+                    broker.publish_launch if broker else self._intake.launch,
+                    self.health,
+                )
+                inputs.append(
+                    asyncio.create_task(
+                        feeds.run(stop, wait_out_faults=self._wait_out_faults or bool(broker))
+                    )
+                )
+            if events:
+                ends = not (keep_running or listens or broker)
+                inputs.append(asyncio.create_task(self._read_events(events, stop, ends)))
+            await _until_stop_or_fault(stop, [*inputs, *cancelled])
+
+    def _broker(self) -> Broker:
+        from tokentrail.broker.client import Broker
+
+        return Broker(self._context.settings)
+
+    def _broker_beat(self) -> None:
+        self.health.beat("consumer", _BROKER_STALL_SECONDS)
+
+    async def _dispatch(self) -> float:
+        seconds = await self._dispatcher.tick()
+        self.health.beat("dispatcher", _STALL_SECONDS)
+        return seconds
+
+    async def _read_events(self, events: EventFile, stop: asyncio.Event, ends: bool) -> None:
+        await events.run(self._intake, Places(self._context), stop, wait_out_faults=self._wait_out_faults)
+        while ends and not stop.is_set():
+            if await self._dispatcher.is_idle(_WORTH_WAITING):
+                stop.set()
+            await rest(stop, 0.1)
+
+    async def _repeat(self, name: str, step: Chore, stop: asyncio.Event) -> None:
+        while not stop.is_set():
+            try:
+                seconds = await step()
+            except Exception as fault:
+                # The report writes every few seconds, so it is what notices a full disk while no launch comes.
+                if isinstance(fault, StoreError) and name == "report" and not self._wait_out_faults:
+                    raise StoreError(f"intake has stopped: {fault}") from None
+                log.error(
+                    "%s failed, and is tried again: %s",
+                    name,
+                    fault,
+                    exc_info=not isinstance(fault, StoreError),
+                )
+                seconds = _FAULT_REST_SECONDS
+            await rest(stop, seconds)
+
+
+async def _until_stop_or_fault(stop: asyncio.Event, tasks: list[asyncio.Task[None]]) -> None:
+    stopped = asyncio.create_task(stop.wait())
+    running: set[asyncio.Task[object]] = {stopped, *tasks}
+    try:
+        while not stop.is_set():
+            done, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+            for task in done:
+                task.result()
+    finally:
+        stopped.cancel()
+
+
+async def _finish(inputs: list[asyncio.Task[None]], stop: asyncio.Event) -> None:
+    stop.set()
+    if inputs:
+        await asyncio.wait(inputs, timeout=DRAIN_SECONDS)
+    await _cancel(inputs)
+
+
+async def _cancel(tasks: list[asyncio.Task[None]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

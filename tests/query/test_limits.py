@@ -1,0 +1,99 @@
+"""Each bound on an answer's size or on memory, tried from both sides."""
+
+import asyncio
+import io
+import random
+from datetime import timedelta
+from decimal import Decimal
+
+import pytest
+from PIL import Image
+
+from tests.query.histories import History
+from tests.support.stand_in import mint
+from tokentrail import InputError, route
+from tokentrail.model.working import Gap
+from tokentrail.query import features, lean, marks, reuse, rosters
+from tokentrail.query.dossier import Shelves
+from tokentrail.store import tables
+from tokentrail.store.query import Put
+
+
+async def test_a_finding_or_group_names_ten_tokens_and_counts_all(scene, monkeypatch):
+    picture = io.BytesIO()
+    Image.frombytes("L", (32, 32), random.Random(1).randbytes(1024)).save(picture, "PNG")
+    scene.server.reply("/same.png", picture.getvalue(), content_type="image/png")
+    for number in range(13):
+        await scene.launch(number, creator=mint("wallet"), image="http://one.com/same.png")
+    others = [mint(number) for number in range(13) if number != 3]
+
+    for many in (reuse.MANY_TIES, 1):  # Counted in memory, and then by the store.
+        monkeypatch.setattr(reuse, "MANY_TIES", many)
+        card = await scene.ask.token(mint(3))
+        assert (await scene.findings(3))["same_image"].evidence == {"count": 12, "tokens": others[:10]}
+        assert [group.via for group in card.related + card.same_image][:2] == ["wallet", "image"]
+        for group in card.related + card.same_image:
+            assert (group.count, [each.mint for each in group.tokens]) == (12, others[:10])
+            assert len((await scene.ask.who(group.subject)).tokens) == 13
+
+
+async def test_a_filtered_page_examines_400_tokens_and_gives_a_cursor(scene):
+    scene.account(1, "star")
+    post = scene.post(1)
+    await scene.launch("first", post)
+    await scene.launch("second", post)
+    await scene.launch("alone", scene.post(1))
+    await scene.rig.record(*(scene.seed(number) for number in range(397)))
+
+    async def page(cursor=None):
+        listing = await scene.ask.tokens(50, cursor, findings=["reused_post"])
+        return [each.name for each in listing.tokens], listing.cursor
+
+    assert await page() == (["second"], None)
+    await scene.rig.record(scene.seed("one more"), scene.seed("and another"))
+    names, cursor = await page()
+    assert names == []
+    assert await page(cursor) == (["second"], None)
+
+
+async def test_coverage_gives_the_latest_20_gaps(scene):
+    await scene.launch("a")
+    starts = [scene.clock() - timedelta(hours=hours) for hours in range(22, 0, -1)]
+    gaps = [Gap(start=at, end=at + timedelta(minutes=1), reason="down", recorded_at=at) for at in starts]
+    await scene.store.write([Put(tables.GAPS, gap) for gap in gaps])
+
+    assert [gap.start for gap in (await scene.ask.token(mint("a"))).coverage.gaps] == starts[2:]
+
+
+async def test_features_are_the_same_whatever_is_kept_skipped_or_read_ahead(scene, monkeypatch):
+    history = History(scene, 5)
+    await history.live(60)
+
+    async def table():
+        return [await scene.rows("20m", basis=basis) for basis in ("reconstructed", "known")]
+
+    usual = await table()
+    assert len(usual[0]) > 8
+    monkeypatch.setattr(features, "_BATCH", 2)
+    monkeypatch.setattr(lean, "TOKENS", tables.TOKENS)
+    monkeypatch.setattr(lean, "SHELVES", Shelves(tables.ENTRIES, tables.LINKS, tables.OBJECTS))
+    for room in (10_000, 20):
+        for module in (rosters, marks):
+            monkeypatch.setattr(module, "_KEPT_FROM", 1)
+            monkeypatch.setattr(module, "_MOST_KEPT", room)
+        assert await table() == usual
+
+    running, batches = asyncio.all_tasks(), scene.ask.features().batches()
+    await anext(batches)
+    await batches.aclose()
+    assert not [task for task in asyncio.all_tasks() - running if "Features" in repr(task)]
+
+
+async def test_a_data_frames_cells_are_taken_or_refused_by_name(scene):
+    await scene.launch("a", "x.com/cats")
+    assert len((await scene.ask.who("@cats", Decimal(1))).tokens) == 1
+    for empty in (None, float("nan")):
+        assert not route(empty)
+        for ask in (scene.ask.token, scene.ask.who, scene.ask.search):
+            with pytest.raises(InputError, match="must be text"):
+                await ask(empty)

@@ -1,0 +1,100 @@
+"""Nothing that happens after a time moves an answer as of that time. SEEDS=50 tries more histories."""
+
+import os
+import random
+
+import pytest
+
+from tests.query.histories import SITES, History, answers, differences
+from tests.query.scene import scene_on
+from tokentrail.query import ranks, reuse
+
+SEEDS = range(int(os.environ.get("SEEDS", "3")))
+
+
+@pytest.fixture(autouse=True)
+def _small_cohorts(monkeypatch):
+    monkeypatch.setattr(ranks, "SMALLEST_COHORT", 2)
+
+
+@pytest.fixture(params=[*(("sqlite", seed) for seed in SEEDS), ("mongo", 1000)], ids=str)
+def case(request, tmp_path):
+    """A maker of empty stores, and a seed."""
+    kind, seed = request.param
+    if kind == "sqlite":
+        yield (lambda name: tmp_path / f"{name}.db"), seed
+    else:
+        mongo = request.getfixturevalue("mongo")
+        with mongo.database() as first, mongo.database() as second:
+            yield {"first": first, "second": second}.get, seed
+
+
+async def test_known_equals_the_answer_of_a_store_that_stopped_then(case, monkeypatch):
+    store, seed = case
+    async with scene_on(store("first")) as scene:
+        history, stops = History(scene, seed), []
+        for _ in range(3):
+            await history.live(12)
+            questions = history.questions()
+            stops.append((scene.clock(), questions, await answers(scene.ask, questions, basis="known")))
+        await history.live(12)
+        await history.catch_up()
+        # The store now counts every subject itself, as it does the much-used ones.
+        monkeypatch.setattr(reuse, "MANY_TIES", 1 if seed % 2 else reuse.MANY_TIES)
+        for at, questions, then in stops:
+            moved = differences(then, await answers(scene.ask, questions, as_of=at, basis="known"))
+            assert not moved, "\n".join(moved)
+        assert differences(then, await answers(scene.ask, questions, basis="known"))
+
+
+async def test_two_futures_give_one_reconstructed_past(case):
+    """Each future reads the same late tokens, after renames, edits and launches of its own."""
+    store, seed = case
+    pasts, presents = [], []
+    for name in ("first", "second"):
+        async with scene_on(store(name)) as scene:
+            history = History(scene, seed)
+            await history.live(24)
+            at, questions, late = scene.clock(), history.questions(), history.unread
+            # A post that is deleted before its first read takes its author with it: that is less known, not more.
+            history.random, history.unread, history.may_delete = random.Random(f"{name} {seed}"), [], False
+            scene.wait(seconds=1)
+            for change in (history.rename, history.rename, history.grow, history.publish):
+                change()
+            for user in scene.users:
+                scene.account(user, description=name)
+            for address in SITES:
+                scene.site(address, shows=name)
+            await scene.rig.record(*late)
+            history.may_delete = True
+            await history.live(14)
+            pasts.append(await answers(scene.ask, questions, as_of=at))
+            presents.append(await answers(scene.ask, questions))
+    assert not (moved := differences(*pasts)), "\n".join(moved)
+    assert differences(*presents)
+
+
+@pytest.mark.parametrize("basis", ["reconstructed", "known"])
+async def test_a_card_that_the_store_counts_agrees_with_the_feature_row(scene, monkeypatch, basis):
+    await History(scene, 11).live(40)
+    profile, facet = scene.account(90, "star"), {"facets": [{"type": "mention", "original": "star"}]}
+    scene.account(91, "fan")
+    for turn in range(3):
+        await scene.launch(f"naming {turn}", profile)
+        await scene.launch(f"quoting {turn}", scene.post(91, quotes=scene.post(90)))
+        await scene.launch(f"both {turn}", scene.post(91, "hi @star", scene.post(90), raw_text=facet))
+        await scene.launch(f"mentioning {turn}", scene.post(91, "hi @star", raw_text=facet))
+        scene.wait(minutes=15)
+    monkeypatch.setattr(reuse, "MANY_TIES", 1)
+    rows = [row for row in (await scene.rows("20m", basis=basis)).values() if row["links"]]
+    assert [row["account_mentions"] for row in rows if row["name"].startswith("naming")] == [6, 9, 9]
+    assert any(row["same_image_tokens"] for row in rows)
+    for row in rows:
+        card = await scene.ask.token(row["mint"], as_of=row["as_of"], basis=basis)
+        same = [group.count for group in card.same_image if group.via == "image"]
+        assert sum(same) == (row["same_image_tokens"] or 0)
+        for kind in ("post", "account", "site"):
+            if subject := row[f"{kind}_subject"]:
+                use = next(each for each in card.reuse if each.subject == subject)
+                for name in ("direct", "effective", "rank", "mentions"):
+                    assert getattr(use, name) == row.get(f"{kind}_{name}"), (row["name"], kind, name)

@@ -1,9 +1,0 @@
-import pytest
-
-from tests.signals.scene import scene_on
-
-
-@pytest.fixture
-async def scene(db_url):
-    async with scene_on(db_url) as made:
-        yield made
