@@ -25,14 +25,14 @@ from benchmarks.providers import Providers, providers
 from tests.support.recording import Clock
 from tests.support.world import PAID
 from tokentrail.app import open_app
-from tokentrail.files.reader import read_seeds
+from tokentrail.files.reader import read_inputs
 from tokentrail.model.route import Route
 from tokentrail.model.times import parse_duration
-from tokentrail.model.token_input import Seed
+from tokentrail.model.token_input import TokenInput
 from tokentrail.net.guard import host_of, literal
 from tokentrail.ops.prune import sweep_working_state
 from tokentrail.platforms.fields import link_values
-from tokentrail.record.backfill import RecordJob
+from tokentrail.record.backfill import Backfill
 from tokentrail.refresh.refresher import Refresher
 from tokentrail.settings import load_settings
 from tokentrail.store.tables import ENTRIES, SPEND
@@ -48,12 +48,12 @@ def _seeds(file):
         addresses = (literal(host_of(each.url)) for each in routes if isinstance(each, Route))
         return not any(address and address.is_loopback for address in addresses)
 
-    return [seed for seed in read_seeds(file) if isinstance(seed, Seed) and stays_in_the_world(seed)]
+    return [seed for seed in read_inputs(file) if isinstance(seed, TokenInput) and stays_in_the_world(seed)]
 
 
 async def reads(world, seeds):
     async with open_app(load_settings(reuse_seconds=86_400, image_bytes_per_day=0)) as app:
-        await RecordJob(app.recorder, None).run(seeds)
+        await Backfill(app.recorder, None).run(seeds)
         entries = await app.context.store.find(ENTRIES, {})
     # A short link that is followed is one read, and its destination another, which it may reuse.
     readers = defaultdict(set)
@@ -103,7 +103,7 @@ async def day(world, seeds):
                 "store_mb": round((await store.size() - empty) * scale / 1e6),
             }
 
-        await RecordJob(app.recorder, app.online.images).run(launches)
+        await Backfill(app.recorder, app.online.images).run(launches)
         found["first_reads_of_a_day"], recorded_at = await so_far(), clock()
         refresher, outcomes = Refresher(app.recorder, app.online.sources), Counter()
         for slot in app.context.settings.refresh_schedule:

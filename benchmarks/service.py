@@ -25,9 +25,9 @@ from tests.support.stand_in import StandIn, mint
 from tests.support.world import World, link
 from tokentrail.app import open_app, open_store
 from tokentrail.model.times import now
-from tokentrail.model.token_input import Seed
+from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
-from tokentrail.record.ingest import admit
+from tokentrail.record.ingest import ingest
 from tokentrail.settings import Settings
 from tokentrail.store.query import OneOf
 from tokentrail.store.tables import ENTRIES, TOKENS
@@ -117,10 +117,12 @@ async def _store_backlog(folder, entries):
             names = [mint(f"old {count} {n}") for n in range(1000)]
             links = [list(world.metadata(name).items())[3:] for name in names]
             seeds = [
-                Seed(mint=name, source="file", seen_at=now().replace(year=2025), complete=True, links=each)
+                TokenInput(
+                    mint=name, source="file", seen_at=now().replace(year=2025), complete=True, links=each
+                )
                 for name, each in zip(names, links, strict=True)
             ]
-            count += sum(len(each.entries) for each in await admit(app.context, seeds, Priority.BACKFILL))
+            count += sum(len(each.entries) for each in await ingest(app.context, seeds, Priority.BACKFILL))
 
 
 def backfill(world, folder, options):

@@ -33,13 +33,13 @@ from tokentrail.model.history import (
     mention_mark,
     tracking_mark,
 )
-from tokentrail.model.merge import meet
+from tokentrail.model.merge import merge
 from tokentrail.model.objects import Account, Content, Handle, SourceRef, Text, Venue
 from tokentrail.model.retries import Result, settled
 from tokentrail.model.revision import revise
 from tokentrail.model.status import Status
 from tokentrail.model.times import now, to_ms
-from tokentrail.model.token_input import Seed
+from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
 from tokentrail.model.working import Sighting
 from tokentrail.record.entries import new_entries, new_token
@@ -47,7 +47,7 @@ from tokentrail.record.links import link_ops
 from tokentrail.settings import Settings
 from tokentrail.store import tables
 from tokentrail.store.mongo.documents import shape_of
-from tokentrail.store.query import Put
+from tokentrail.store.query import Upsert
 from tokentrail.store.sqlite.layout import layout_of
 
 HOT_POST = "https://x.com/star1/status/1800000000000000000"
@@ -96,7 +96,7 @@ class World:
             if chance() < 0.15:
                 reads["telegram"] = self.channel()
         name = " ".join(self.random.sample(self.words, 2))
-        seed = Seed(
+        seed = TokenInput(
             mint=self.mint,
             source="pumpportal",
             name=name.title(),
@@ -259,7 +259,7 @@ class World:
         if pick < 0.2 and self.pool:
             slot = self.random.randrange(len(self.pool))
             account.key, account.observed_at = self.pool[slot].key, self.at
-            met = meet(self.pool[slot], account, self.at)
+            met = merge(self.pool[slot], account, self.at)
             account = self.pool[slot] = met.row
             self.rows[tables.ACCOUNTS].append(account)
             self.rows[tables.CHANGES] += met.changes
@@ -351,7 +351,7 @@ async def _fill_mongo(store, rows: Iterator[dict]) -> None:
         for table, each in batch.items():
             latest = dict(zip(map(attrgetter(*table.key), each), each, strict=True)).values()
             if table is tables.ACCOUNTS:
-                await store.write([Put(table, row) for row in latest])
+                await store.write([Upsert(table, row) for row in latest])
             elif latest:
                 await store.database[table.name].insert_many(map(shape_of(table).document, latest))
     for table in tables.TABLES:

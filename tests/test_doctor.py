@@ -13,7 +13,7 @@ from tests.support.loopback import ThreadedLoopback
 from tests.support.stand_in import StandIn, mint, site_page
 from tests.support.world import PAID, World
 from tokentrail.ops.doctor.probes import PROBE_CID, PROBE_MINT
-from tokentrail.platforms.reader import generator_of
+from tokentrail.platforms.reader import platform_of
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.platforms.routing import route
 
@@ -78,7 +78,7 @@ def test_it_says_what_works_what_needs_a_key_and_what_has_changed(server, tmp_pa
     wanted = {name: state for state, names in expected.items() for name in names.split()}
     assert {name: found[name][0] for name in wanted} == wanted
     assert "TOKENTRAIL_YOUTUBE_KEY" in found["youtube-api"][1]
-    assert {each.name for platform in PLATFORMS for each in generator_of(platform).providers} <= found.keys()
+    assert {each.name for platform in PLATFORMS for each in platform_of(platform).providers} <= found.keys()
     assert sum(seen.path.startswith("/fxtwitter") for seen in server.requests) == 1
     assert list(tmp_path.iterdir()) == []
 
@@ -165,5 +165,5 @@ def test_a_bad_setting_is_named(server, setting, value, named):
 
 def test_every_provider_can_read_its_probe():
     for platform in PLATFORMS:
-        for provider in generator_of(platform).providers:
+        for provider in platform_of(platform).providers:
             assert route(provider.probe).source_type in provider.source_types, provider.name

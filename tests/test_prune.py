@@ -12,11 +12,11 @@ from tests.support.command import tokentrail
 from tests.support.stand_in import mint, x_post, x_user
 from tokentrail.model.errors import InputError
 from tokentrail.model.revision import rewind
-from tokentrail.model.working import Note
+from tokentrail.model.working import KeyValue
 from tokentrail.ops.prune import find_account, prune_account, prune_platform, sweep_working_state
 from tokentrail.query.ask import Ask
-from tokentrail.store.query import Put
-from tokentrail.store.tables import ACCOUNTS, NOTES, READS, SCHEDULE, TABLES
+from tokentrail.store.query import Upsert
+from tokentrail.store.tables import ACCOUNTS, KEY_VALUES, READS, SCHEDULE, TABLES
 
 VIDEO = f"youtube:{made_up.VIDEO}"
 
@@ -138,9 +138,11 @@ async def test_the_sweep_takes_only_what_has_expired(week):
         "soon": week.start + timedelta(hours=1),
         "late": week.start + timedelta(days=9),
     }
-    await week.store.write([Put(NOTES, Note(key=key, value=1, expires_at=at)) for key, at in notes.items()])
+    await week.store.write(
+        [Upsert(KEY_VALUES, KeyValue(key=key, value=1, expires_at=at)) for key, at in notes.items()]
+    )
     await sweep_working_state(week.store, week.start + timedelta(days=1))
-    assert set(await week.store.get_many(NOTES, notes)) == {"for ever", "late"}
+    assert set(await week.store.get_many(KEY_VALUES, notes)) == {"for ever", "late"}
     assert await week.store.count(READS, {}) == 3
     await sweep_working_state(week.store, week.start + timedelta(days=3))
     assert await week.store.count(READS, {}) == 0

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from aiohttp.abc import AbstractResolver
 
     from tokentrail.coordination.locks import Locks
-    from tokentrail.model.cache import Memo
+    from tokentrail.model.cache import Cache
     from tokentrail.net.client import Http
     from tokentrail.net.limiter import Limiter
     from tokentrail.platforms.reader import Reader
@@ -33,7 +33,7 @@ class Online:
     """The parts that reach the outside."""
 
     http: Http
-    memo: Memo
+    cache: Cache
     reader: Reader
     sources: TokenSources
     images: Images
@@ -149,7 +149,7 @@ async def _online(
     stack: AsyncExitStack,
 ) -> Online:
     from tokentrail.coordination.budget import StoreBudget
-    from tokentrail.coordination.cache import StoreMemo
+    from tokentrail.coordination.cache import StoreCache
     from tokentrail.net.client import Http
     from tokentrail.platforms.reader import Reader
     from tokentrail.record.images import Images
@@ -157,7 +157,7 @@ async def _online(
 
     settings, clock = context.settings, context.clock
     budget = StoreBudget(context.store, context.locks, settings, clock)
-    memo = StoreMemo(context.store, context.locks, clock)
+    cache = StoreCache(context.store, context.locks, clock)
     http = await stack.enter_async_context(
         Http(
             settings,
@@ -170,8 +170,8 @@ async def _online(
     )
     return Online(
         http=http,
-        memo=memo,
-        reader=Reader(http, settings, memo, clock),
-        sources=TokenSources(http, settings, memo),
-        images=Images(context, http, memo, budget),
+        cache=cache,
+        reader=Reader(http, settings, cache, clock),
+        sources=TokenSources(http, settings, cache),
+        images=Images(context, http, cache, budget),
     )

@@ -12,7 +12,7 @@ from tests.support.stand_in import mint, site_page, x_post, x_user
 from tokentrail.model.errors import UsageError
 from tokentrail.model.times import now
 from tokentrail.model.tokens import Priority
-from tokentrail.record.ingest import admit
+from tokentrail.record.ingest import ingest
 from tokentrail.refresh.refresher import Refresher
 
 POST = "https://x.com/a/status/20"
@@ -131,7 +131,7 @@ async def test_live_tokens_with_no_launch_time_count_from_when_they_were_recorde
 
         async def undated(name, priority=Priority.LAUNCH):
             async with watch(rig, rules, hook.url):
-                await admit(
+                await ingest(
                     rig.app.context, [replace(rig.seed(name, twitter=POST), created_at=None)], priority
                 )
 

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import pytest
 from solders.pubkey import Pubkey
 
-from tests.support.memo import MemoryMemo
+from tests.support.cache import MemoryMemo
 from tokentrail.demo.sample import write_sample
 from tokentrail.model.errors import NotArchivedError, ReadError
 from tokentrail.model.reading import Moved

@@ -12,9 +12,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.support.shared import shared_path
-from tokentrail.files.reader import read_seeds
+from tokentrail.files.reader import read_inputs
 from tokentrail.model.errors import InputError
-from tokentrail.model.token_input import BadRow, Seed
+from tokentrail.model.token_input import BadRow, TokenInput
 
 # Made-up addresses.
 CAT, DOG, EMU = (f"{name}{'1' * 37}pump" for name in ("Cat", "Dog", "Emu"))
@@ -24,7 +24,7 @@ ROWS = [
     {"mint": DOG, "name": "Two\nlines", "created_at": None, "twitter": "TBA"},
 ]
 SEEDS = [
-    Seed(
+    TokenInput(
         mint=CAT,
         source="file",
         name='Ça, "va"; 猫',
@@ -32,7 +32,7 @@ SEEDS = [
         links=[("twitter", "x.com/cat")],
         complete=True,
     ),
-    Seed(mint=DOG, source="file", name="Two\nlines", links=[("twitter", "TBA")], complete=True),
+    TokenInput(mint=DOG, source="file", name="Two\nlines", links=[("twitter", "TBA")], complete=True),
 ]
 
 
@@ -83,7 +83,7 @@ def encoded(content):
 def read(tmp_path):
     def read(content):
         (tmp_path / "tokens").write_bytes(encoded(content))
-        return list(read_seeds(str(tmp_path / "tokens")))
+        return list(read_inputs(str(tmp_path / "tokens")))
 
     return read
 
@@ -118,7 +118,7 @@ def test_a_pipe(form):
     ],
 )
 def test_bare_mints_need_a_lookup(read, text):
-    assert read(text) == [Seed(mint=mint, source="file") for mint in (CAT, DOG, EMU)]
+    assert read(text) == [TokenInput(mint=mint, source="file") for mint in (CAT, DOG, EMU)]
 
 
 def test_placeholders_are_missing_but_what_a_creator_typed_stays(read):
@@ -228,7 +228,7 @@ def test_only_an_address_is_a_creator(read):
 
 
 def test_a_token_as_solana_tracker_gives_it():
-    [seed] = read_seeds(str(shared_path("data/responses/solanatracker/token-pnut-website-only.json")))
+    [seed] = read_inputs(str(shared_path("data/responses/solanatracker/token-pnut-website-only.json")))
     assert (seed.symbol, [field for field, _ in seed.links]) == ("Pnut", ["website"])
 
 
@@ -356,9 +356,9 @@ def test_an_unreadable_file_gets_one_line(read, content, cause):
 
 def test_a_missing_file_and_a_folder(tmp_path):
     with pytest.raises(InputError, match=r"absent\.csv: No such file"):
-        list(read_seeds(str(tmp_path / "absent.csv")))
+        list(read_inputs(str(tmp_path / "absent.csv")))
     with pytest.raises(InputError, match="Is a directory"):
-        list(read_seeds(str(tmp_path)))
+        list(read_inputs(str(tmp_path)))
 
 
 @pytest.mark.parametrize("form", [form for form in FORMS if FORMS[form][:2] != b"\xff\xfe"])
@@ -395,7 +395,7 @@ def test_damage_gives_seeds_bad_rows_or_an_input_error(read, form):
     ],
 )
 def test_real_captures_are_read_as_they_are(name, count, time):
-    seeds = list(read_seeds(str(shared_path(f"data/tokens/as-found/{name}"))))
+    seeds = list(read_inputs(str(shared_path(f"data/tokens/as-found/{name}"))))
     assert len(seeds) == count
     assert all(seed.complete and getattr(seed, time) for seed in seeds)
     links = [value for seed in seeds for _, value in seed.links]

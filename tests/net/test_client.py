@@ -28,7 +28,7 @@ from tokentrail.model.errors import (
 from tokentrail.net.client import Http
 from tokentrail.net.limits import MemoryLimiter
 from tokentrail.net.messages import Rate, Request
-from tokentrail.net.priority import REFRESH, urgency
+from tokentrail.net.priority import REFRESH, request_priority
 
 KEYED = replace(API, key_setting="youtube_key")
 PAID = replace(KEYED, paid=True, needs_key=True)
@@ -139,7 +139,7 @@ async def test_a_bomb_is_not_inflated(server):
 async def test_a_slow_host_holds_up_only_itself_and_its_queue_spends_no_attempt(server):
     server.handle("/slow", hang)
     server.reply("/", "quick")
-    urgency.set(REFRESH)
+    request_priority.set(REFRESH)
     async with Http(server.settings(connections_per_host=2)) as http:
         slow = [asyncio.create_task(http.fetch(page("/slow"))) for _ in range(2)]
         assert (await http.fetch(page(host="dog.example.com"))).body == b"quick"

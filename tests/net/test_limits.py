@@ -8,7 +8,7 @@ from tokentrail.model.errors import FaultError, NotFoundError
 from tokentrail.net.batcher import Batcher
 from tokentrail.net.limits import MemoryLimiter
 from tokentrail.net.messages import Rate
-from tokentrail.net.priority import FOREGROUND, REFRESH, urgency
+from tokentrail.net.priority import FOREGROUND, REFRESH, request_priority
 
 LIVE = SimpleNamespace(replaying=False)
 
@@ -57,10 +57,10 @@ async def test_a_batch_answers_each_caller_by_key():
 
 async def test_a_batch_outlives_a_cancelled_caller_and_takes_the_highest_urgency():
     async def fetch_many(keys):
-        raise FaultError(f"{keys} {urgency.get() == FOREGROUND}")
+        raise FaultError(f"{keys} {request_priority.get() == FOREGROUND}")
 
     async def get(key, pressing):
-        urgency.set(pressing)
+        request_priority.set(pressing)
         return await batcher.get(key)
 
     batcher = Batcher(fetch_many, size=9, http=LIVE)

@@ -4,8 +4,8 @@ import asyncio
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
+from tests.support.cache import MemoryMemo
 from tests.support.loopback import Loopback
-from tests.support.memo import MemoryMemo
 from tokentrail.model.errors import ReadError
 from tokentrail.net.client import Http
 from tokentrail.platforms.plan import plan_write

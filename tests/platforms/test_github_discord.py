@@ -6,7 +6,7 @@ from aiohttp import web
 
 from tests.platforms import made_up as m
 from tests.platforms.rig import open_rig
-from tokentrail.platforms.reader import generator_of
+from tokentrail.platforms.reader import platform_of
 
 
 @pytest.mark.parametrize(("token", "sent"), [(None, None), ("made-up", "Bearer made-up")])
@@ -62,7 +62,7 @@ async def test_two_invites_lead_to_one_server_and_an_expired_one_is_not_refreshe
         assert rig.requests[0].query == {"with_counts": "true"}
         assert rig.requests[0].headers["user-agent"].startswith("DiscordBot (tokentrail")
     assert one.root.key == two.root.key
-    assert list(map(generator_of("discord").refresh_url, (one.root, two.root))) == [
+    assert list(map(platform_of("discord").refresh_url, (one.root, two.root))) == [
         "https://discord.gg/one",
         None,
     ]

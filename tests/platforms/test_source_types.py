@@ -18,7 +18,7 @@ from tokentrail.model.route import Route
 from tokentrail.net import messages
 from tokentrail.platforms import contract, counts, reader, replies
 from tokentrail.platforms.plan import claim_of
-from tokentrail.platforms.reader import generator_of, uncovered_source_types
+from tokentrail.platforms.reader import platform_of, uncovered_source_types
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.platforms.roles import roles_of
 from tokentrail.platforms.routing import route
@@ -113,7 +113,7 @@ def test_every_source_type_has_a_generator():
 
 def test_a_source_type_without_a_generator_is_reported(monkeypatch):
     def without_providers(platform):
-        generator = generator_of(platform)
+        generator = platform_of(platform)
         return replace(generator, providers=()) if platform == "discord" else generator
 
     monkeypatch.setattr(reader, "generator_of", without_providers)
@@ -139,7 +139,7 @@ async def test_without_a_key(url, served, status, keys):
     for found in outcome.objects.values():
         assert (found.identity == "inferred") == (":@" in found.key)
         assert found.type != "account" or found.handle
-        address = generator_of(found.platform).refresh_url(found)
+        address = platform_of(found.platform).refresh_url(found)
         assert address or not served
         again = route(address or found.url)
         assert again.platform == found.platform
@@ -159,7 +159,7 @@ async def test_a_wall_is_never_taken_for_a_missing_thing(url, status):
 
 @pytest.mark.parametrize("platform", HERE)
 def test_each_provider_has_a_probe_that_it_reads(platform):
-    for provider in generator_of(platform).providers:
+    for provider in platform_of(platform).providers:
         probe = route(provider.probe)
         assert probe.platform == platform
         assert probe.source_type in provider.source_types
@@ -180,7 +180,7 @@ def test_generators_load_without_the_heavy_libraries():
 def test_the_docs_name_every_service_and_role():
     page = (DOCS / "providers.md").read_text()
     for platform in PLATFORMS:
-        for service in filter(None, (provider.service for provider in generator_of(platform).providers)):
+        for service in filter(None, (provider.service for provider in platform_of(platform).providers)):
             assert f"| `{service.name}` |" in page
         for names in roles_of(platform).values():
             assert f"| {', '.join(f'`{name}`' for name in names)} |" in page

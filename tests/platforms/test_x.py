@@ -13,7 +13,7 @@ from tokentrail.net.client import Http
 from tokentrail.platforms.plan import plan_write
 from tokentrail.platforms.roles import role_value
 from tokentrail.platforms.routing import route
-from tokentrail.platforms.x.generator import GENERATOR
+from tokentrail.platforms.x.platform import PLATFORM
 
 PAID = {"twitterapi_key": "made-up-key", "enable_paid": True, "daily_budget_usd": 1}
 ID = "1900000000000000123"
@@ -153,7 +153,7 @@ async def test_accounts_are_keyed_by_id_and_refreshed_by_it(server):
     server.reply("/fxtwitter/2/profile/cat", {"user": user("8", "cat")})
     server.reply("/fxtwitter/2/profile/id:8", {"user": user("8", "dog")})
     before = (await read_link(server, "https://x.com/Cat")).groups[0].creator
-    after = (await read_link(server, GENERATOR.refresh_url(before))).groups[0].creator
+    after = (await read_link(server, PLATFORM.refresh_url(before))).groups[0].creator
     assert [(each.key, each.handle) for each in (before, after)] == [("x:8", "cat"), ("x:8", "dog")]
     assert role_value("x", "audience", after.metrics_latest) == 5
 
@@ -291,7 +291,7 @@ async def test_paid_posts_are_batched_matched_by_id_and_charged(server):
     sell(server, paid_post("1", likeCount="many"), *map(paid_post, ids[2:]))
     ledger = Ledger()
     async with Http(server.settings(**PAID), budget=ledger) as http:
-        provider = GENERATOR.providers[-1](http, server.settings(**PAID), None)
+        provider = PLATFORM.providers[-1](http, server.settings(**PAID), None)
         reads = [provider.read(route(link(id))) for id in ids]
         broken, missing, *found = await asyncio.gather(*reads, return_exceptions=True)
     assert (type(broken), type(missing)) == (errors.FaultError, errors.MaybeGoneError)
@@ -344,7 +344,7 @@ async def test_a_community_has_its_creator_in_either_spelling(server, creator):
     assert (venue.name, venue.stub, venue.created_at, reading.paid) == ("Cats", False, ID_TIME, True)
     assert role_value("x", "audience", venue.metrics_latest) == 40
     assert (founder.key, founder.handle, founder.metrics_latest["followers"]) == ("x:7", "cat", 3)
-    assert route(GENERATOR.refresh_url(venue)).target == route(COMMUNITY).target
+    assert route(PLATFORM.refresh_url(venue)).target == route(COMMUNITY).target
 
 
 @pytest.mark.parametrize("body", [{"status": "success"}, {"community_info": {}}, {"community_info": None}])
@@ -376,7 +376,7 @@ async def test_url_only_kinds_cost_no_call(server, path, subtype):
     reading = await read_link(server, f"https://x.com/{path}")
     content = reading.groups[0].content
     assert (reading.status, content.subtype, server.requests) == ("ok", subtype, [])
-    assert GENERATOR.refresh_url(content) is None
+    assert PLATFORM.refresh_url(content) is None
 
 
 @pytest.mark.parametrize("odd", [-1, 2**63])

@@ -13,8 +13,8 @@ from tests.support.stand_in import mint
 from tokentrail.model.errors import InputError
 from tokentrail.model.tokens import Priority
 from tokentrail.query.exports import COLLECTIONS
-from tokentrail.record.ingest import admit
-from tokentrail.service.event_ingest import Intake
+from tokentrail.record.ingest import ingest
+from tokentrail.service.event_ingest import EventIngest
 
 HANDLES = ["ant", "bee", "cat", "dog", "eel", "fox"]
 SITES = ["one.com", "two.com", "three.xyz", "one.com/deep"]
@@ -101,7 +101,7 @@ class History:
         else:
             self.unread.append(seed)
         if how == "stored only":
-            await admit(scene.rig.app.context, [seed], Priority.LAUNCH)
+            await ingest(scene.rig.app.context, [seed], Priority.LAUNCH)
         if how == "undated":
             await scene.rig.record(msgspec.structs.replace(seed, created_at=None, creator=None))
 
@@ -112,7 +112,7 @@ class History:
     async def trade(self):
         if self.count and not self.unread:
             event = {"tokenAddress": mint(self.random.randrange(self.count)), "approxBuyUsd": 5}
-            await Intake(self.scene.rig.app.context).event(
+            await EventIngest(self.scene.rig.app.context).event(
                 json.dumps(event).encode(), str(self.scene.clock())
             )
 

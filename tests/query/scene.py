@@ -8,7 +8,7 @@ from aiohttp import web
 from tests.support.recording import rig_on
 from tests.support.stand_in import mint, site_page, x_post, x_user
 from tokentrail.model.times import to_ms
-from tokentrail.model.token_input import Seed
+from tokentrail.model.token_input import TokenInput
 from tokentrail.query.ask import Ask
 from tokentrail.refresh.refresher import Refresher
 
@@ -62,7 +62,7 @@ class Scene:
     def seed(self, label, *links, **facts):
         facts = {"name": str(label), "created_at": self.clock(), "launch_links": True} | facts
         fields = zip(("twitter", "website", "telegram", "discord"), links, strict=False)
-        return Seed(mint=mint(label), source="file", complete=True, links=[*fields], **facts)
+        return TokenInput(mint=mint(label), source="file", complete=True, links=[*fields], **facts)
 
     async def launch(self, label, *links, **facts):
         """It launches now, and is read two seconds later."""

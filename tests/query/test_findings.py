@@ -8,7 +8,7 @@ from tests.query.scene import START, id_of, scene_on
 from tests.support.stand_in import mint
 from tokentrail.model.tokens import Priority
 from tokentrail.query.words import short
-from tokentrail.record.ingest import admit
+from tokentrail.record.ingest import ingest
 
 
 def has(row, **wanted):
@@ -208,7 +208,7 @@ async def test_unknown_is_neither_clean_nor_zero(scene):
     await scene.launch("blocked", "http://walled.com")
     await scene.launch("deleted", "https://x.com/star/status/20")
     await scene.launch("hidden", scene.post(1, views=None, likes=0, replies=0))
-    await admit(
+    await ingest(
         scene.rig.app.context, [scene.seed("pending", scene.post(1), "x.com/nobody")], Priority.LAUNCH
     )
     assert await scene.said("shell") == {"site_unseen": "app.com could not be checked for a mint"}

@@ -16,7 +16,7 @@ from tokentrail.model.working import Gap
 from tokentrail.query import features, lean, marks, reuse, rosters
 from tokentrail.query.dossier import Shelves
 from tokentrail.store import tables
-from tokentrail.store.query import Put
+from tokentrail.store.query import Upsert
 
 
 async def test_a_finding_or_group_names_ten_tokens_and_counts_all(scene, monkeypatch):
@@ -60,7 +60,7 @@ async def test_coverage_gives_the_latest_20_gaps(scene):
     await scene.launch("a")
     starts = [scene.clock() - timedelta(hours=hours) for hours in range(22, 0, -1)]
     gaps = [Gap(start=at, end=at + timedelta(minutes=1), reason="down", recorded_at=at) for at in starts]
-    await scene.store.write([Put(tables.GAPS, gap) for gap in gaps])
+    await scene.store.write([Upsert(tables.GAPS, gap) for gap in gaps])
 
     assert [gap.start for gap in (await scene.ask.token(mint("a"))).coverage.gaps] == starts[2:]
 

@@ -8,7 +8,7 @@ from datetime import timedelta
 from tests.query.histories import History
 from tests.support.shared import shared_path
 from tests.support.stand_in import mint
-from tokentrail.model.token_input import Seed
+from tokentrail.model.token_input import TokenInput
 
 ID = "G-7Q2K9W4M1Z"
 HUBS = r"axiom\.trade|j7tracker|vvaifu\.fun|binance\.com|coinbase\.com|wikipedia\.org|x\.com/elonmusk"
@@ -41,7 +41,9 @@ async def test_planted_groups_are_found_among_real_tokens_that_form_no_cluster(s
         tracking = None if host.endswith("vercel.app") else f"G-7Q2K9{host.split('.')[-2].upper()[:5]:X<5}"
         scene.site(address, tracking=tracking, text=f"A page about this coin. CA: {each}")
         links = [("website", f"http://{address}")]
-        seeds.append(Seed(mint=each, source="file", created_at=scene.clock(), complete=True, links=links))
+        seeds.append(
+            TokenInput(mint=each, source="file", created_at=scene.clock(), complete=True, links=links)
+        )
     await scene.rig.record(*seeds)
     for number, handle in enumerate(("ant", "bee", "cat")):
         scene.wait(hours=1)

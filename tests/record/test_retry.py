@@ -7,7 +7,7 @@ from tokentrail.model.revision import amend
 from tokentrail.model.status import Status
 from tokentrail.ops.retry import RetryOutcome, RetryRequest, retry
 from tokentrail.record.context import token_lock
-from tokentrail.store.query import Swap
+from tokentrail.store.query import CompareAndSwap
 from tokentrail.store.tables import ENTRIES
 
 
@@ -40,14 +40,14 @@ async def test_tokens_in_backoff_do_not_use_up_the_limit(rig):
 async def test_a_stored_url_that_no_longer_routes_stops_nothing(rig):
     await fail(rig, "a", "b")
     (entry,) = await rig.entries("a")
-    await rig.store.write([Swap(ENTRIES, amend(entry, raw="http://[soon"), entry.version)])
+    await rig.store.write([CompareAndSwap(ENTRIES, amend(entry, raw="http://[soon"), entry.version)])
     assert (await retry(rig.recorder, RetryRequest(min_interval_minutes=0))).processed == 2
     assert [(await rig.entries(name))[0].status for name in "ab"] == ["unparseable", "ok"]
 
 
 async def test_reopening_unparseable_routes_it_again(rig):
     (entry,) = await rig.add("a", twitter="TBA")
-    await rig.store.write([Swap(ENTRIES, amend(entry, raw="x.com/cats"), entry.version)])
+    await rig.store.write([CompareAndSwap(ENTRIES, amend(entry, raw="x.com/cats"), entry.version)])
     await retry(rig.recorder, RetryRequest(reopen=[Status.UNPARSEABLE]))
     (entry,) = await rig.entries("a")
     assert (entry.status, entry.target, entry.origin) == ("ok", "x:profile:cats", None)

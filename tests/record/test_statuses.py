@@ -8,11 +8,11 @@ from tests.support.recording import rig_on
 from tests.support.stand_in import StandIn, mint
 from tokentrail.model.errors import ConflictError
 from tokentrail.model.retries import WHEN_DUE, Scope
-from tokentrail.model.token_input import Seed
+from tokentrail.model.token_input import TokenInput
 from tokentrail.ops.retry import RetryRequest, retry
 from tokentrail.platforms.x import fxtwitter
 from tokentrail.store.query import Insert
-from tokentrail.store.tables import CONTENTS, SPEND, TOKENS, WAITING
+from tokentrail.store.tables import CONTENTS, PENDING_LOOKUPS, SPEND, TOKENS
 
 PROFILE = "https://x.com/cats"
 AT_ONCE = RetryRequest(min_interval_minutes=0)
@@ -100,14 +100,14 @@ async def test_a_community_is_linked_unpaid_and_filled_once_paid_reads_are_on(db
 
 
 async def test_a_mint_that_no_source_knows_waits_outside_tokens(rig):
-    bare = Seed(mint=mint("a"), source="lookup")
+    bare = TokenInput(mint=mint("a"), source="lookup")
     assert mint("a") in (await rig.record(bare)).waiting
-    assert (await rig.store.count(TOKENS, {}), await rig.store.count(WAITING, {})) == (0, 1)
+    assert (await rig.store.count(TOKENS, {}), await rig.store.count(PENDING_LOOKUPS, {})) == (0, 1)
     rig.stand_in.known[mint("a")] = {"name": "Cat", "twitter": PROFILE}
     assert (await rig.record(bare)).entries == {"x": {"ok": 1}}
     calls = len(rig.server.requests)
     await rig.record(bare)
-    assert (await rig.store.count(WAITING, {}), len(rig.server.requests)) == (0, calls)
+    assert (await rig.store.count(PENDING_LOOKUPS, {}), len(rig.server.requests)) == (0, calls)
 
 
 async def test_inserting_a_stored_token_fails_loudly(rig):

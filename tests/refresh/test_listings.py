@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from tests.support.stand_in import mint
 from tokentrail.model.revision import rewind
-from tokentrail.model.token_input import Seed
+from tokentrail.model.token_input import TokenInput
 
 
 async def test_additions_become_entries_and_removals_are_dated(week):
@@ -30,7 +30,7 @@ async def test_no_profile_is_no_removal(local):
     await local.add("only a picture", twitter="https://x.com/a")
     local.list_links("only a picture")
     await local.rig.record(
-        Seed(
+        TokenInput(
             mint=mint("prose"),
             source="file",
             created_at=local.start,

@@ -9,9 +9,9 @@ from aiohttp import web
 from tests.refresh.conftest import DAY, SLOTS, week_on
 from tests.support.stand_in import mint, x_post, x_user
 from tokentrail.app import open_app
-from tokentrail.model.schedule import Grid
+from tokentrail.model.schedule import Schedule
 from tokentrail.model.times import now
-from tokentrail.model.token_input import Seed
+from tokentrail.model.token_input import TokenInput
 from tokentrail.refresh.backlog import refresh_backlog
 from tokentrail.refresh.refresher import Refresher
 from tokentrail.store.tables import SCHEDULE
@@ -109,7 +109,7 @@ async def test_backfilled_tokens_are_refreshed_only_on_request(week):
     week.stand_in.posts["20"] = x_post(20, x_user(id=7))
     created = week.start - timedelta(days=30)
     await week.rig.record(
-        Seed(mint=mint("old"), source="file", created_at=created, links=links, complete=True)
+        TokenInput(mint=mint("old"), source="file", created_at=created, links=links, complete=True)
     )
     assert (await week.at(5)).sampled == 0
     week.go_to(8)
@@ -187,7 +187,7 @@ async def test_an_empty_schedule_follows_nothing(tmp_path):
 def test_slots_of_any_grid_are_ordered_and_never_overlap():
     chance, origin = random.Random(7), now()
     for _ in range(100):
-        grid = Grid([f"{chance.randrange(1, 20_000)}m" for _ in range(chance.randrange(1, 20))])
+        grid = Schedule([f"{chance.randrange(1, 20_000)}m" for _ in range(chance.randrange(1, 20))])
         for slot in range(len(grid) + 3):
             opens = origin + grid.offset(slot)
             assert opens < grid.closes(origin, slot) < origin + grid.offset(slot + 1)

@@ -21,7 +21,7 @@ from tokentrail.broker.client import Broker
 from tokentrail.model.status import Status
 from tokentrail.settings import Settings
 from tokentrail.store.query import OneOf
-from tokentrail.store.tables import ENTRIES, FLOW_EVENTS, LINKS, OBJECTS, SERIES, TOKENS, WAITING
+from tokentrail.store.tables import ENTRIES, FLOW_EVENTS, LINKS, OBJECTS, PENDING_LOOKUPS, SERIES, TOKENS
 
 _POSTS, _AUTHORS, _CHANNELS, _SITES = 60, 7, 25, 15
 _SETTLE_SECONDS = 240
@@ -107,7 +107,7 @@ class Fleet:
         unfinished = {"status": OneOf([status for status in Status if status is not Status.OK])}
 
         async def done():
-            if await self.events_stored() < self.trades.events or await self.store.count(WAITING, {}):
+            if await self.events_stored() < self.trades.events or await self.store.count(PENDING_LOOKUPS, {}):
                 return False
             return not await self.store.count(ENTRIES, unfinished)
 

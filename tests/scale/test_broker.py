@@ -16,8 +16,8 @@ from tokentrail.app import open_app
 from tokentrail.broker.client import Broker
 from tokentrail.broker.consumer import MAX_FAULTS, Pace
 from tokentrail.model.errors import StoreError
-from tokentrail.model.token_input import Seed
-from tokentrail.service.event_ingest import Intake
+from tokentrail.model.token_input import TokenInput
+from tokentrail.service.event_ingest import EventIngest
 from tokentrail.settings import Settings
 from tokentrail.store.tables import FLOW_EVENTS, TOKENS
 
@@ -33,15 +33,15 @@ class Rig:
 
     def __init__(self, amqp, app, stack):
         self.amqp, self.store, self._stack = amqp, app.context.store, stack
-        self._intake = Intake(app.context)
-        self.launch = self._intake.launch
+        self._event_ingest = EventIngest(app.context)
+        self.launch = self._event_ingest.launch
         self.after = None
         self.beats = 0
         self.tries = Counter()
 
     async def event(self, body, *arguments, **options):
         self.tries[body] += 1
-        await self._intake.event(body, *arguments, **options)
+        await self._event_ingest.event(body, *arguments, **options)
         if self.after:
             await self.after(json.loads(body)["approxBuyUsd"], self.tries[body])
 
@@ -189,7 +189,7 @@ async def test_stopping_finishes_what_is_held_and_prefetch_bounds_it(rig, team):
 
 
 async def test_launches_pass_through_a_queue_of_their_own(rig, team):
-    seed = Seed(mint=mint("cat"), source="pumpportal", complete=True, links=[("twitter", "x.com/cats")])
+    seed = TokenInput(mint=mint("cat"), source="pumpportal", complete=True, links=[("twitter", "x.com/cats")])
     async with Broker(Settings(**rig.amqp)) as broker:
         await broker.publish_launch(seed)
     await holds(team, ".launches", 1)
@@ -217,7 +217,7 @@ async def test_a_stalled_broker_stops_the_beat_and_consuming_resumes(rig, rabbit
         await asyncio.sleep(0.3)
         beats = rig.beats
         with pytest.raises(StoreError, match="did not answer"):
-            await rig.broker.publish_launch(Seed(mint=mint("cat"), source="pumpportal"))
+            await rig.broker.publish_launch(TokenInput(mint=mint("cat"), source="pumpportal"))
         await eventually(lambda: "consuming stopped" in caplog.text)
         assert rig.beats == beats
     async with publishing(rig.amqp) as team:

@@ -12,7 +12,7 @@ from tests.support.stand_in import mint, x_post
 from tokentrail.broker.client import Broker
 from tokentrail.model.times import now
 from tokentrail.store.query import Delete, Range
-from tokentrail.store.tables import CONTENTS, NOTES, TOKENS
+from tokentrail.store.tables import CONTENTS, KEY_VALUES, TOKENS
 
 
 async def test_a_read_that_outlasts_its_locks_leaves_one_result(mongo_url):
@@ -30,7 +30,7 @@ async def test_a_read_that_outlasts_its_locks_leaves_one_result(mongo_url):
         seed = slow.seed("cat", twitter="x.com/cats/status/20")
         late = asyncio.create_task(slow.record(seed))
         await eventually(lambda: slow.server.requests)
-        await quick.store.write([Delete(NOTES, {"key": Range(ge="lock:", lt="lock;")})])  # They ran out.
+        await quick.store.write([Delete(KEY_VALUES, {"key": Range(ge="lock:", lt="lock;")})])  # They ran out.
         await quick.record(seed)
         assert quick.stand_in.calls("/fxtwitter/2/status/20") == 1
         go_on.set()

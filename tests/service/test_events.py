@@ -12,9 +12,9 @@ from tests.support.recording import rig_on
 from tests.support.stand_in import mint
 from tokentrail.model.errors import InputError
 from tokentrail.service.event_file import EventFile
-from tokentrail.service.event_ingest import Intake
+from tokentrail.service.event_ingest import EventIngest
 from tokentrail.service.event_places import Places
-from tokentrail.store.tables import ENTRIES, FLOW_EVENTS, TOKENS, WAITING
+from tokentrail.store.tables import ENTRIES, FLOW_EVENTS, PENDING_LOOKUPS, TOKENS
 
 
 def event(name, **fields):
@@ -27,16 +27,16 @@ def body(name, **fields):
 
 async def test_an_event_counts_once_by_its_id_else_by_its_message_else_as_a_trade(db_url):
     async with rig_on(db_url) as rig:
-        intake = Intake(rig.app.context)
+        event_ingest = EventIngest(rig.app.context)
         for message_id in ("m1", "m2"):
-            await intake.event(body("by event", eventId="e"), message_id)
+            await event_ingest.event(body("by event", eventId="e"), message_id)
         for message_id in ("m1", "m1", "m2"):
-            await intake.event(body("by message"), message_id)
+            await event_ingest.event(body("by message"), message_id)
         for redelivered in (False, False, True):
-            await intake.event(body("no id"), None, redelivered)
-        await intake.event(body("first seen again"), None, True)
+            await event_ingest.event(body("no id"), None, redelivered)
+        await event_ingest.event(body("first seen again"), None, True)
         with pytest.raises(InputError):
-            await intake.event(b"{")
+            await event_ingest.event(b"{")
         counted = {
             name: [each.approximate for each in await rig.store.find(FLOW_EVENTS, {"mint": mint(name)})]
             for name in ("by event", "by message", "no id", "first seen again")
@@ -90,7 +90,7 @@ async def test_mending_neither_loses_nor_doubles_a_trade(rig, tmp_path, files, b
         (tmp_path / "events").write_bytes(b"\n".join(lines))
         with closing(EventFile(str(tmp_path / "events"))) as file:
             await file.run(
-                Intake(rig.app.context), Places(rig.app.context), asyncio.Event(), wait_out_faults=False
+                EventIngest(rig.app.context), Places(rig.app.context), asyncio.Event(), wait_out_faults=False
             )
     assert sum(usd for (usd,) in await rig.store.values(FLOW_EVENTS, ["buy_usd"], {})) == bought
 
@@ -138,17 +138,17 @@ def test_a_malformed_line_on_standard_input_is_named_and_the_rest_flow(tmp_path,
 
 
 async def test_a_token_that_no_source_knows_is_recorded_by_the_timer(rig):
-    await Intake(rig.app.context).event(body("late"))
+    await EventIngest(rig.app.context).event(body("late"))
     async with running(rig):
         await eventually(lambda: _tried(rig))
         assert await rig.store.count(TOKENS, {}) == 0
         rig.stand_in.known[mint("late")] = {"twitter": "x.com/cats"}
         await eventually(lambda: rig.store.count(ENTRIES, {"status": "ok"}))
-    assert (await rig.store.count(WAITING, {}), await rig.store.count(FLOW_EVENTS, {})) == (0, 1)
+    assert (await rig.store.count(PENDING_LOOKUPS, {}), await rig.store.count(FLOW_EVENTS, {})) == (0, 1)
 
 
 async def _tried(rig):
-    return any(each.tries for each in await rig.store.find(WAITING, {}))
+    return any(each.tries for each in await rig.store.find(PENDING_LOOKUPS, {}))
 
 
 def test_a_line_of_many_megabytes_is_rejected_and_the_rest_flow(tmp_path, stand_in):

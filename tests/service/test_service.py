@@ -14,15 +14,15 @@ from tests.support.recording import Clock, rig_on
 from tests.support.shared import shared_path
 from tests.support.stand_in import StandIn, mint
 from tokentrail.model.times import now, to_ms
-from tokentrail.model.token_input import BadRow, Seed
+from tokentrail.model.token_input import BadRow, TokenInput
 from tokentrail.model.tokens import Priority
-from tokentrail.model.working import Gap, Note
+from tokentrail.model.working import Gap, KeyValue
 from tokentrail.ops.reconcile import reconcile
 from tokentrail.ops.status import status_report
-from tokentrail.record.ingest import admit
-from tokentrail.service.event_ingest import Intake
-from tokentrail.store.query import Put
-from tokentrail.store.tables import ENTRIES, GAPS, NOTES, TOKENS, WAITING
+from tokentrail.record.ingest import ingest
+from tokentrail.service.event_ingest import EventIngest
+from tokentrail.store.query import Upsert
+from tokentrail.store.tables import ENTRIES, GAPS, KEY_VALUES, PENDING_LOOKUPS, TOKENS
 
 
 async def test_the_recorded_stream_is_taken_whole_across_a_reconnection_which_leaves_a_gap(tmp_path):
@@ -80,7 +80,7 @@ async def test_a_hanging_provider_delays_only_its_own_entries(tmp_path):
     async with rig_on(tmp_path / "db", clock=now, feeds=False, concurrency=8, request_timeout=120) as rig:
         rig.server.handle("/telegram/*", hang)
         seeds = [rig.seed(n, telegram=f"t.me/cats{n}", twitter=f"x.com/cat{n}") for n in range(300)]
-        await admit(rig.app.context, seeds, Priority.LAUNCH)
+        await ingest(rig.app.context, seeds, Priority.LAUNCH)
 
         async def all_of_x():
             return await rig.store.count(ENTRIES, {"status": "ok", "platform": "x"}) == 300
@@ -99,7 +99,7 @@ async def test_a_backfill_leaves_room_in_the_rate_limit_for_launches(tmp_path, p
     async with rig_on(tmp_path / "db", clock=now, feeds=False, rate_limits=limits) as rig:
         earlier = now() - timedelta(hours=1)
         backlog = [replace(rig.seed(n, twitter=f"x.com/old{n}"), created_at=earlier) for n in range(50)]
-        await admit(rig.app.context, backlog, priority)
+        await ingest(rig.app.context, backlog, priority)
         names = "abc"[: 10 - share]
 
         async def read(count):
@@ -108,7 +108,7 @@ async def test_a_backfill_leaves_room_in_the_rate_limit_for_launches(tmp_path, p
         async with running(rig):
             await eventually(lambda: read(share))
             for name in names:
-                await Intake(rig.app.context).launch(rig.seed(name, twitter=f"x.com/new{name}"))
+                await EventIngest(rig.app.context).launch(rig.seed(name, twitter=f"x.com/new{name}"))
             await eventually(lambda: read(10))
         assert {(await rig.entries(name))[0].status for name in names} == {"ok"}
         assert rig.stand_in.calls("/fxtwitter") == 10
@@ -132,7 +132,7 @@ async def test_reconcile_records_what_a_gap_missed(tmp_path):
         end = rig.clock()
         start = end - timedelta(hours=1)
         await rig.add("had")
-        await rig.store.write([Put(GAPS, Gap(start=start, end=end, reason="down", recorded_at=end))])
+        await rig.store.write([Upsert(GAPS, Gap(start=start, end=end, reason="down", recorded_at=end))])
         rows = [
             {"mint": mint(name), "createdAt": to_ms(start) + 1, "socials": {"twitter": "x.com/cats"}}
             for name in ("had", "missed")
@@ -164,7 +164,7 @@ async def test_reconcile_takes_only_the_range_from_a_file(rig):
 async def test_a_file_fills_only_a_gap_that_it_covers(rig, launches, given, filled):
     start = now().replace(microsecond=500_000) - timedelta(days=1)
     end = start + timedelta(hours=1)
-    await rig.store.write([Put(GAPS, Gap(start=start, end=end, reason="down", recorded_at=end))])
+    await rig.store.write([Upsert(GAPS, Gap(start=start, end=end, reason="down", recorded_at=end))])
     rows = [replace(rig.seed(each), created_at=start + timedelta(minutes=each)) for each in launches]
     printed = [each.replace(microsecond=0) if given else None for each in (start, end)]
     outcome = await reconcile(rig.recorder, rig.app.online.sources, *printed, rows)
@@ -174,16 +174,16 @@ async def test_a_file_fills_only_a_gap_that_it_covers(rig, launches, given, fill
 @pytest.mark.parametrize("order", [1, -1], ids=["listed first", "launched first"])
 async def test_launch_metadata_is_read_though_a_list_stored_the_token(rig, order):
     rig.server.reply("/ipfs/*", {"twitter": "x.com/cats", "telegram": "t.me/cats"})
-    listed = Seed(
+    listed = TokenInput(
         mint=mint("a"), source="jupiter", created_at=now(), links=[("twitter", "x.com/cats")], complete=True
     )
-    launched = Seed(mint=mint("a"), source="pumpportal", creator=mint("dev"), uri=URI, seen_at=now())
+    launched = TokenInput(mint=mint("a"), source="pumpportal", creator=mint("dev"), uri=URI, seen_at=now())
     for seed in (listed, launched)[::order]:
-        await Intake(rig.app.context).launch(seed)
+        await EventIngest(rig.app.context).launch(seed)
 
     async def settled():
         return await rig.store.count(ENTRIES, {"status": "ok"}) == 2 and not await rig.store.count(
-            WAITING, {}
+            PENDING_LOOKUPS, {}
         )
 
     async with running(rig):
@@ -195,7 +195,7 @@ async def test_launch_metadata_is_read_though_a_list_stored_the_token(rig, order
 async def test_status_shows_an_outage_that_is_going_on(tmp_path):
     async with rig_on(tmp_path / "db", clock=now) as rig:
         heard = now() - timedelta(hours=1)
-        await rig.store.write([Put(NOTES, Note(key="feed:jupiter", value=heard.isoformat()))])
+        await rig.store.write([Upsert(KEY_VALUES, KeyValue(key="feed:jupiter", value=heard.isoformat()))])
         rig.server.reply("/pumpportal*", "no", 503)
         rig.server.reply("/jupiter/recent", "no", 503)
 

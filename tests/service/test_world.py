@@ -2,13 +2,13 @@
 
 import pytest
 
+from tests.support.cache import MemoryMemo
 from tests.support.loopback import Loopback
-from tests.support.memo import MemoryMemo
 from tests.support.stand_in import mint
 from tests.support.world import LINKS, PAID, World, link
 from tokentrail.model.errors import ReadError
 from tokentrail.model.reading import Moved
-from tokentrail.model.token_input import Seed
+from tokentrail.model.token_input import TokenInput
 from tokentrail.net.client import Http
 from tokentrail.platforms.reader import Reader
 from tokentrail.platforms.registry import PLATFORMS
@@ -42,5 +42,8 @@ async def test_every_provider_and_source_reads_it():
                             with pytest.raises(ReadError):
                                 await provider.read(gone)
             assert isinstance(await reader.read(route("http://bit.ly/cats")), Moved)
-            sources, hint = TokenSources(http, settings, MemoryMemo()), Seed(mint=mint("any"), source="test")
+            sources, hint = (
+                TokenSources(http, settings, MemoryMemo()),
+                TokenInput(mint=mint("any"), source="test"),
+            )
             assert all([await source.lookup(hint) for source in sources.sources])

@@ -8,8 +8,8 @@ import struct
 from aiohttp import web
 from solders.pubkey import Pubkey
 
-from tests.support.memo import MemoryMemo
-from tokentrail.model.token_input import Seed
+from tests.support.cache import MemoryMemo
+from tokentrail.model.token_input import TokenInput
 from tokentrail.sources.lookup import TokenSources
 
 CID = "Qm" + "a" * 44
@@ -21,7 +21,7 @@ def mint(number=0):
 
 
 def hint(address=None, **facts):
-    return Seed(mint=address or mint(), source="event", **facts)
+    return TokenInput(mint=address or mint(), source="event", **facts)
 
 
 def sources(http):

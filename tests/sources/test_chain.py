@@ -33,7 +33,7 @@ from tokentrail.model.errors import (
     UsageError,
 )
 from tokentrail.model.times import now
-from tokentrail.model.token_input import Seed
+from tokentrail.model.token_input import TokenInput
 from tokentrail.net.client import Http
 from tokentrail.sources.onchain import metadata_address
 
@@ -156,7 +156,7 @@ async def test_a_bad_mint_costs_no_call(server):
 
 
 async def test_a_rate_limit_is_waited_for_only_when_nobody_else_can_answer(server):
-    dated = Seed(mint=hint().mint, source="feed", seen_at=now())
+    dated = TokenInput(mint=hint().mint, source="feed", seen_at=now())
     serve(server, [BARE_ROW | {"website": SITE[0][1]}], pairs=[PROFILE])
     async with Http(server.settings(rate_limits={"*": "off", "jupiter": "1/4s"})) as http:
         chain = sources(http)
@@ -268,11 +268,11 @@ async def test_damaged_replies_give_a_storable_seed_or_a_read_error(server):
             asks = [chain.lookup(hint()), *(source.lookup(hint()) for source in chain.sources)]
             for found in await asyncio.gather(*asks, return_exceptions=True):
                 kinds.add(type(found))
-                if isinstance(found, Seed):
-                    assert msgspec.json.decode(msgspec.json.encode(found), type=Seed) == found
+                if isinstance(found, TokenInput):
+                    assert msgspec.json.decode(msgspec.json.encode(found), type=TokenInput) == found
                 else:
                     assert found is None or isinstance(found, ReadError), repr(found)
-    assert {Seed, FaultError, type(None)} <= kinds
+    assert {TokenInput, FaultError, type(None)} <= kinds
 
 
 async def test_half_an_emoji_or_a_nan_loses_no_token_and_no_batch(server):

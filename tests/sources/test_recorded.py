@@ -12,7 +12,7 @@ from tests.sources.kit import URI, hint, serve, sources
 from tests.sources.test_feeds import drain, send_frames
 from tests.support.shared import shared_path
 from tokentrail.model.errors import FaultError, OutageError
-from tokentrail.model.token_input import Seed
+from tokentrail.model.token_input import TokenInput
 from tokentrail.net.client import Http
 from tokentrail.ops.doctor.probes import PROBE_MINT
 from tokentrail.sources.feeds import jupiter_recent, pumpportal
@@ -153,7 +153,7 @@ async def test_the_pumpportal_stream(server):
     send_frames(server, [json.loads(line)["raw"] for line in lines])
     async with Http(server.settings()) as http:
         items, _ = await drain(pumpportal(http))
-        seeds = [each for each in items if isinstance(each, Seed)]
+        seeds = [each for each in items if isinstance(each, TokenInput)]
         inline = await sources(http).lookup(next(each for each in seeds if each.uri.startswith("data:")))
     assert (len(items), len(seeds)) == (208, 188)
     assert all(each.uri and each.creator and each.seen_at and not each.complete for each in seeds)
@@ -166,7 +166,7 @@ async def test_pumpportal_frames(server, name):
     send_frames(server, [json.dumps(frame)])
     async with Http(server.settings()) as http:
         items, _ = await drain(pumpportal(http))
-    launches = [(each.mint, each.creator, each.uri) for each in items if isinstance(each, Seed)]
+    launches = [(each.mint, each.creator, each.uri) for each in items if isinstance(each, TokenInput)]
     assert launches == ([(frame["mint"], frame["traderPublicKey"], frame["uri"])] if FRAMES[name] else [])
 
 

@@ -14,11 +14,20 @@ from tokentrail.model.errors import ConflictError, StoreError
 from tokentrail.model.history import Change, FlowEvent
 from tokentrail.model.revision import amend, revise
 from tokentrail.model.times import to_ms
-from tokentrail.model.working import Note
+from tokentrail.model.working import KeyValue
 from tokentrail.settings import Settings
 from tokentrail.store.base import until_no_conflict
-from tokentrail.store.query import PRESENT, Delete, Ensure, Insert, OneOf, Put, Range, Swap
-from tokentrail.store.tables import CHANGES, CONTENTS, FLOW_EVENTS, NOTES, TOKENS
+from tokentrail.store.query import (
+    PRESENT,
+    CompareAndSwap,
+    Delete,
+    Insert,
+    InsertIfAbsent,
+    OneOf,
+    Range,
+    Upsert,
+)
+from tokentrail.store.tables import CHANGES, CONTENTS, FLOW_EVENTS, KEY_VALUES, TOKENS
 
 
 async def mints(store, where=None):
@@ -33,9 +42,11 @@ async def test_rows_come_back_as_they_were(store):
         subject="a", type="token", observed_at=T0, kind="edited", field="f", new=T0, recorded_at=T0
     )
     await store.write(
-        [Insert(TOKENS, row), *(Insert(CONTENTS, each) for each in sites), Ensure(CHANGES, change)]
+        [Insert(TOKENS, row), *(Insert(CONTENTS, each) for each in sites), InsertIfAbsent(CHANGES, change)]
     )
-    await store.write([Swap(CONTENTS, sites[0], 0), Put(NOTES, Note(key="k", value=None))])
+    await store.write(
+        [CompareAndSwap(CONTENTS, sites[0], 0), Upsert(KEY_VALUES, KeyValue(key="k", value=None))]
+    )
 
     stored = await store.get(TOKENS, "a")
     assert stored == row
@@ -43,7 +54,7 @@ async def test_rows_come_back_as_they_were(store):
     assert await store.get_many(CONTENTS, ["odd", "big", "absent"]) == {each.key: each for each in sites}
     assert type((await store.get(CONTENTS, "odd")).data["id"]) is int
     assert (await store.get(CHANGES, "a", "token", T0, "edited", "f")).new == "2026-03-01T12:00:00.123000Z"
-    assert await store.get(NOTES, "k") == Note(key="k", value=None)
+    assert await store.get(KEY_VALUES, "k") == KeyValue(key="k", value=None)
     ((launched_at,),) = await store.values(TOKENS, ["launched_at"], {})
     assert (launched_at, launched_at.tzinfo) == (at(1), UTC)
     assert await store.size() > 0
@@ -51,42 +62,49 @@ async def test_rows_come_back_as_they_were(store):
 
 async def test_each_kind_of_write(store):
     first = token("a", name="first", creator="w")
-    await store.write([Insert(TOKENS, first), Ensure(TOKENS, token("a")), Ensure(TOKENS, token("b"))])
+    await store.write(
+        [Insert(TOKENS, first), InsertIfAbsent(TOKENS, token("a")), InsertIfAbsent(TOKENS, token("b"))]
+    )
     with pytest.raises(ConflictError, match="tokens already holds another version of a"):
         await store.write([Insert(TOKENS, token("a"))])
     assert await store.get(TOKENS, "a") == first
 
     second = amend(first, creator=None)
-    await store.write([Swap(TOKENS, second, 0)])
+    await store.write([CompareAndSwap(TOKENS, second, 0)])
     for stale in (amend(first, name="late"), token("never stored")):
         with pytest.raises(ConflictError):
-            await store.write([Swap(TOKENS, stale, 0)])
+            await store.write([CompareAndSwap(TOKENS, stale, 0)])
     assert await store.find(TOKENS, {}, ["mint"]) == [second, token("b")]
     assert await mints(store, {"creator": PRESENT}) == []
 
-    await store.write([Put(TOKENS, token("b", name="put")), Delete(TOKENS, {"mint": "a"})])
+    await store.write([Upsert(TOKENS, token("b", name="put")), Delete(TOKENS, {"mint": "a"})])
     await store.write([])
     assert await store.find(TOKENS, {}) == [token("b", name="put")]
 
 
 async def test_operations_apply_in_order_and_none_after_a_conflict(store):
-    notes = [Put(NOTES, Note(key="k", value=number)) for number in range(3)]
-    await store.write([notes[0], Delete(NOTES, {}), Insert(TOKENS, token("a")), notes[1], notes[2]])
-    assert (await store.get(NOTES, "k")).value == 2
-    for conflict in (Insert(TOKENS, token("a")), Swap(TOKENS, token("a"), 7)):
+    notes = [Upsert(KEY_VALUES, KeyValue(key="k", value=number)) for number in range(3)]
+    await store.write([notes[0], Delete(KEY_VALUES, {}), Insert(TOKENS, token("a")), notes[1], notes[2]])
+    assert (await store.get(KEY_VALUES, "k")).value == 2
+    for conflict in (Insert(TOKENS, token("a")), CompareAndSwap(TOKENS, token("a"), 7)):
         with pytest.raises(ConflictError):
             await store.write(
-                [Ensure(TOKENS, token("before")), conflict, Ensure(TOKENS, token("after")), notes[0]]
+                [
+                    InsertIfAbsent(TOKENS, token("before")),
+                    conflict,
+                    InsertIfAbsent(TOKENS, token("after")),
+                    notes[0],
+                ]
             )
     assert await mints(store) == (["a"] if store.atomic else ["a", "before"])
-    assert (await store.get(NOTES, "k")).value == 2
+    assert (await store.get(KEY_VALUES, "k")).value == 2
 
 
 async def test_one_callers_fault_leaves_the_others_writes_alone(store):
     rows = [token(f"m{number % 20:02}") for number in range(60)] + [token("bad", name="\ud800")]
     random.Random(1).shuffle(rows)
     writes = [
-        store.write([Insert(TOKENS, row), Put(NOTES, Note(key=str(n), value=1))])
+        store.write([Insert(TOKENS, row), Upsert(KEY_VALUES, KeyValue(key=str(n), value=1))])
         for n, row in enumerate(rows)
     ]
     results = await asyncio.gather(*writes, return_exceptions=True)
@@ -94,22 +112,22 @@ async def test_one_callers_fault_leaves_the_others_writes_alone(store):
     assert Counter(map(type, results)) == {type(None): 20, ConflictError: 40, StoreError: 1}
     assert await store.count(TOKENS, {}) == 20
     winners = {str(n) for n, result in enumerate(results) if result is None}
-    assert {note.key for note in await store.find(NOTES, {})} == winners
+    assert {note.key for note in await store.find(KEY_VALUES, {})} == winners
 
 
 async def test_two_connections_lose_no_update(store, db_url):
     async def count_up(through):
         async def attempt():
-            note = await through.get(NOTES, "n")
-            await through.write([Swap(NOTES, amend(note, value=note.value + 1), note.version)])
+            note = await through.get(KEY_VALUES, "n")
+            await through.write([CompareAndSwap(KEY_VALUES, amend(note, value=note.value + 1), note.version)])
 
-        await through.write([Ensure(NOTES, Note(key="n", value=0))])
+        await through.write([InsertIfAbsent(KEY_VALUES, KeyValue(key="n", value=0))])
         for _ in range(5):
             await until_no_conflict(attempt)
 
     async with open_store(Settings(db=db_url)) as other:
         await asyncio.gather(*map(count_up, [store, other, store, other]))
-    assert [note.value for note in await store.find(NOTES, {})] == [20]
+    assert [note.value for note in await store.find(KEY_VALUES, {})] == [20]
 
 
 async def test_reads_side_by_side_get_their_own_rows(store):

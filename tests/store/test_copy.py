@@ -9,7 +9,7 @@ from tokentrail.app import open_store
 from tokentrail.model.errors import StoreError
 from tokentrail.ops.copying import copy_store
 from tokentrail.settings import Settings
-from tokentrail.store.query import Delete, Insert, Put
+from tokentrail.store.query import Delete, Insert, Upsert
 from tokentrail.store.tables import CONTENTS, TABLES, TOKENS
 
 
@@ -53,7 +53,7 @@ async def test_a_copy_that_was_cut_short_carries_on_and_takes_in_what_changed(en
     await write(other := str(tmp_path / "other.db"), Insert(TOKENS, token("other")))
     assert "copy of another store" in tokentrail("copy", "--db", other, "--to", to, expect=1).stderr
 
-    await write(source, Put(TOKENS, token("m0001", name="changed")), Delete(TOKENS, {"mint": "m0002"}))
+    await write(source, Upsert(TOKENS, token("m0001", name="changed")), Delete(TOKENS, {"mint": "m0002"}))
     for _ in range(2):
         assert (
             json.loads(tokentrail("copy", "--db", source, "--to", to, "--json").stdout)["rows"]["tokens"]

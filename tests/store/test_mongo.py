@@ -11,7 +11,7 @@ from tokentrail.model.errors import StoreError
 from tokentrail.model.revision import amend
 from tokentrail.store.mongo.documents import filter_of
 from tokentrail.store.mongo.store import MongoStore
-from tokentrail.store.query import PRESENT, Delete, Ensure, Insert, OneOf, Range, Swap
+from tokentrail.store.query import PRESENT, CompareAndSwap, Delete, Insert, InsertIfAbsent, OneOf, Range
 from tokentrail.store.tables import TABLES, TOKENS
 
 
@@ -101,7 +101,11 @@ async def test_a_write_whose_answer_is_lost_applies_once(replica_set):
     store = await MongoStore.open(replica_set.fresh_url())
     first = token("a")
     with replica_set.primary().client() as client:
-        for op in (Insert(TOKENS, first), Swap(TOKENS, amend(first), 0), Delete(TOKENS, {"mint": "b"})):
+        for op in (
+            Insert(TOKENS, first),
+            CompareAndSwap(TOKENS, amend(first), 0),
+            Delete(TOKENS, {"mint": "b"}),
+        ):
             stepped_down = {"code": 11602, "errmsg": "stepped down"}
             fault = {"failCommands": ["insert", "update", "delete"], "writeConcernError": stepped_down}
             fault |= {"errorLabels": ["RetryableWriteError"], "appName": "tokentrail"}
@@ -119,10 +123,13 @@ async def test_writes_carry_on_through_a_step_down(replica_set):
 
     async def count_up(mint):
         row = token(mint)
-        await store.write([Ensure(TOKENS, row)])
+        await store.write([InsertIfAbsent(TOKENS, row)])
         while not stepping.done() or row.version < 3:
             await store.write(
-                [Insert(TOKENS, token(f"{mint}:{row.version}")), Swap(TOKENS, amend(row), row.version)]
+                [
+                    Insert(TOKENS, token(f"{mint}:{row.version}")),
+                    CompareAndSwap(TOKENS, amend(row), row.version),
+                ]
             )
             row = amend(row)
         return row

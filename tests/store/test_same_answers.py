@@ -13,9 +13,9 @@ from tests.store.rows import T0
 from tests.support import command
 from tests.support.shared import shared_path
 from tokentrail.app import open_app, open_store
-from tokentrail.files.reader import read_seeds
+from tokentrail.files.reader import read_inputs
 from tokentrail.query.exports import COLLECTIONS
-from tokentrail.record.backfill import RecordJob
+from tokentrail.record.backfill import Backfill
 from tokentrail.settings import Settings
 from tokentrail.store.tables import TABLES
 
@@ -51,7 +51,7 @@ def assert_same_exports(trails, folder, as_of=None):
 
 async def record_at_a_fixed_time(path, db):
     async with open_app(Settings(db=db, offline=True), clock=lambda: T0) as app:
-        return await RecordJob(app.recorder, None).run(read_seeds(str(path)))
+        return await Backfill(app.recorder, None).run(read_inputs(str(path)))
 
 
 @pytest.mark.timeout(900)

@@ -2,18 +2,18 @@
 
 from contextlib import asynccontextmanager
 
-from tests.support.memo import MemoryMemo
+from tests.support.cache import MemoryMemo
 from tokentrail.net.client import Http
 from tokentrail.platforms.reader import Reader
 from tokentrail.platforms.routing import route
 
 
 @asynccontextmanager
-async def link_reader(server, *, memo=None, client=None, **overrides):
+async def link_reader(server, *, cache=None, client=None, **overrides):
     """Gives `read(url)`. `client` holds arguments for the HTTP client; the rest are settings."""
     settings = server.settings(**overrides)
     async with Http(settings, **(client or {})) as http:
-        reader = Reader(http, settings, memo or MemoryMemo())
+        reader = Reader(http, settings, cache or MemoryMemo())
 
         async def read(url, **options):
             return await reader.read(route(url), **options)

@@ -9,8 +9,8 @@ from tests.support.loopback import Loopback
 from tests.support.stand_in import StandIn, mint
 from tokentrail.app import open_app, open_store
 from tokentrail.model.times import now
-from tokentrail.model.token_input import Seed
-from tokentrail.record.backfill import RecordJob
+from tokentrail.model.token_input import TokenInput
+from tokentrail.record.backfill import Backfill
 from tokentrail.settings import Settings
 from tokentrail.store import tables
 
@@ -45,12 +45,12 @@ class Rig:
         self.server, self.store, self.recorder = stand_in.server, app.context.store, app.recorder
 
     def seed(self, name, **links):
-        return Seed(
+        return TokenInput(
             mint=mint(name), source="file", created_at=self.clock(), complete=True, links=[*links.items()]
         )
 
     async def record(self, *seeds):
-        return await RecordJob(self.recorder, self.app.online and self.app.online.images).run(seeds)
+        return await Backfill(self.recorder, self.app.online and self.app.online.images).run(seeds)
 
     async def add(self, name, **links):
         await self.record(self.seed(name, **links))

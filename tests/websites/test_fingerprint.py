@@ -5,9 +5,9 @@ import asyncio
 import pytest
 from aiohttp import web
 
+from tests.support.cache import MemoryMemo
 from tests.support.link_reads import link_reader, read_link
 from tests.support.loopback import Loopback
-from tests.support.memo import MemoryMemo
 from tests.websites.pages import BOOTSTRAP, PAGES, RDAP_RECORD, SEARCH, calls, content_of, html, og, scan_of
 from tokentrail.platforms.web import fingerprint
 
@@ -118,19 +118,19 @@ async def test_the_look_ups_run_beside_the_page(server):
     ids=str,
 )
 async def test_a_failed_look_up_leaves_nulls_and_is_not_remembered(server, monkeypatch, trouble):
-    memo = MemoryMemo()
+    cache = MemoryMemo()
     for path in ("/rdap/domain/*", SEARCH):
         server.reply(path, **{"body": ""} | trouble)
     with monkeypatch.context() as patch:
         patch.setattr(fingerprint, "LOOKUP_SECONDS", 0.2)
-        reading = await read_link(server, SITE, memo=memo, request_timeout=600)
+        reading = await read_link(server, SITE, cache=cache, request_timeout=600)
     data = content_of(reading).data
     assert (reading.status, data["domain"], data["ip"]) == ("ok", "cat.com", "127.0.0.1")
     assert (data["domain_status"], data["domain_created_date"], data["asn"]) == (None, None, None)
 
     server.reply("/rdap/domain/*", RDAP_RECORD)
     server.reply(SEARCH, scan_of("cat.com"))
-    data = await data_of(server, memo=memo)
+    data = await data_of(server, cache=cache)
     assert (data["registrar"], data["asn"]) == ("Names Ltd", "AS64500")
 
 

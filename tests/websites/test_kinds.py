@@ -11,7 +11,7 @@ from tests.websites.pages import PAGES, calls, content_of
 from tokentrail.extract.patterns import Pattern
 from tokentrail.model import errors
 from tokentrail.model.objects import Text
-from tokentrail.platforms.reader import generator_of
+from tokentrail.platforms.reader import platform_of
 from tokentrail.platforms.routing import route
 from tokentrail.platforms.web.kinds import KINDS
 
@@ -74,7 +74,7 @@ async def test_a_social_post_comes_from_its_url(server):
     assert content == content_of(await read_link(server, "https://truthsocial.com/@cat/115000000000000000"))
     assert content.data == {"handle": "cat", "post_id": "115000000000000000"}
     assert content.published_at == datetime(2025, 8, 9, 17, 32, 22, 187000, tzinfo=UTC)
-    assert (server.requests, generator_of("web").refresh_url(content)) == ([], None)
+    assert (server.requests, platform_of("web").refresh_url(content)) == ([], None)
 
 
 @pytest.mark.parametrize("kind", READ)
@@ -90,7 +90,7 @@ async def test_a_pattern_is_the_same_under_every_kind(server, kind, pattern):
         assert (content.text != Text(), bool(content.data["filled_by"])) == (has_text, has_text)
         assert ("domain" in content.data, reading.claim is not None) == (own, own)
         assert content.data.get("registrar") == ("Names Ltd" if own else None)
-        assert generator_of("web").refresh_url(content) == URLS[kind]
+        assert platform_of("web").refresh_url(content) == URLS[kind]
     else:
         with pytest.raises(errors.ReadError, match=pattern) as caught:
             await read_link(server, URLS[kind])
@@ -117,7 +117,7 @@ async def test_only_a_tokens_own_site_is_kept_as_evidence(server, tmp_path, kind
 
 def test_the_generators_load_no_client_or_parser():
     code = (
-        "import sys, tokentrail.platforms.web.generator, tokentrail.platforms.x.generator;"
+        "import sys, tokentrail.platforms.web.platform, tokentrail.platforms.x.generator;"
         "print(*{'aiohttp', 'selectolax', 'fastfeedparser', 'lxml'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

@@ -5,9 +5,9 @@ import json
 import msgspec
 import pytest
 
+from tests.support.cache import MemoryMemo
 from tests.support.json_mutants import mutants
 from tests.support.link_reads import read_link
-from tests.support.memo import MemoryMemo
 from tests.support.shared import shared_path
 from tests.websites.pages import PAGES, SEARCH, content_of
 from tokentrail.model import errors

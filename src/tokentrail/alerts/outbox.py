@@ -9,10 +9,10 @@ import msgspec
 from tokentrail.alerts.destinations import Alert, Destination
 from tokentrail.model.errors import ConflictError
 from tokentrail.model.times import to_ms
-from tokentrail.model.working import Note
+from tokentrail.model.working import KeyValue
 from tokentrail.record.context import Context
-from tokentrail.store.query import Delete, Ensure, Insert, Op, Range
-from tokentrail.store.tables import NOTES
+from tokentrail.store.query import Delete, Insert, InsertIfAbsent, Op, Range
+from tokentrail.store.tables import KEY_VALUES
 
 _REMEMBER = timedelta(days=30)
 _GIVE_UP = timedelta(days=1)
@@ -27,7 +27,7 @@ class Outbox:
         return self._context.clock() - _REMEMBER
 
     async def raised(self, id: str) -> bool:
-        return await self._store.get(NOTES, f"alert:raised:{id}") is not None
+        return await self._store.get(KEY_VALUES, f"alert:raised:{id}") is not None
 
     async def add(self, alert: Alert, destinations: Sequence[Destination]) -> None:
         """Does nothing for an alert that was raised before."""
@@ -37,25 +37,25 @@ class Outbox:
                 return
             value = msgspec.json.encode(alert).decode()
             ops: list[Op] = [
-                Ensure(
-                    NOTES,
-                    Note(
+                InsertIfAbsent(
+                    KEY_VALUES,
+                    KeyValue(
                         key=f"{_queue(each)}{to_ms(now)}:{alert.id}", value=value, expires_at=now + _GIVE_UP
                     ),
                 )
                 for each in destinations
             ]
             # Last, so that without transactions a crash repeats an alert and does not lose it.
-            ops.append(Insert(NOTES, Note(key=name, value=True, expires_at=now + _REMEMBER)))
+            ops.append(Insert(KEY_VALUES, KeyValue(key=name, value=True, expires_at=now + _REMEMBER)))
             with suppress(ConflictError):
                 await self._store.write(ops)
 
-    async def waiting(self, destination: Destination) -> Note | None:
+    async def waiting(self, destination: Destination) -> KeyValue | None:
         queue = _queue(destination)
-        notes = await self._store.find(NOTES, {"key": Range(ge=queue, lt=queue + "~")}, ["key"], 1)
+        notes = await self._store.find(KEY_VALUES, {"key": Range(ge=queue, lt=queue + "~")}, ["key"], 1)
         return notes[0] if notes else None
 
-    async def deliver(self, destination: Destination, note: Note) -> bool:
+    async def deliver(self, destination: Destination, note: KeyValue) -> bool:
         """The caller holds the destination's lock."""
         if not await destination.send(msgspec.json.decode(note.value, type=Alert)):
             # To the back of the queue: a message that is refused must not hold up the others.
@@ -64,10 +64,12 @@ class Outbox:
                 note, key=f"{_queue(destination)}{to_ms(self._context.clock())}:{id}"
             )
             await self._store.write(
-                [Ensure(NOTES, moved), Delete(NOTES, {"key": note.key})] if moved != note else []
+                [InsertIfAbsent(KEY_VALUES, moved), Delete(KEY_VALUES, {"key": note.key})]
+                if moved != note
+                else []
             )
             return False
-        await self._store.write([Delete(NOTES, {"key": note.key})])
+        await self._store.write([Delete(KEY_VALUES, {"key": note.key})])
         return True
 
 

@@ -11,13 +11,13 @@ from tokentrail.alerts.rules import Rule
 from tokentrail.alerts.triggers import News, Triggers
 from tokentrail.model.history import Change
 from tokentrail.model.times import from_ms, to_ms
-from tokentrail.model.working import Note
+from tokentrail.model.working import KeyValue
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.query.tail import Stamped, Tail
 from tokentrail.query.watch import Watch
 from tokentrail.record.context import Context
-from tokentrail.store.query import Ensure, Put, Table
-from tokentrail.store.tables import CHANGES, LINKS, NOTES, TOKENS
+from tokentrail.store.query import InsertIfAbsent, Table, Upsert
+from tokentrail.store.tables import CHANGES, KEY_VALUES, LINKS, TOKENS
 
 _CATCH_UP = timedelta(days=1)
 """A rule that has not been watched for this long starts afresh."""
@@ -31,9 +31,11 @@ async def begin(context: Context, rules: Sequence[Rule]) -> dict[Rule, tuple[dat
     store, now = context.store, context.clock()
     spans = {}
     for rule in rules:
-        note = await store.get(NOTES, _key(rule))
+        note = await store.get(KEY_VALUES, _key(rule))
         if note is None or (note.expires_at and note.expires_at < now):
-            await store.write([(Put if note else Ensure)(NOTES, note := _note(rule, now, now))])
+            await store.write(
+                [(Upsert if note else InsertIfAbsent)(KEY_VALUES, note := _note(rule, now, now))]
+            )
         spans[rule] = from_ms(note.value[0]), from_ms(note.value[1])
     return spans
 
@@ -71,7 +73,7 @@ class Scanner:
                     tail.take(row)
                 await asyncio.sleep(0)
         if not behind and began - self._saved > _SAVE_EVERY:
-            await self._store.write([Put(NOTES, _note(*each, began)) for each in self._since.items()])
+            await self._store.write([Upsert(KEY_VALUES, _note(*each, began)) for each in self._since.items()])
             self._saved = began
         return behind
 
@@ -97,5 +99,5 @@ def _key(rule: Rule) -> str:
     return f"alert:rule:{rule.id}"
 
 
-def _note(rule: Rule, since: datetime, reached: datetime) -> Note:
-    return Note(key=_key(rule), value=[to_ms(since), to_ms(reached)], expires_at=reached + _CATCH_UP)
+def _note(rule: Rule, since: datetime, reached: datetime) -> KeyValue:
+    return KeyValue(key=_key(rule), value=[to_ms(since), to_ms(reached)], expires_at=reached + _CATCH_UP)

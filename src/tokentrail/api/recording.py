@@ -8,10 +8,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from tokentrail.app import open_app
-from tokentrail.files.reader import read_seeds
+from tokentrail.files.reader import read_inputs
 from tokentrail.model.addresses import is_mint
-from tokentrail.model.token_input import BadRow, Seed
-from tokentrail.record.backfill import Progress, RecordJob, Summary
+from tokentrail.model.token_input import BadRow, TokenInput
+from tokentrail.record.backfill import Backfill, Progress, Summary
 from tokentrail.settings import Settings, load_settings
 
 
@@ -38,30 +38,30 @@ async def record_with(
     # The first row is read before the store is opened, so that a missing file leaves no empty store behind.
     first = list(islice(rows, 1))
     async with open_app(settings) as app:
-        return await RecordJob(app.recorder, app.online.images if app.online else None, progress).run(
+        return await Backfill(app.recorder, app.online.images if app.online else None, progress).run(
             chain(first, rows)
         )
 
 
 def _rows(
     mints: Iterable[str], file: str | os.PathLike[str] | None, launch_links: bool
-) -> Iterator[Seed | BadRow]:
+) -> Iterator[TokenInput | BadRow]:
     if file:
         yield from file_rows(file, launch_links)
     # A column of a data frame may hold None or NaN, and those are bad rows like any other.
     for mint in (str(each).strip() for each in mints):
         if is_mint(mint):
-            yield Seed(mint=mint, source="lookup")
+            yield TokenInput(mint=mint, source="lookup")
         elif os.path.isfile(mint):
             yield BadRow(repr(mint[-60:]), "a file, not a mint: give it with --from, or in Python as file=")
         else:
             yield BadRow(repr(mint[:60]), "not a mint: a mint is 32 bytes in base58")
 
 
-def file_rows(file: str | os.PathLike[str], launch_links: bool) -> Iterator[Seed | BadRow]:
-    for row in read_seeds(os.fspath(file)):
+def file_rows(file: str | os.PathLike[str], launch_links: bool) -> Iterator[TokenInput | BadRow]:
+    for row in read_inputs(os.fspath(file)):
         yield (
             replace(row, launch_links=True)
-            if launch_links and isinstance(row, Seed) and row.complete
+            if launch_links and isinstance(row, TokenInput) and row.complete
             else row
         )

@@ -9,10 +9,10 @@ from typing import Self
 import msgspec
 
 from tokentrail.broker.connection import Link
-from tokentrail.broker.consumer import Consumer, Door, Pace
-from tokentrail.broker.messages import Envelope, Letter
+from tokentrail.broker.consumer import Consumer, Handler, Pace
+from tokentrail.broker.messages import Envelope, Message
 from tokentrail.model.errors import StoreError
-from tokentrail.model.token_input import Seed
+from tokentrail.model.token_input import TokenInput
 from tokentrail.settings import Settings
 
 _FIRST_BACKOFF_SECONDS, _LONGEST_BACKOFF_SECONDS, _STEADY_SECONDS = 0.25, 4, 10
@@ -37,14 +37,14 @@ class Broker:
         if self._publisher:
             await self._publisher.close()
 
-    async def consume(self, intake: Door, beat: Callable[[], None]) -> None:
+    async def consume(self, event_ingest: Handler, beat: Callable[[], None]) -> None:
         """Until it is cancelled. `beat` is called each time that the broker shows itself alive."""
         backoff = _FIRST_BACKOFF_SECONDS
         while True:
             link, began = Link(self._settings, self._pace.reply), time.monotonic()
             try:
                 await link.open()
-                await Consumer(link, intake, self._publish, self._pace).run(
+                await Consumer(link, event_ingest, self._publish, self._pace).run(
                     self._settings.amqp_prefetch, beat
                 )
             except StoreError as fault:
@@ -55,14 +55,14 @@ class Broker:
             await asyncio.sleep(backoff)
             backoff = min(backoff * 2, _LONGEST_BACKOFF_SECONDS)
 
-    async def publish_launch(self, seed: Seed) -> None:
+    async def publish_launch(self, token_input: TokenInput) -> None:
         """Returns once the broker has confirmed it, or raises StoreError."""
         link = await self._publishing_link()
         await self._publish(
-            link.queues.launches, Letter(msgspec.json.encode(seed), Envelope(launch=True)), None
+            link.queues.launches, Message(msgspec.json.encode(token_input), Envelope(launch=True)), None
         )
 
-    async def _publish(self, queue: str, letter: Letter, delay: float | None) -> None:
+    async def _publish(self, queue: str, letter: Message, delay: float | None) -> None:
         link = await self._publishing_link()
         try:
             await link.publish(queue, letter, delay)

@@ -12,7 +12,7 @@ from aiormq.abc import AbstractChannel
 from aiormq.exceptions import ChannelNotFoundEntity
 from pamqp import decode
 
-from tokentrail.broker.messages import Letter
+from tokentrail.broker.messages import Message
 from tokentrail.broker.url import TLS_PATHS, broker_url
 from tokentrail.model.errors import StoreError, UsageError
 from tokentrail.settings import Settings
@@ -108,7 +108,7 @@ class Link:
             async with asyncio.timeout(_CLOSE_SECONDS), self.speaking():
                 await self._connection.close()
 
-    async def publish(self, queue: str, letter: Letter, delay: float | None = None) -> None:
+    async def publish(self, queue: str, letter: Message, delay: float | None = None) -> None:
         """Returns once the broker has confirmed that the queue holds it."""
         async with self.speaking():
             await self.channel.basic_publish(

@@ -13,11 +13,11 @@ from aiormq.abc import DeliveredMessage
 from msgspec.structs import replace
 
 from tokentrail.broker.connection import REPLY_SECONDS, Link
-from tokentrail.broker.messages import Letter, letter_of
+from tokentrail.broker.messages import Message, message_of
 from tokentrail.concurrency.backoff import rest
 from tokentrail.model.errors import InputError, StoreError
 from tokentrail.model.times import now
-from tokentrail.model.token_input import Seed
+from tokentrail.model.token_input import TokenInput
 
 MAX_FAULTS = 5
 _DRAIN_SECONDS = 10
@@ -27,15 +27,15 @@ _LARGEST_PREFETCH = 65_535
 log = logging.getLogger(__name__)
 
 
-class Door(Protocol):
-    async def launch(self, seed: Seed) -> None: ...
+class Handler(Protocol):
+    async def launch(self, token_input: TokenInput) -> None: ...
 
     async def event(
         self, body: bytes, message_id: str | None, redelivered: bool, *, delivery: str
     ) -> None: ...
 
 
-Publish = Callable[[str, Letter, float | None], Awaitable[None]]
+Publish = Callable[[str, Message, float | None], Awaitable[None]]
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,9 @@ class Pace:
 
 
 class Consumer:
-    def __init__(self, link: Link, intake: Door, publish: Publish, pace: Pace) -> None:
+    def __init__(self, link: Link, event_ingest: Handler, publish: Publish, pace: Pace) -> None:
         self._link = link
-        self._intake = intake
+        self._event_ingest = event_ingest
         self._publish = publish
         self._pace = pace
         self._tags: list[str] = []
@@ -106,13 +106,13 @@ class Consumer:
 
     async def _handle(self, message: DeliveredMessage) -> None:
         try:
-            if await self._settle(letter_of(message)):
+            if await self._settle(message_of(message)):
                 async with self._link.speaking():
                     await self._link.channel.basic_ack(message.delivery_tag or 0, wait=False)
         except StoreError as fault:
             self._unsettled = fault
 
-    async def _settle(self, letter: Letter) -> bool:
+    async def _settle(self, letter: Message) -> bool:
         """Whether it may be acknowledged."""
         queues, faults = self._link.queues, letter.envelope.faults
         try:
@@ -133,7 +133,7 @@ class Consumer:
             )
         return True
 
-    async def _deliver_patiently(self, letter: Letter) -> None:
+    async def _deliver_patiently(self, letter: Message) -> None:
         give_up_at, seconds = time.monotonic() + self._pace.hold, 0.25
         while True:
             try:
@@ -147,20 +147,20 @@ class Consumer:
             await rest(self._ending, seconds)
             seconds = min(seconds * 2, _LONGEST_REST_SECONDS)
 
-    async def _deliver(self, letter: Letter) -> None:
+    async def _deliver(self, letter: Message) -> None:
         envelope = letter.envelope
         if not envelope.launch:
-            return await self._intake.event(
+            return await self._event_ingest.event(
                 letter.body, envelope.message_id, envelope.redelivered, delivery=envelope.delivery
             )
         try:
-            seed = msgspec.json.decode(letter.body, type=Seed)
+            token_input = msgspec.json.decode(letter.body, type=TokenInput)
         except (ValueError, msgspec.DecodeError) as fault:
             raise InputError(f"the launch cannot be read: {fault}") from None
-        return await self._intake.launch(seed)
+        return await self._event_ingest.launch(token_input)
 
-    async def _pass_on(self, queue: str, letter: Letter, reason: str, faults: int) -> None:
+    async def _pass_on(self, queue: str, letter: Message, reason: str, faults: int) -> None:
         reason = reason[:_LONGEST_REASON].encode(errors="replace").decode()
         envelope = replace(letter.envelope, reason=reason, faults=faults, failed_at=now())
         delay = self._pace.retry if queue == self._link.queues.retry else None
-        await self._publish(queue, Letter(letter.body, envelope), delay)
+        await self._publish(queue, Message(letter.body, envelope), delay)

@@ -9,7 +9,7 @@ from aiormq.abc import DeliveredMessage
 from msgspec import Struct
 
 from tokentrail.broker.connection import Link
-from tokentrail.broker.messages import Envelope, Letter, letter_of
+from tokentrail.broker.messages import Envelope, Message, message_of
 from tokentrail.settings import Settings
 
 _SHOWN_BYTES = 2000
@@ -36,7 +36,7 @@ async def list_dead_letters(settings: Settings, limit: int) -> Listing:
     async with _dead_queue(settings) as (link, total):
         listing = Listing(total)
         while len(listing.messages) < min(total, limit) and (message := await _next(link)):
-            letter = letter_of(message)
+            letter = message_of(message)
             listing.messages.append(
                 DeadLetter(
                     kind="launch" if letter.envelope.launch else "event",
@@ -60,21 +60,21 @@ async def replay_dead_letters(settings: Settings, limit: int | None) -> int:
                 batch.append(message)
             if not batch:
                 break
-            await asyncio.gather(*(_send_back(link, letter_of(message)) for message in batch))
+            await asyncio.gather(*(_send_back(link, message_of(message)) for message in batch))
             async with link.speaking():
                 await link.channel.basic_ack(batch[-1].delivery_tag or 0, multiple=True)
             replayed += len(batch)
         return replayed
 
 
-async def _send_back(link: Link, letter: Letter) -> None:
+async def _send_back(link: Link, letter: Message) -> None:
     was = letter.envelope
     envelope = Envelope(
         delivery=was.delivery, launch=was.launch, message_id=was.message_id, redelivered=was.redelivered
     )
     # Straight to our queue. The exchange would hand it to the team's other consumers a second time.
     await link.publish(
-        link.queues.launches if was.launch else link.queues.events, Letter(letter.body, envelope)
+        link.queues.launches if was.launch else link.queues.events, Message(letter.body, envelope)
     )
 
 

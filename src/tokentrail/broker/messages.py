@@ -24,7 +24,7 @@ class Envelope(Struct, kw_only=True, frozen=True, omit_defaults=True):
     failed_at: datetime | None = None
 
 
-class Letter(Struct, frozen=True):
+class Message(Struct, frozen=True):
     body: bytes
     envelope: Envelope
 
@@ -38,12 +38,12 @@ class Letter(Struct, frozen=True):
         )
 
 
-def letter_of(message: DeliveredMessage) -> Letter:
+def message_of(message: DeliveredMessage) -> Message:
     properties = message.header.properties
     if ours := (properties.headers or {}).get(_HEADER):
         try:
-            return Letter(message.body, convert(ours, Envelope))
+            return Message(message.body, convert(ours, Envelope))
         except ValidationError:
             pass  # The publisher's own use of the name.
     envelope = Envelope(message_id=properties.message_id or None, redelivered=bool(message.redelivered))
-    return Letter(message.body, envelope)
+    return Message(message.body, envelope)

@@ -24,7 +24,7 @@ from tokentrail.query.ask import Ask
 from tokentrail.query.words import counted
 from tokentrail.record.context import Context
 from tokentrail.service.service import Service
-from tokentrail.store.tables import ENTRIES, WAITING
+from tokentrail.store.tables import ENTRIES, PENDING_LOOKUPS
 
 _REDRAW_SECONDS = 2
 _WARNINGS_SHOWN = 3
@@ -103,7 +103,10 @@ async def _header(context: Context, service: Service, url: str | None) -> list[T
         elif part != "dispatcher":
             title += _line(f"  {name} up", "green")
     _, lag = await lags(store)
-    pending, unknown = await store.count(ENTRIES, {"status": Status.PENDING}), await store.count(WAITING, {})
+    pending, unknown = (
+        await store.count(ENTRIES, {"status": Status.PENDING}),
+        await store.count(PENDING_LOOKUPS, {}),
+    )
     events = f", {counted(counts['events'], 'event')}" if counts["events"] else ""
     return [
         title,

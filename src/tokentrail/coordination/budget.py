@@ -6,7 +6,7 @@ from tokentrail.model.times import Clock
 from tokentrail.model.working import Spend
 from tokentrail.settings import Settings
 from tokentrail.store.base import Store
-from tokentrail.store.query import Put
+from tokentrail.store.query import Upsert
 from tokentrail.store.tables import SPEND
 
 _WAIT_SECONDS = 30
@@ -31,7 +31,7 @@ class StoreBudget:
             row = next((row for row in today if row.service == service), None)
             row = row or Spend(day=self._day(), service=service)
             row.calls, row.items, row.usd = row.calls + 1, row.items + items, row.usd + usd
-            await self._store.write([Put(SPEND, row)])
+            await self._store.write([Upsert(SPEND, row)])
             self._run_usd += usd
 
     async def refund(self, service: str, usd: float, items: int) -> None:
@@ -40,7 +40,7 @@ class StoreBudget:
             row = await self._store.get(SPEND, self._day(), service) if won else None
             if row and row.items >= items:
                 row.calls, row.items, row.usd = row.calls - 1, row.items - items, max(row.usd - usd, 0)
-                await self._store.write([Put(SPEND, row)])
+                await self._store.write([Upsert(SPEND, row)])
                 self._run_usd -= usd
 
     async def items_today(self, service: str) -> int:

@@ -8,16 +8,16 @@ import msgspec
 
 from tokentrail.coordination.locks import Locks
 from tokentrail.model.times import Clock
-from tokentrail.model.working import Note
+from tokentrail.model.working import KeyValue
 from tokentrail.store.base import Store
-from tokentrail.store.query import Put
-from tokentrail.store.tables import NOTES
+from tokentrail.store.query import Upsert
+from tokentrail.store.tables import KEY_VALUES
 
 T = TypeVar("T")
 _WAIT_SECONDS = 30
 
 
-class StoreMemo:
+class StoreCache:
     def __init__(self, store: Store, locks: Locks, clock: Clock) -> None:
         self._store = store
         self._locks = locks
@@ -32,10 +32,12 @@ class StoreMemo:
             if kept := await self._kept(name):
                 return msgspec.json.decode(kept, type=shape)
             answer = await ask()
-            note = Note(key=name, value=msgspec.json.encode(answer).decode(), expires_at=self._clock() + keep)
-            await self._store.write([Put(NOTES, note)])
+            note = KeyValue(
+                key=name, value=msgspec.json.encode(answer).decode(), expires_at=self._clock() + keep
+            )
+            await self._store.write([Upsert(KEY_VALUES, note)])
             return answer
 
     async def _kept(self, name: str) -> str | None:
-        note = await self._store.get(NOTES, name)
+        note = await self._store.get(KEY_VALUES, name)
         return str(note.value) if note and note.expires_at and note.expires_at > self._clock() else None

@@ -11,13 +11,13 @@ from datetime import timedelta
 from tokentrail.coordination.locks import Locks
 from tokentrail.model.errors import ConflictError, StoreError
 from tokentrail.model.times import now
-from tokentrail.model.working import Note
+from tokentrail.model.working import KeyValue
 from tokentrail.store.base import Store
-from tokentrail.store.query import Delete, Insert, Op, Range, Swap
-from tokentrail.store.tables import NOTES
+from tokentrail.store.query import CompareAndSwap, Delete, Insert, Op, Range
+from tokentrail.store.tables import KEY_VALUES
 
 LEASE_SECONDS = 8.0
-LEASE_NOTE = "lock:"
+LEASE_KEY = "lock:"
 _RENEWALS_PER_LEASE = 6
 _TRUSTED_SHARE = 0.875
 """The rest of a lease allows for clocks that disagree."""
@@ -101,22 +101,22 @@ class StoreLocks(LeaseLocks):
 
     async def _claim(self, name: str, token: int) -> bool:
         ops: list[Op] = []
-        if held := await self._store.get(NOTES, LEASE_NOTE + name):
+        if held := await self._store.get(KEY_VALUES, LEASE_KEY + name):
             if held.expires_at and held.expires_at > now():
                 return False
             # Only if it is still run out: its holder may be renewing it just now.
-            ops.append(Delete(NOTES, {"key": held.key, "expires_at": Range(le=now())}))
-        return await self._wins([*ops, Insert(NOTES, self._note(name, token))])
+            ops.append(Delete(KEY_VALUES, {"key": held.key, "expires_at": Range(le=now())}))
+        return await self._wins([*ops, Insert(KEY_VALUES, self._note(name, token))])
 
     async def _extend(self, name: str, token: int) -> bool:
-        return await self._wins([Swap(NOTES, self._note(name, token), token)])
+        return await self._wins([CompareAndSwap(KEY_VALUES, self._note(name, token), token)])
 
     async def _release(self, name: str, token: int) -> None:
-        await self._store.write([Delete(NOTES, {"key": LEASE_NOTE + name, "version": token})])
+        await self._store.write([Delete(KEY_VALUES, {"key": LEASE_KEY + name, "version": token})])
 
-    def _note(self, name: str, token: int) -> Note:
+    def _note(self, name: str, token: int) -> KeyValue:
         expires_at = now() + timedelta(milliseconds=int(self._seconds * 1000))
-        return Note(key=LEASE_NOTE + name, value=None, expires_at=expires_at, version=token)
+        return KeyValue(key=LEASE_KEY + name, value=None, expires_at=expires_at, version=token)
 
     async def _wins(self, ops: list[Op]) -> bool:
         try:

@@ -10,12 +10,12 @@ from typing import NamedTuple, Protocol
 from tokentrail.concurrency.batcher import Convoy
 from tokentrail.model.errors import ConflictError
 from tokentrail.model.times import from_ms
-from tokentrail.model.working import Note
+from tokentrail.model.working import KeyValue
 from tokentrail.store.base import Store, until_no_conflict
-from tokentrail.store.query import Insert, Swap
-from tokentrail.store.tables import NOTES
+from tokentrail.store.query import CompareAndSwap, Insert
+from tokentrail.store.tables import KEY_VALUES
 
-LIMIT_NOTE = "limit:"
+LIMIT_KEY = "limit:"
 _CROWDED_MS = 50
 
 
@@ -70,12 +70,12 @@ class StoreLimiter(SharedLimiter):
 
     async def _answer(self, name: str, asks: list[Ask]) -> list[int]:
         try:
-            return await until_no_conflict(partial(self._attempt, LIMIT_NOTE + name, asks))
+            return await until_no_conflict(partial(self._attempt, LIMIT_KEY + name, asks))
         except ConflictError:
             return [_CROWDED_MS if ask.allowed else 0 for ask in asks]
 
     async def _attempt(self, key: str, asks: list[Ask]) -> list[int]:
-        stored = await self._store.get(NOTES, key)
+        stored = await self._store.get(KEY_VALUES, key)
         at = math.ceil(time.time() * 1000)
         paused_until = stored.value["paused_until"] if stored else 0
         turns = [until for until in stored.value["turns"] if until > at] if stored else []
@@ -91,12 +91,14 @@ class StoreLimiter(SharedLimiter):
             changed |= bool(ask.pause_ms or (ask.allowed and not wait))
             waits.append(wait)
         if changed:
-            note = Note(
+            note = KeyValue(
                 key=key,
                 value={"paused_until": paused_until, "turns": turns},
                 expires_at=from_ms(max([paused_until, *turns])),
                 # Not counted up: a note that expired is swept away, and its successor would count afresh.
                 version=secrets.randbits(53),
             )
-            await self._store.write([Swap(NOTES, note, stored.version) if stored else Insert(NOTES, note)])
+            await self._store.write(
+                [CompareAndSwap(KEY_VALUES, note, stored.version) if stored else Insert(KEY_VALUES, note)]
+            )
         return waits

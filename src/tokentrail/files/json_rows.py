@@ -11,10 +11,10 @@ import msgspec
 
 from tokentrail.files.columns import layout_of, plain_name
 from tokentrail.files.lines import MAX_ROW_CHARS, TOO_LONG, Line, fault_of, is_filler
-from tokentrail.files.rows import seed_of_record
+from tokentrail.files.rows import input_of_record
 from tokentrail.model.addresses import is_mint
 from tokentrail.model.errors import InputError
-from tokentrail.model.token_input import BadRow, Seed
+from tokentrail.model.token_input import BadRow, TokenInput
 
 MAX_DEPTH = 64
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
@@ -28,7 +28,7 @@ _decode_line = msgspec.json.Decoder().decode
 _decode_at = json.JSONDecoder(strict=False).raw_decode
 
 
-def read_json_lines(lines: Iterable[Line]) -> Iterator[Seed | BadRow]:
+def read_json_lines(lines: Iterable[Line]) -> Iterator[TokenInput | BadRow]:
     for number, line in lines:
         try:
             record = _decode_line(line)
@@ -36,7 +36,7 @@ def read_json_lines(lines: Iterable[Line]) -> Iterator[Seed | BadRow]:
             record = None
         plain = type(record) is dict and len(line) <= MAX_ROW_CHARS and not _may_wrap(tuple(record))
         if plain and not _too_deep(record, line):
-            yield seed_of_record(record, "line", number)
+            yield input_of_record(record, "line", number)
             continue
         if is_filler(line):
             continue
@@ -45,16 +45,16 @@ def read_json_lines(lines: Iterable[Line]) -> Iterator[Seed | BadRow]:
             continue
         # Rarer lines go the slow way: NaN, a comma at the end, a page of an API's results.
         try:
-            yield from _Document(line.rstrip(), io.StringIO(), number).seeds()
+            yield from _Document(line.rstrip(), io.StringIO(), number).token_inputs()
         except InputError as error:
             yield BadRow(f"line {number}", str(error))
 
 
-def read_json(head: str, rest: TextIO, first_line: int) -> Iterator[Seed | BadRow]:
+def read_json(head: str, rest: TextIO, first_line: int) -> Iterator[TokenInput | BadRow]:
     """`head` is the text already taken from `rest`."""
     document = _Document(head, rest, first_line)
     try:
-        yield from document.seeds()
+        yield from document.token_inputs()
     except InputError as error:
         yield BadRow(f"line {document.line}", f"{error}; the rest of the file was not read")
 
@@ -92,11 +92,11 @@ class _Document:
         self._records = 0
         self._fault: str | None = None
 
-    def seeds(self) -> Iterator[Seed | BadRow]:
+    def token_inputs(self) -> Iterator[TokenInput | BadRow]:
         while self._peek():
             yield from self._tokens(0)
 
-    def _tokens(self, depth: int) -> Iterator[Seed | BadRow]:
+    def _tokens(self, depth: int) -> Iterator[TokenInput | BadRow]:
         if depth > MAX_DEPTH:
             raise InputError(_TOO_DEEP)
         opener = self._peek()
@@ -109,12 +109,12 @@ class _Document:
                     yield from self._tokens(depth + 1)
                 else:
                     line = self.line
-                    yield self._seed(self._value(), line)
+                    yield self._token_input(self._value(), line)
         else:
             line = self.line
-            yield self._seed(self._value(), line)
+            yield self._token_input(self._value(), line)
 
-    def _object(self, depth: int) -> Iterator[Seed | BadRow]:
+    def _object(self, depth: int) -> Iterator[TokenInput | BadRow]:
         """One token; or tokens under a name such as `tokens`; or tokens by their mints."""
         line, wrapped, named = self.line, False, False
         members: dict[str, Any] = {}
@@ -129,22 +129,22 @@ class _Document:
                 yield from self._tokens(depth + 1)
             elif opener == "{" and is_mint(key):
                 wrapped = True
-                yield self._seed({"mint": key} | self._value(), value_line)
+                yield self._token_input({"mint": key} | self._value(), value_line)
             else:
                 members[key] = self._value()
                 named = named or not layout_of((key,)).mint_is_vague
             if len(members) > 10_000:
                 raise InputError("an object has more than 10,000 fields")
         if named or not wrapped:
-            yield self._seed(members, line)
+            yield self._token_input(members, line)
 
-    def _seed(self, record: Any, line: int) -> Seed | BadRow:
+    def _token_input(self, record: Any, line: int) -> TokenInput | BadRow:
         self._records += 1
         fault, self._fault = self._fault, None
-        seed = BadRow(f"line {line}", fault) if fault else seed_of_record(record, "line", line)
-        if isinstance(seed, BadRow) and self._records > 1:  # a whole file may be one line
-            return BadRow(f"{seed.where}, record {self._records}", seed.reason)
-        return seed
+        token_input = BadRow(f"line {line}", fault) if fault else input_of_record(record, "line", line)
+        if isinstance(token_input, BadRow) and self._records > 1:  # a whole file may be one line
+            return BadRow(f"{token_input.where}, record {self._records}", token_input.reason)
+        return token_input
 
     def _value(self) -> Any:
         self._peek()

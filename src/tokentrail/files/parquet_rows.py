@@ -8,12 +8,12 @@ import pyarrow.parquet as pq
 
 from tokentrail.files.columns import layout_of
 from tokentrail.files.moments import shown
-from tokentrail.files.rows import seed_of_row
+from tokentrail.files.rows import input_of_row
 from tokentrail.model.errors import InputError
-from tokentrail.model.token_input import BadRow, Seed
+from tokentrail.model.token_input import BadRow, TokenInput
 
 
-def read_parquet(source: IO[bytes]) -> Iterator[Seed | BadRow]:
+def read_parquet(source: IO[bytes]) -> Iterator[TokenInput | BadRow]:
     try:
         file = pq.ParquetFile(source)
         names = file.schema_arrow.names
@@ -28,7 +28,7 @@ def read_parquet(source: IO[bytes]) -> Iterator[Seed | BadRow]:
             layout = layout_of(tuple(batch.schema.names))
             for values in zip(*map(_values, batch.columns), strict=True):
                 number += 1
-                yield seed_of_row(layout, values, "row", number)
+                yield input_of_row(layout, values, "row", number)
     except (pa.ArrowException, OverflowError, UnicodeError) as error:
         raise InputError(f"not a readable Parquet file: {str(error).splitlines()[0]}") from error
 

@@ -17,7 +17,7 @@ from tokentrail.files.json_rows import read_json, read_json_lines
 from tokentrail.files.lines import MAX_ROW_CHARS, NOT_UTF8, Line, is_filler, read_lines
 from tokentrail.files.text_rows import read_text
 from tokentrail.model.errors import InputError
-from tokentrail.model.token_input import BadRow, Seed
+from tokentrail.model.token_input import BadRow, TokenInput
 
 _GZIP, _PARQUET, _ZIP, _OLD_WORKBOOK = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _JSON_START = re.compile(r"\s*(?:\{|\[\s*(?:[\[\]{\"]|//|$))")
@@ -25,7 +25,7 @@ _LIST_START = re.compile(r'(?:^|":)\s*\[')
 _HOLDS_OBJECTS = re.compile(r'(?:^\s*\[|":\s*[\[{])')
 
 
-def read_seeds(path: str) -> Iterator[Seed | BadRow]:
+def read_inputs(path: str) -> Iterator[TokenInput | BadRow]:
     """Streams JSON Lines, JSON, CSV, Parquet or a list of mints, gzipped or not. `-` is standard input.
 
     A row that cannot be understood comes as a `BadRow`. A file that cannot be read raises `InputError`, after
@@ -49,14 +49,14 @@ def read_seeds(path: str) -> Iterator[Seed | BadRow]:
         raise InputError(f"cannot read {name}: {error.strerror or str(error).splitlines()[0]}") from error
 
 
-def _unless_a_watchlist(rows: Iterator[Seed | BadRow]) -> Iterator[Seed | BadRow]:
+def _unless_a_watchlist(rows: Iterator[TokenInput | BadRow]) -> Iterator[TokenInput | BadRow]:
     """Mints beside prices or labels say nothing of links, so they are looked up.
 
     Once a row has described a token, the file is a table of tokens, in which a row without links has none.
     """
     for row in rows:
-        if isinstance(row, Seed) and row.complete:
-            if row != Seed(mint=row.mint, source=row.source, complete=True):
+        if isinstance(row, TokenInput) and row.complete:
+            if row != TokenInput(mint=row.mint, source=row.source, complete=True):
                 yield row
                 yield from rows
                 return
@@ -64,7 +64,7 @@ def _unless_a_watchlist(rows: Iterator[Seed | BadRow]) -> Iterator[Seed | BadRow
         yield row
 
 
-def _read(stream: Any, opened: ExitStack, *, may_be_empty: bool) -> Iterator[Seed | BadRow]:
+def _read(stream: Any, opened: ExitStack, *, may_be_empty: bool) -> Iterator[TokenInput | BadRow]:
     in_place = stream.seekable()
     if stream.peek(2).startswith(_GZIP):
         stream, in_place = opened.enter_context(gzip.GzipFile(fileobj=stream)), False
@@ -87,7 +87,7 @@ def _spooled(stream: IO[bytes], opened: ExitStack) -> IO[bytes]:
     return copy
 
 
-def _read_text(text: TextIO, *, may_be_empty: bool) -> Iterator[Seed | BadRow]:
+def _read_text(text: TextIO, *, may_be_empty: bool) -> Iterator[TokenInput | BadRow]:
     lines = read_lines(text)
     head = []
     for number, first in lines:
@@ -105,7 +105,7 @@ def _read_text(text: TextIO, *, may_be_empty: bool) -> Iterator[Seed | BadRow]:
     return _read_json(number, first, text, lines)
 
 
-def _read_json(number: int, first: str, text: TextIO, lines: Iterator[Line]) -> Iterator[Seed | BadRow]:
+def _read_json(number: int, first: str, text: TextIO, lines: Iterator[Line]) -> Iterator[TokenInput | BadRow]:
     """JSON Lines can go on after a broken line and a document cannot, so they are told apart."""
     cut = len(first) > MAX_ROW_CHARS
     opens_list = first.count("[") > first.count("]") and _LIST_START.search(first)

@@ -10,7 +10,7 @@ from tokentrail.files.moments import shown
 from tokentrail.files.row_times import gather_times
 from tokentrail.model.addresses import is_mint
 from tokentrail.model.errors import InputError
-from tokentrail.model.token_input import BadRow, Seed
+from tokentrail.model.token_input import BadRow, TokenInput
 
 SOURCE = "file"
 
@@ -18,16 +18,16 @@ _BARE_NAME = re.compile(r"[\w.-]+")
 _DEEPEST = 3
 
 
-def seed_of_record(record: Any, unit: str, number: int) -> Seed | BadRow:
+def input_of_record(record: Any, unit: str, number: int) -> TokenInput | BadRow:
     """`record` is a JSON value: an object, or a mint."""
     if isinstance(record, dict):
-        return seed_of_row(layout_of(tuple(record)), list(record.values()), unit, number)
+        return input_of_row(layout_of(tuple(record)), list(record.values()), unit, number)
     if isinstance(record, str):
-        return seed_of_row(layout_of(("mint",)), [record], unit, number)
+        return input_of_row(layout_of(("mint",)), [record], unit, number)
     return BadRow(f"{unit} {number}", f"{shown(record)} is neither a token's object nor a mint")
 
 
-def seed_of_row(layout: Layout, values: Sequence[Any], unit: str, number: int) -> Seed | BadRow:
+def input_of_row(layout: Layout, values: Sequence[Any], unit: str, number: int) -> TokenInput | BadRow:
     found: dict[str, Any] = {}
     links: list[tuple[str, str]] = []
     try:
@@ -40,7 +40,7 @@ def seed_of_row(layout: Layout, values: Sequence[Any], unit: str, number: int) -
     except InputError as error:
         return BadRow(f"{unit} {number}", str(error))
     complete = len(found) > 1 or bool(links) or any(text_of("", values[at]) for at in layout.others)
-    return Seed(source=SOURCE, links=links, complete=complete, **found)
+    return TokenInput(source=SOURCE, links=links, complete=complete, **found)
 
 
 def _gather(

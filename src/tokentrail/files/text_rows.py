@@ -9,10 +9,10 @@ from itertools import chain, islice
 from tokentrail.files.columns import layout_of
 from tokentrail.files.lines import Line, fault_of, is_filler
 from tokentrail.files.moments import shown
-from tokentrail.files.rows import seed_of_record, seed_of_row
+from tokentrail.files.rows import input_of_record, input_of_row
 from tokentrail.model.addresses import is_mint
 from tokentrail.model.errors import InputError
-from tokentrail.model.token_input import BadRow, Seed
+from tokentrail.model.token_input import BadRow, TokenInput
 
 MAX_LINES_A_ROW = 500
 _HEADER_WITHIN = 50
@@ -20,7 +20,7 @@ _SEPARATORS = ",;\t|"
 _WORD = re.compile(r"[^\s,;|\"']+")
 
 
-def read_text(lines: Iterator[Line]) -> Iterator[Seed | BadRow]:
+def read_text(lines: Iterator[Line]) -> Iterator[TokenInput | BadRow]:
     """The header is the line above the first mint that names the most known columns."""
     head: list[Line] = []
     best: tuple[tuple[int, bool, int], int, str, list[str]] | None = None
@@ -57,25 +57,25 @@ def _cells(line: str, separator: str) -> list[str]:
         return []
 
 
-def _mint_list(lines: Iterable[Line]) -> Iterator[Seed | BadRow]:
+def _mint_list(lines: Iterable[Line]) -> Iterator[TokenInput | BadRow]:
     rows = ((number, line) for number, line in lines if not is_filler(line) and not line.startswith("#"))
     for count, (number, line) in enumerate(rows):
         words = _WORD.findall(line.partition(" #")[0])
         if fault := fault_of(line):
             yield BadRow(f"line {number}", fault)
         elif len(words) < 2:
-            yield from (seed_of_record(word, "line", number) for word in words)
+            yield from (input_of_record(word, "line", number) for word in words)
         elif not any(map(is_mint, words)):
-            yield seed_of_record(line, "line", number)
+            yield input_of_record(line, "line", number)
         elif count == 0 and all(map(is_mint, words)) and len(words) > 2:
-            yield from (seed_of_record(word, "line", number) for word in words)
+            yield from (input_of_record(word, "line", number) for word in words)
         else:  # the second address may as well be the token's creator or pool
             yield BadRow(
                 f"line {number}", "several values but no header: name the columns, or give one mint a line"
             )
 
 
-def _table(lines: Iterator[Line], separator: str, columns: list[str]) -> Iterator[Seed | BadRow]:
+def _table(lines: Iterator[Line], separator: str, columns: list[str]) -> Iterator[TokenInput | BadRow]:
     layout = layout_of(tuple(columns))
     width = max(at for at, name in enumerate(columns) if name.strip() or at == 0) + 1
     feed = _Feed(lines)
@@ -100,11 +100,11 @@ def _table(lines: Iterator[Line], separator: str, columns: list[str]) -> Iterato
         elif not any(map(str.strip, cells)) or cells == columns or (len(cells) < width and is_filler(line)):
             continue
         elif len(cells) == 1 and is_mint(cells[0].strip()):
-            yield seed_of_record(cells[0], "line", number)
+            yield input_of_record(cells[0], "line", number)
         elif len(cells) < width or any(map(str.strip, cells[len(columns) :])):
             yield feed.reject(f"{len(cells)} cells where the header has {width}")
         else:
-            yield seed_of_row(layout, cells, "line", number)
+            yield input_of_row(layout, cells, "line", number)
 
 
 class _Feed:

@@ -7,6 +7,6 @@ from typing import Protocol, TypeVar
 T = TypeVar("T")
 
 
-class Memo(Protocol):
+class Cache(Protocol):
     async def remember(self, key: str, keep: timedelta, shape: type[T], ask: Callable[[], Awaitable[T]]) -> T:
         """The answer kept under `key`, else `ask`'s, once among all callers. Nothing is kept if it raises."""

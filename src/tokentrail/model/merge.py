@@ -23,12 +23,12 @@ DETAILS: dict[str, tuple[str, ...]] = {
 }
 
 
-class Met(Struct, frozen=True):
+class Merged(Struct, frozen=True):
     row: AnyObject
     changes: list[Change]
 
 
-def meet(stored: AnyObject, seen: AnyObject, now: datetime) -> Met:
+def merge(stored: AnyObject, seen: AnyObject, now: datetime) -> Merged:
     """`row` is the stored object itself when this read adds nothing."""
     changes = []
     at = seen.observed_at
@@ -65,7 +65,7 @@ def meet(stored: AnyObject, seen: AnyObject, now: datetime) -> Met:
         row = amend(row, handles=handles)
     if stored.metrics_latest is None and seen.metrics_latest:
         row = amend(row, metrics_latest=seen.metrics_latest, metrics_at=seen.metrics_at)
-    return Met(row, changes)
+    return Merged(row, changes)
 
 
 def change_of(seen: AnyObject, kind: ChangeKind, field: str, old: Any, new: Any, now: datetime) -> Change:

@@ -14,7 +14,7 @@ RANKS = range(16)
 _WEEK = timedelta(weeks=1)
 
 
-class Grid:
+class Schedule:
     """Slots are numbered from 0. After those of the settings they come weekly."""
 
     def __init__(self, schedule: Sequence[str]) -> None:

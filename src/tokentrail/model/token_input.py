@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 
-class Seed(Struct, kw_only=True):
+class TokenInput(Struct, kw_only=True):
     mint: str
     source: str
     """`file`, `event`, or the name of the token source or feed."""

@@ -9,7 +9,7 @@ from tokentrail.model.claim import Claim
 from tokentrail.model.history import SubjectType
 from tokentrail.model.objects import Metrics, ObjectType
 from tokentrail.model.status import Status
-from tokentrail.model.token_input import Seed
+from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
 
 
@@ -43,11 +43,11 @@ class Read(Struct, kw_only=True):
     sightings: list[Sighting] = []
 
 
-class Waiting(Struct, kw_only=True):
+class PendingLookup(Struct, kw_only=True):
     """A token whose links are not known yet."""
 
     mint: str
-    hint: Seed
+    hint: TokenInput
     priority: Priority
     due_at: datetime
     tries: int = 0
@@ -90,7 +90,7 @@ class Gap(Struct, kw_only=True):
     recorded_at: datetime
 
 
-class Note(Struct, kw_only=True):
+class KeyValue(Struct, kw_only=True):
     """Any small JSON value by name: memos, cursors, heartbeats, leases."""
 
     key: str

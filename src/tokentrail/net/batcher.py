@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Hashable, Mapping
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from tokentrail.model.errors import ReadError
-from tokentrail.net.priority import Urgency, urgency
+from tokentrail.net.priority import RequestPriority, request_priority
 
 if TYPE_CHECKING:
     from tokentrail.net.client import Http
@@ -29,7 +29,7 @@ class Batcher(Generic[K, V]):
         self._size = 1 if http.replaying else size
         self._delay = delay
         self._waiting: dict[K, list[asyncio.Future[V | None]]] = {}
-        self._urgencies: set[Urgency] = set()
+        self._priorities: set[RequestPriority] = set()
         self._timer: asyncio.TimerHandle | None = None
         self._running: set[asyncio.Task[None]] = set()
 
@@ -38,7 +38,7 @@ class Batcher(Generic[K, V]):
         loop = asyncio.get_running_loop()
         answer: asyncio.Future[V | None] = loop.create_future()
         self._waiting.setdefault(key, []).append(answer)
-        self._urgencies.add(urgency.get())
+        self._priorities.add(request_priority.get())
         if len(self._waiting) >= self._size:
             self._flush()
         elif self._timer is None:
@@ -50,15 +50,15 @@ class Batcher(Generic[K, V]):
             self._timer.cancel()
         batch = {key: answers for key, answers in self._waiting.items() if not _abandoned(answers)}
         # A batch is as pressing as its most pressing member.
-        pressing = max(self._urgencies, key=lambda each: (each.rate_share, each.budget_share, each.patience))
-        self._waiting, self._urgencies, self._timer = {}, set(), None
+        pressing = max(self._priorities, key=lambda each: (each.rate_share, each.budget_share, each.patience))
+        self._waiting, self._priorities, self._timer = {}, set(), None
         if batch:
             task = asyncio.create_task(self._run(batch, pressing))
             self._running.add(task)
             task.add_done_callback(self._running.discard)
 
-    async def _run(self, batch: dict[K, list[asyncio.Future[V | None]]], pressing: Urgency) -> None:
-        urgency.set(pressing)
+    async def _run(self, batch: dict[K, list[asyncio.Future[V | None]]], pressing: RequestPriority) -> None:
+        request_priority.set(pressing)
         found: Mapping[K, V | Exception]
         try:
             found = await self._fetch_many(list(batch))

@@ -27,8 +27,8 @@ from tokentrail.net.guard import host_of, origin_of, web_url
 from tokentrail.net.health import Monitor, ServiceHealth
 from tokentrail.net.limits import Slots, asked_pause, open_files
 from tokentrail.net.messages import TIMED_OUT, Reply, Request, Service
-from tokentrail.net.permits import Admission
-from tokentrail.net.priority import urgency
+from tokentrail.net.permits import Permits
+from tokentrail.net.priority import request_priority
 
 if TYPE_CHECKING:
     from aiohttp import ClientWebSocketResponse
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from tokentrail.net.archive import Archive
     from tokentrail.net.limiter import Budget, Limiter
     from tokentrail.net.replay import Replay
-    from tokentrail.net.transport import Wire
+    from tokentrail.net.transport import Transport
     from tokentrail.settings import Settings
 
 _MOST_REDIRECTS = 5
@@ -69,12 +69,12 @@ class Http:
         self._resolver = resolver
         self._evidence_dir = evidence_dir
         self._endpoints = Endpoints(settings)
-        self._admission = Admission(settings, self._endpoints, limiter, budget)
+        self._permits = Permits(settings, self._endpoints, limiter, budget)
         self._slots = Slots()
         # The store, the archive and imports need files too, however many sites and services hang.
         self._site_slots, self._service_slots = max(open_files() // 4, 1), max(open_files() // 16, 1)
         self._monitors: defaultdict[str, Monitor] = defaultdict(Monitor)
-        self._wire: Wire | None = None
+        self._transport: Transport | None = None
         self._replay: Replay | None = None
         self._archive: Archive | None = None
 
@@ -85,9 +85,9 @@ class Http:
 
             self._replay = await asyncio.to_thread(Replay, self._settings.replay)
         elif not self._settings.offline:
-            from tokentrail.net.transport import Wire
+            from tokentrail.net.transport import Transport
 
-            self._wire = Wire(self._settings, self._resolver, self.clock)
+            self._transport = Transport(self._settings, self._resolver, self.clock)
             if self._settings.archive or self._evidence_dir:
                 from tokentrail.net.archive import Archive
 
@@ -96,19 +96,19 @@ class Http:
 
     async def __aexit__(self, *_: object) -> None:
         try:
-            if self._wire:
-                await self._wire.close()
+            if self._transport:
+                await self._transport.close()
         finally:
             if self._archive:
                 await self._archive.close()
 
     def unusable(self, service: Service) -> str | None:
         """Why the service cannot be called now, if it cannot."""
-        return None if self.replaying else self._admission.unusable(service)
+        return None if self.replaying else self._permits.unusable(service)
 
     def unusable_live(self, service: Service) -> str | None:
         """The same for a run that is no replay."""
-        return self._admission.unusable(service)
+        return self._permits.unusable(service)
 
     def has_key(self, service: Service) -> bool:
         return self._endpoints.key(service) is not None
@@ -116,7 +116,7 @@ class Http:
     async def stop(self, service: Service, reason: str, seconds: float) -> None:
         """The service is out of credit or quota: no call for that long."""
         if not self.replaying:
-            await self._admission.stop(service, reason, seconds)
+            await self._permits.stop(service, reason, seconds)
 
     def health(self) -> dict[str, ServiceHealth]:
         """By service name. All sites are under `web`."""
@@ -146,8 +146,8 @@ class Http:
         if self.replaying:
             raise NotArchivedError("a replay has no live feed")
         hop = self._first_hop(Request(url=service.base_url, service=service))
-        wire, monitor = self._live_wire(), self._monitors[service.name]
-        turn = await self._admission.take_turn(service, hop.host)
+        wire, monitor = self._live_transport(), self._monitors[service.name]
+        turn = await self._permits.take_turn(service, hop.host)
         try:
             socket = await wire.open_websocket(hop, self._settings.request_timeout)
         except ReadError as failure:
@@ -193,9 +193,9 @@ class Http:
             max_bytes=request.max_bytes,
         )
 
-    def _live_wire(self) -> Wire:
-        if self._wire:
-            return self._wire
+    def _live_transport(self) -> Transport:
+        if self._transport:
+            return self._transport
         if self._settings.offline:
             raise DeferredError("not read yet: offline")
         raise RuntimeError("use the client as `async with Http(...)`")
@@ -204,11 +204,11 @@ class Http:
         self, request: Request, hop: Hop, seconds: float, *, first: bool
     ) -> tuple[Reply | ReadError, float]:
         """What came of the hop, and its seconds on the wire. Raises when it was never sent."""
-        wire = self._live_wire()
+        wire = self._live_transport()
         service = request.service if first or hop.endpoint else None
         line, size = hop.host, self._settings.connections_per_host
         if service:
-            self._admission.require_usable(service)
+            self._permits.require_usable(service)
             line, size = service.name, min(size * _SERVICE_SLOTS, self._service_slots)
             if self._monitors[line].hanging and self._slots.busy(line):
                 raise OutageError(f"{line} is not answering", retry_after=seconds)
@@ -216,12 +216,12 @@ class Http:
         entered, turn = [], None
         try:
             for line, size in lines:
-                await self._slots.enter(line, size, max(urgency.get().patience, 1))
+                await self._slots.enter(line, size, max(request_priority.get().patience, 1))
                 entered.append(line)
             # The turn is taken last, so that requests leave as evenly as they were admitted.
-            turn = await self._admission.take_turn(service, hop.host)
+            turn = await self._permits.take_turn(service, hop.host)
             if first:
-                await self._admission.charge(request)
+                await self._permits.charge(request)
             began = time.monotonic()
             try:
                 outcome: Reply | ReadError = await wire.send(hop, seconds)
@@ -234,7 +234,7 @@ class Http:
             for line in entered:
                 self._slots.leave(line)
         if first and isinstance(outcome, Reply) and outcome.status in _TURNED_AWAY:
-            await self._admission.refund(request)
+            await self._permits.refund(request)
         if self._archive:
             await self._archive.keep(hop, outcome, self.clock(), evidence=request.evidence)
         return outcome, spent
@@ -271,7 +271,7 @@ class Http:
         reason = f"{service.name if service else hop.host} asked us to slow down (HTTP 429)"
         monitor.failed(reason, reply.at, throttled=True)
         if not self.replaying:
-            await self._admission.pause(service, hop.host, seconds)
+            await self._permits.pause(service, hop.host, seconds)
         return ThrottledError(reason, retry_after=seconds)
 
 

@@ -9,11 +9,11 @@ from tokentrail.net.endpoints import Endpoints
 from tokentrail.net.limiter import Budget, Limiter
 from tokentrail.net.limits import Arrivals, MemoryLimiter
 from tokentrail.net.messages import Rate, Request, Service
-from tokentrail.net.priority import urgency
+from tokentrail.net.priority import request_priority
 from tokentrail.settings import Settings
 
 
-class Admission:
+class Permits:
     def __init__(
         self, settings: Settings, endpoints: Endpoints, limiter: Limiter | None, budget: Budget | None
     ) -> None:
@@ -59,7 +59,7 @@ class Admission:
 
     async def charge(self, request: Request) -> None:
         if self._budget is not None and request.service and request.service.paid:
-            share = urgency.get().budget_share
+            share = request_priority.get().budget_share
             await self._budget.charge(request.service.name, request.cost_usd, len(request.items) or 1, share)
 
     async def refund(self, request: Request) -> None:
@@ -67,7 +67,7 @@ class Admission:
             await self._budget.refund(request.service.name, request.cost_usd, len(request.items) or 1)
 
     async def _wait_for_turn(self, limiter: Limiter, name: str, rate: Rate | None) -> Arrivals | None:
-        give_up_at = time.monotonic() + urgency.get().patience
+        give_up_at = time.monotonic() + request_priority.get().patience
         while wait := await (self._take(limiter, name, rate) if rate else limiter.take(name, None)):
             if paused := await limiter.paused_for(name):
                 raise ThrottledError(f"{name} asked us to slow down", retry_after=paused)
@@ -84,7 +84,7 @@ class Admission:
         padded = Rate(rate.count, rate.seconds + min(rate.seconds / 10, 1))
         arrivals.begin()
         try:
-            wait = await limiter.take(name, padded, urgency.get().rate_share)
+            wait = await limiter.take(name, padded, request_priority.get().rate_share)
         except BaseException:
             arrivals.end(sent=False)
             raise

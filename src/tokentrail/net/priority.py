@@ -5,7 +5,7 @@ from contextvars import ContextVar
 from msgspec import Struct
 
 
-class Urgency(Struct, frozen=True):
+class RequestPriority(Struct, frozen=True):
     rate_share: float
     """The part of each provider's rate window that this work may fill."""
     budget_share: float
@@ -13,14 +13,14 @@ class Urgency(Struct, frozen=True):
     """The most seconds to wait for a turn. Locks are held meanwhile, so it is short."""
 
 
-FOREGROUND = Urgency(rate_share=1, budget_share=1, patience=5)
+FOREGROUND = RequestPriority(rate_share=1, budget_share=1, patience=5)
 """A command that the user ran, or a traded token."""
-LAUNCH = Urgency(rate_share=1, budget_share=0.8, patience=5)
-CATCH_UP = Urgency(rate_share=0.85, budget_share=0.8, patience=1)
+LAUNCH = RequestPriority(rate_share=1, budget_share=0.8, patience=5)
+CATCH_UP = RequestPriority(rate_share=0.85, budget_share=0.8, patience=1)
 """An earlier launch that waits in the store. A backlog of them leaves turns for those that come now."""
-RETRY = Urgency(rate_share=0.7, budget_share=0.7, patience=1)
-UNPAID_RETRY = Urgency(rate_share=0.7, budget_share=0, patience=1)
+RETRY = RequestPriority(rate_share=0.7, budget_share=0.7, patience=1)
+UNPAID_RETRY = RequestPriority(rate_share=0.7, budget_share=0, patience=1)
 """The service's own quick retries. Paid ones are left to the batch, with its limit and interval."""
-REFRESH = Urgency(rate_share=0.5, budget_share=0.5, patience=0)
+REFRESH = RequestPriority(rate_share=0.5, budget_share=0.5, patience=0)
 
-urgency: ContextVar[Urgency] = ContextVar("urgency", default=FOREGROUND)
+request_priority: ContextVar[RequestPriority] = ContextVar("request_priority", default=FOREGROUND)

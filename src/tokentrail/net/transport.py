@@ -55,7 +55,7 @@ class _Response(aiohttp.ClientResponse):
         return await super().start(connection)
 
 
-class Wire:
+class Transport:
     def __init__(self, settings: Settings, resolver: AbstractResolver | None, clock: Clock) -> None:
         self._guarded = not settings.allow_private
         self._proxy = URL(checked_url("proxy", settings.proxy).href) if settings.proxy else None

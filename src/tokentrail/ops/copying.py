@@ -8,14 +8,14 @@ from typing import Any
 
 import msgspec
 
-from tokentrail.coordination.leases import LEASE_NOTE
-from tokentrail.coordination.limits import LIMIT_NOTE
+from tokentrail.coordination.leases import LEASE_KEY
+from tokentrail.coordination.limits import LIMIT_KEY
 from tokentrail.model.errors import StoreError
 from tokentrail.model.times import utc
-from tokentrail.model.working import Note
+from tokentrail.model.working import KeyValue
 from tokentrail.store.base import Store
-from tokentrail.store.query import Delete, Insert, Op, Put, Table
-from tokentrail.store.tables import NOTES, TABLES
+from tokentrail.store.query import Delete, Insert, Op, Table, Upsert
+from tokentrail.store.tables import KEY_VALUES, TABLES
 
 Progress = Callable[[str, int, int | None], None]
 """(stage, done, total)"""
@@ -25,14 +25,14 @@ _PASSES = 3
 
 
 async def refuse_if_half_copied(store: Store) -> None:
-    if note := await store.get(NOTES, _UNFINISHED):
+    if note := await store.get(KEY_VALUES, _UNFINISHED):
         raise StoreError(f"this store is an unfinished copy of {note.value}: run `tokentrail copy` again")
 
 
 async def copy_store(source: Store, source_name: str, to: Store, progress: Progress) -> dict[str, int]:
     """The rows of each table, once a whole pass over both stores has found them equal."""
     await refuse_if_half_copied(source)
-    begun = await to.get(NOTES, _UNFINISHED)
+    begun = await to.get(KEY_VALUES, _UNFINISHED)
     if begun and begun.value != source_name:
         raise StoreError(f"the destination is an unfinished copy of another store, {begun.value}")
     if not begun and any([await to.find(table, {}, limit=1) for table in TABLES]):
@@ -41,11 +41,11 @@ async def copy_store(source: Store, source_name: str, to: Store, progress: Progr
             raise StoreError("the destination holds other data, and was left as it is: copy to a new one")
         return same.rows
     if not begun:
-        await to.write([Insert(NOTES, Note(key=_UNFINISHED, value=source_name))])
+        await to.write([Insert(KEY_VALUES, KeyValue(key=_UNFINISHED, value=source_name))])
     for number in range(_PASSES):
         current = _Pass(source, to, progress, "Checking" if number else "Copying")
         if not await current.write_differences():
-            await to.write([Delete(NOTES, {"key": _UNFINISHED})])
+            await to.write([Delete(KEY_VALUES, {"key": _UNFINISHED})])
             return current.rows
     raise StoreError(f"{source_name} keeps changing: stop its workers, and run this again to finish the copy")
 
@@ -95,7 +95,7 @@ class _Pass:
                     yield Insert(table, row)
                     continue
                 if theirs != row and _to_the_millisecond(theirs) != _to_the_millisecond(row):
-                    yield Put(table, row)
+                    yield Upsert(table, row)
                 theirs = await anext(stored, None)
             while theirs:
                 yield Delete(table, table.key_of(theirs))
@@ -105,7 +105,7 @@ class _Pass:
 async def _rows(store: Store, table: Table[Any]) -> AsyncGenerator[Any, None]:
     async for batch in store.scan(table, {}, table.key, _BATCH):
         for row in batch:
-            if table is not NOTES or not row.key.startswith((_UNFINISHED, LEASE_NOTE, LIMIT_NOTE)):
+            if table is not KEY_VALUES or not row.key.startswith((_UNFINISHED, LEASE_KEY, LIMIT_KEY)):
                 yield row
 
 

@@ -21,15 +21,15 @@ from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.platforms.routing import route
 from tokentrail.refresh.pruned import remember_pruned
 from tokentrail.store.base import Store, until_no_conflict
-from tokentrail.store.query import Delete, OneOf, Range, Swap, Table, Where
+from tokentrail.store.query import CompareAndSwap, Delete, OneOf, Range, Table, Where
 from tokentrail.store.tables import (
     ACCOUNTS,
     CHANGES,
     CONTENTS,
+    KEY_VALUES,
     LINKS,
     MARKS,
     METRIC_RANKS,
-    NOTES,
     OBJECTS,
     READS,
     SCHEDULE,
@@ -45,7 +45,7 @@ _KEEP_READS = timedelta(days=2)
 async def sweep_working_state(store: Store, now: datetime) -> None:
     await store.write(
         [
-            Delete(NOTES, {"expires_at": Range(lt=now)}),
+            Delete(KEY_VALUES, {"expires_at": Range(lt=now)}),
             Delete(READS, {"recorded_at": Range(lt=now - _KEEP_READS)}),
         ]
     )
@@ -179,7 +179,7 @@ class _Pruner:
         ops = []
         for row in await self._store.find(table, {first: OneOf({key[0] for key in keys})}):
             if tuple(table.key_of(row).values()) in keys and (after := change(row)) is not row:
-                ops.append(Swap(table, replace(after, version=row.version + 1), row.version))
+                ops.append(CompareAndSwap(table, replace(after, version=row.version + 1), row.version))
         await self._store.write(ops)
 
 

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from tokentrail.model.errors import ReadError, UsageError
 from tokentrail.model.times import EPOCH, utc
-from tokentrail.model.token_input import BadRow, Seed
-from tokentrail.record.backfill import RecordJob, Summary
+from tokentrail.model.token_input import BadRow, TokenInput
+from tokentrail.record.backfill import Backfill, Summary
 from tokentrail.record.recorder import Recorder
 from tokentrail.sources.lookup import TokenSources
-from tokentrail.store.query import Put, Range
+from tokentrail.store.query import Range, Upsert
 from tokentrail.store.tables import GAPS, TOKENS
 
 _MINUTE = timedelta(minutes=1)
@@ -41,7 +41,7 @@ async def reconcile(
     sources: TokenSources,
     start: datetime | None = None,
     end: datetime | None = None,
-    rows: Iterable[Seed | BadRow] | None = None,
+    rows: Iterable[TokenInput | BadRow] | None = None,
 ) -> ReconcileOutcome:
     """Lists launches from `rows`, else from Solana Tracker. With no range and no rows it takes every open gap."""
     context, outcome = recorder.context, ReconcileOutcome()
@@ -71,12 +71,12 @@ async def reconcile(
 
 
 async def _launched_within(
-    rows: Iterable[Seed | BadRow],
+    rows: Iterable[TokenInput | BadRow],
     start: datetime | None,
     end: datetime | None,
     minutes: set[int],
     outcome: ReconcileOutcome,
-) -> AsyncIterator[Seed]:
+) -> AsyncIterator[TokenInput]:
     """Adds to `minutes` each one in which a row launched."""
     for row in rows:
         if isinstance(row, BadRow):
@@ -91,26 +91,28 @@ async def _launched_within(
             yield row
 
 
-async def _record_missed(recorder: Recorder, listed: AsyncIterator[Seed], outcome: ReconcileOutcome) -> None:
-    missed: list[Seed] = []
-    chunk: dict[str, Seed] = {}
+async def _record_missed(
+    recorder: Recorder, listed: AsyncIterator[TokenInput], outcome: ReconcileOutcome
+) -> None:
+    missed: list[TokenInput] = []
+    chunk: dict[str, TokenInput] = {}
 
     async def sift() -> None:
         stored = await recorder.context.store.get_many(TOKENS, chunk.keys())
         outcome.listed += len(chunk)
         outcome.already_recorded += len(stored)
-        missed.extend(seed for mint, seed in chunk.items() if mint not in stored)
+        missed.extend(token_input for mint, token_input in chunk.items() if mint not in stored)
         chunk.clear()
 
     try:
-        async for seed in listed:
-            chunk[seed.mint] = seed
+        async for token_input in listed:
+            chunk[token_input.mint] = token_input
             if len(chunk) >= _CHUNK:
                 await sift()
     finally:
         # What was listed before a failure is recorded all the same.
         await sift()
-        outcome.add(await RecordJob(recorder, None).run(missed))
+        outcome.add(await Backfill(recorder, None).run(missed))
 
 
 async def _mark_filled(
@@ -129,7 +131,7 @@ async def _mark_filled(
         for gap in await context.store.find(GAPS, within)
         if minutes is None or not minutes.isdisjoint(range(_minute(gap.start), _minute(gap.end) + 1))
     ]
-    await context.store.write([Put(GAPS, replace(gap, filled_at=context.clock())) for gap in gaps])
+    await context.store.write([Upsert(GAPS, replace(gap, filled_at=context.clock())) for gap in gaps])
     outcome.gaps_filled += len(gaps)
 
 

@@ -14,7 +14,7 @@ from tokentrail.refresh.backlog import RefreshBacklog, refresh_backlog
 from tokentrail.settings import Settings
 from tokentrail.store.base import Store
 from tokentrail.store.query import PRESENT, OneOf, Range, beginning
-from tokentrail.store.tables import ENTRIES, FLOW_EVENTS, GAPS, NOTES, SPEND, TOKENS, WAITING
+from tokentrail.store.tables import ENTRIES, FLOW_EVENTS, GAPS, KEY_VALUES, PENDING_LOOKUPS, SPEND, TOKENS
 
 WORKER_NOTE = "worker:"
 SIZE_NOTE = "size:"
@@ -104,7 +104,7 @@ async def status_report(store: Store, settings: Settings, now: datetime) -> Stat
     events, size = await store.count(FLOW_EVENTS, {}), await store.size()
     workers = [
         msgspec.json.decode(note.value, type=WorkerReport)
-        for note in await store.find(NOTES, {"key": beginning(WORKER_NOTE)})
+        for note in await store.find(KEY_VALUES, {"key": beginning(WORKER_NOTE)})
         if note.expires_at and note.expires_at > now
     ]
     growing = await _growing_gaps(store, workers, now)
@@ -121,7 +121,7 @@ async def status_report(store: Store, settings: Settings, now: datetime) -> Stat
             pending_entries=by_status[Status.PENDING],
             awaiting_retry=by_status[Status.ERROR] + by_status[Status.BLOCKED],
             awaiting_paid=by_status[Status.SKIPPED_PAID],
-            unknown_tokens=await store.count(WAITING, {}),
+            unknown_tokens=await store.count(PENDING_LOOKUPS, {}),
             images=await store.count(TOKENS, {"image_due_at": PRESENT}),
         ),
         lag_to_stored=lag_to_stored,
@@ -156,7 +156,7 @@ async def _growing_gaps(store: Store, workers: list[WorkerReport], now: datetime
             reason=f"{note.key.removeprefix(FEED_NOTE)}: it is still down",
             recorded_at=now,
         )
-        for note in await store.find(NOTES, {"key": beginning(FEED_NOTE)})
+        for note in await store.find(KEY_VALUES, {"key": beginning(FEED_NOTE)})
         if note.key in down
     ]
 
@@ -188,7 +188,7 @@ async def _edge(store: Store, order: str) -> datetime | None:
 
 async def _growth(store: Store, size: int, now: datetime) -> int | None:
     """Unknown until the service has noted the size at least two hours ago."""
-    for note in await store.find(NOTES, {"key": beginning(SIZE_NOTE)}, ["key"], 1):
+    for note in await store.find(KEY_VALUES, {"key": beginning(SIZE_NOTE)}, ["key"], 1):
         age = now - datetime.fromisoformat(note.key.removeprefix(SIZE_NOTE))
         if age >= timedelta(hours=2):
             return int((size - note.value) * (timedelta(days=1) / age))

@@ -1,4 +1,4 @@
-"""What a platform's `generator.py` declares."""
+"""What a platform's `platform.py` declares."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from tokentrail.model.reading import Moved, Reading
 from tokentrail.model.route import Route
 
 if TYPE_CHECKING:
-    from tokentrail.model.cache import Memo
+    from tokentrail.model.cache import Cache
     from tokentrail.net.client import Http
     from tokentrail.net.messages import Service
     from tokentrail.settings import Settings
@@ -30,10 +30,10 @@ class Provider(ABC):
     probe: ClassVar[str | None] = None
     """A well-known public URL, for `doctor`."""
 
-    def __init__(self, http: Http, settings: Settings, memo: Memo) -> None:
+    def __init__(self, http: Http, settings: Settings, cache: Cache) -> None:
         self.http = http
         self.settings = settings
-        self.memo = memo
+        self.cache = cache
 
     @abstractmethod
     async def read(self, route: Route) -> Reading | Moved:
@@ -45,7 +45,7 @@ def _own_url(found: AnyObject) -> str | None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Generator:
+class Platform:
     """Covers every source type of its platform. `search`, `short` and `other` are covered for all alike."""
 
     providers: tuple[type[Provider], ...] = ()

@@ -22,12 +22,12 @@ from tokentrail.model.reading import Moved, Reading
 from tokentrail.model.route import Route
 from tokentrail.model.status import Status
 from tokentrail.model.times import Clock, now
-from tokentrail.platforms.contract import Generator, Provider
+from tokentrail.platforms.contract import Platform, Provider
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.platforms.url_only import content_from_url
 
 if TYPE_CHECKING:
-    from tokentrail.model.cache import Memo
+    from tokentrail.model.cache import Cache
     from tokentrail.net.client import Http
     from tokentrail.settings import Settings
 
@@ -35,15 +35,15 @@ _COMMON_TYPES = frozenset({"search", "short", "other"})
 
 
 @cache
-def generator_of(platform: str) -> Generator:
-    generator: Generator = import_module(f"tokentrail.platforms.{platform}.generator").GENERATOR
+def platform_of(platform: str) -> Platform:
+    generator: Platform = import_module(f"tokentrail.platforms.{platform}.platform").PLATFORM
     return generator
 
 
 def uncovered_source_types() -> list[str]:
     missing = []
     for platform in PLATFORMS:
-        generator = generator_of(platform)
+        generator = platform_of(platform)
         covered = _COMMON_TYPES.union(
             generator.url_only, generator.unsupported, *(each.source_types for each in generator.providers)
         )
@@ -66,7 +66,7 @@ def needs_call(platform: str, source_type: str) -> bool:
 
 def _way_without_call(platform: str, source_type: str) -> Callable[[Route, datetime], Reading] | str | None:
     """What reads such a link from its URL alone, or why it is never read."""
-    generator = generator_of(platform)
+    generator = platform_of(platform)
     if way := generator.url_only.get(source_type) or generator.unsupported.get(source_type):
         return way
     if source_type == "other":
@@ -75,15 +75,15 @@ def _way_without_call(platform: str, source_type: str) -> Callable[[Route, datet
 
 
 class Reader:
-    def __init__(self, http: Http, settings: Settings, memo: Memo, clock: Clock = now) -> None:
+    def __init__(self, http: Http, settings: Settings, cache: Cache, clock: Clock = now) -> None:
         self._http = http
-        self._parts = (http, settings, memo)
+        self._parts = (http, settings, cache)
         self._clock = clock
         self._providers: dict[str, list[Provider]] = {}
 
     def providers(self, platform: str) -> list[Provider]:
         if platform not in self._providers:
-            self._providers[platform] = [kind(*self._parts) for kind in generator_of(platform).providers]
+            self._providers[platform] = [kind(*self._parts) for kind in platform_of(platform).providers]
         return self._providers[platform]
 
     def payable(self) -> dict[str, list[str]]:
@@ -150,7 +150,7 @@ class Reader:
         paid = {each.name for each in self._candidates(route) if each.service and each.service.paid}
         failures.sort(key=lambda each: isinstance(each, NotArchivedError) and each.provider in paid)
         failure = min(failures, key=_weight, default=UnsupportedError("no provider reads this without a key"))
-        stub = generator_of(route.platform).stubs.get(route.source_type)
+        stub = platform_of(route.platform).stubs.get(route.source_type)
         # A replay in which no paid call was made gives the stub that the live run gave.
         all_paid = all(each.service and each.service.paid for each in self._candidates(route))
         if stub and isinstance(failure, NotArchivedError) and all_paid:

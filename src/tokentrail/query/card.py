@@ -21,7 +21,7 @@ from tokentrail.query.reuse import Standings, Users
 from tokentrail.query.study import Study, label_of, read_dossiers, study
 from tokentrail.query.view import Basis, View
 from tokentrail.store.base import Store
-from tokentrail.store.tables import TOKENS, WAITING
+from tokentrail.store.tables import PENDING_LOOKUPS, TOKENS
 
 Objects = Mapping[tuple[ObjectType, str], AnyObject]
 
@@ -93,7 +93,7 @@ async def _why_unknown(store: Store, view: View, mint: str, *, stored: bool) -> 
     if stored and view.at:
         what = "recorded" if view.basis == "known" else "launched"
         return f"{mint} was not {what} yet at {view.at:%Y-%m-%d %H:%M:%S} UTC"
-    if waiting := await store.get(WAITING, mint):
+    if waiting := await store.get(PENDING_LOOKUPS, mint):
         return f"{mint} is not recorded yet: {waiting.reason or 'it waits for its look-up'}"
     return f"{mint[:60]} is not in this store: record it with `tokentrail record MINT`"
 

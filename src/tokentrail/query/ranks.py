@@ -17,7 +17,7 @@ from tokentrail.model.tokens import Link
 from tokentrail.platforms.roles import role_value, roles_of
 from tokentrail.query.answers import MetricRank
 from tokentrail.store.base import Store
-from tokentrail.store.query import Ensure, Range
+from tokentrail.store.query import InsertIfAbsent, Range
 from tokentrail.store.tables import LINKS, METRIC_RANKS
 
 RULE_VERSION = 1
@@ -126,7 +126,7 @@ class Ranks:
         )
         if keep:
             with suppress(StoreError):  # A store that is open for reading alone answers all the same.
-                await self._store.write([Ensure(METRIC_RANKS, row)])
+                await self._store.write([InsertIfAbsent(METRIC_RANKS, row)])
         return row
 
 

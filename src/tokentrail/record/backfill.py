@@ -14,11 +14,11 @@ from tokentrail.concurrency.pool import for_each
 from tokentrail.model.errors import DeferredError, ThrottledError
 from tokentrail.model.retries import ON_RECORD, Scope
 from tokentrail.model.status import Status
-from tokentrail.model.token_input import BadRow, Seed
+from tokentrail.model.token_input import BadRow, TokenInput
 from tokentrail.model.tokens import Entry, Priority
 from tokentrail.record.context import LOCK_WAIT_SECONDS
 from tokentrail.record.images import Images
-from tokentrail.record.ingest import admit
+from tokentrail.record.ingest import ingest
 from tokentrail.record.recorder import Pass, Recorder
 from tokentrail.record.replay_order import ReplayOrder
 
@@ -50,7 +50,7 @@ class Summary(Struct):
     """Those by reason, for the hundred commonest."""
 
 
-class RecordJob:
+class Backfill:
     def __init__(self, recorder: Recorder, images: Images | None, progress: Progress | None = None) -> None:
         self._recorder = recorder
         self._context = recorder.context
@@ -59,19 +59,19 @@ class RecordJob:
         self._summary = Summary()
         self._states: dict[str, tuple[tuple[str, Status, str | None], ...]] = {}
         self._shared_states: dict[object, tuple[tuple[str, Status, str | None], ...]] = {}
-        self._to_read: dict[str, Seed | None] = {}
+        self._to_read: dict[str, TokenInput | None] = {}
         """What to look up, or None for a token that is stored."""
         self._replay_order = ReplayOrder() if self._context.settings.replay else None
         self._lanes: dict[str, dict[str, datetime]] = defaultdict(dict)
         self._with_image: dict[str, None] = {}
         self._done = 0
 
-    async def run(self, rows: Iterable[Seed | BadRow]) -> Summary:
-        seeds = self._good(rows)
+    async def run(self, rows: Iterable[TokenInput | BadRow]) -> Summary:
+        token_inputs = self._good(rows)
         while True:
-            chunk: list[Seed] = []
+            chunk: list[TokenInput] = []
             try:
-                chunk.extend(islice(seeds, _CHUNK))
+                chunk.extend(islice(token_inputs, _CHUNK))
             finally:
                 # Also when the file turns out to be cut short: the rows before the fault are not lost.
                 await self._store(chunk)
@@ -91,18 +91,24 @@ class RecordJob:
             await for_each(self._with_image, partial(self._fingerprint, self._images), _LANE_WIDTH)
         return self._summed()
 
-    def _good(self, rows: Iterable[Seed | BadRow]) -> Iterator[Seed]:
+    def _good(self, rows: Iterable[TokenInput | BadRow]) -> Iterator[TokenInput]:
         for row in rows:
-            if isinstance(row, Seed):
+            if isinstance(row, TokenInput):
                 yield row
                 continue
             self._summary.rejected += 1
             if len(self._summary.bad_rows) < _MAX_EXAMPLES:
                 self._summary.bad_rows.append(row)
 
-    async def _store(self, seeds: list[Seed]) -> None:
-        self._to_read |= {seed.mint: seed for seed in seeds if not seed.complete}
-        for each in await admit(self._context, [seed for seed in seeds if seed.complete], Priority.BACKFILL):
+    async def _store(self, token_inputs: list[TokenInput]) -> None:
+        self._to_read |= {
+            token_input.mint: token_input for token_input in token_inputs if not token_input.complete
+        }
+        for each in await ingest(
+            self._context,
+            [token_input for token_input in token_inputs if token_input.complete],
+            Priority.BACKFILL,
+        ):
             mint = each.token.mint
             self._summary.new += each.new
             self._note(mint, each.entries)
@@ -114,7 +120,7 @@ class RecordJob:
                 self._with_image[mint] = None
         self._progress("Storing", len(self._states), None)
 
-    async def _place(self, order: ReplayOrder, hint: Seed) -> None:
+    async def _place(self, order: ReplayOrder, hint: TokenInput) -> None:
         """Only its lookup tells when a mint launched."""
         done = await self._look_up(hint, _NO_ENTRY)
         self._take(hint.mint, done)
@@ -134,7 +140,7 @@ class RecordJob:
         self._progress("Reading", self._done, max(self._done, len(self._to_read)))
         return done.entries
 
-    async def _look_up(self, hint: Seed, scope: Scope) -> Pass:
+    async def _look_up(self, hint: TokenInput, scope: Scope) -> Pass:
         for _ in range(_MAX_WAITS_WITHOUT_PROGRESS):
             done = await self._recorder.fresh(hint, Priority.BACKFILL, scope, LOCK_WAIT_SECONDS)
             wait = (

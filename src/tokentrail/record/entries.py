@@ -7,7 +7,7 @@ from typing import Any
 from tokentrail.model.route import Route, Unparseable
 from tokentrail.model.status import Status
 from tokentrail.model.times import utc
-from tokentrail.model.token_input import Seed
+from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Entry, LaunchSource, Priority, Token
 from tokentrail.platforms.fields import link_values
 from tokentrail.platforms.routing import route
@@ -16,21 +16,21 @@ _JUST_LAUNCHED = timedelta(hours=1)
 _LONGEST_TEXT = 10_000
 
 
-def new_token(seed: Seed, now: datetime, priority: Priority) -> Token:
-    launched_at, launch_source = _launch(seed)
-    image = _cut(seed.image)
+def new_token(token_input: TokenInput, now: datetime, priority: Priority) -> Token:
+    launched_at, launch_source = _launch(token_input)
+    image = _cut(token_input.image)
     return Token(
-        mint=seed.mint,
-        name=_cut(seed.name),
-        symbol=_cut(seed.symbol),
-        description=_cut(seed.description),
+        mint=token_input.mint,
+        name=_cut(token_input.name),
+        symbol=_cut(token_input.symbol),
+        description=_cut(token_input.description),
         image=image,
-        creator=_cut(seed.creator),
-        uri=_cut(seed.uri),
-        source=seed.source,
+        creator=_cut(token_input.creator),
+        uri=_cut(token_input.uri),
+        source=token_input.source,
         launched_at=launched_at,
         launch_source=launch_source,
-        first_transfer_at=seed.first_transfer_at and utc(seed.first_transfer_at),
+        first_transfer_at=token_input.first_transfer_at and utc(token_input.first_transfer_at),
         recorded=True,
         live=priority is Priority.LAUNCH or bool(launched_at and abs(now - launched_at) < _JUST_LAUNCHED),
         image_due_at=now if image else None,
@@ -38,19 +38,21 @@ def new_token(seed: Seed, now: datetime, priority: Priority) -> Token:
     )
 
 
-def new_entries(seed: Seed, launched_at: datetime | None, now: datetime, priority: Priority) -> list[Entry]:
-    declared_at = launched_at if seed.launch_links and launched_at else utc(seed.seen_at or now)
+def new_entries(
+    token_input: TokenInput, launched_at: datetime | None, now: datetime, priority: Priority
+) -> list[Entry]:
+    declared_at = launched_at if token_input.launch_links and launched_at else utc(token_input.seen_at or now)
     entries: dict[str, Entry] = {}
-    for field, raw, routed in link_values(seed.links, seed.description):
+    for field, raw, routed in link_values(token_input.links, token_input.description):
         id = blake2b(f"{field}\n{raw}".encode(errors="replace"), digest_size=6).hexdigest()
         if id not in entries:
             entries[id] = Entry(
-                mint=seed.mint,
+                mint=token_input.mint,
                 id=id,
                 position=len(entries),
                 field=field,
                 raw=raw,
-                source=seed.source,
+                source=token_input.source,
                 declared_at=declared_at,
                 launched_at=launched_at,
                 recorded_at=now,
@@ -79,12 +81,12 @@ def route_of(entry: Entry) -> Route | Unparseable:
     return route(entry.moved_to) if entry.moved_to else route(entry.raw, entry.field)
 
 
-def _launch(seed: Seed) -> tuple[datetime | None, LaunchSource | None]:
-    if seed.created_at:
-        return utc(seed.created_at), "creation"
-    if seed.first_transfer_at:
-        return utc(seed.first_transfer_at), "first_transfer"
-    return (utc(seed.seen_at), "seen") if seed.seen_at else (None, None)
+def _launch(token_input: TokenInput) -> tuple[datetime | None, LaunchSource | None]:
+    if token_input.created_at:
+        return utc(token_input.created_at), "creation"
+    if token_input.first_transfer_at:
+        return utc(token_input.first_transfer_at), "first_transfer"
+    return (utc(token_input.seen_at), "seen") if token_input.seen_at else (None, None)
 
 
 def _cut(text: str | None) -> str | None:

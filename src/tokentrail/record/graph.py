@@ -6,19 +6,19 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from tokentrail.model.history import Mark, MetricPoint, handle_mark, mention_mark, tracking_mark
-from tokentrail.model.merge import Met, meet
+from tokentrail.model.merge import Merged, merge
 from tokentrail.model.objects import AnyObject, Content
 from tokentrail.store.base import Store
-from tokentrail.store.query import Ensure, Insert, Op, Put, Swap
+from tokentrail.store.query import CompareAndSwap, Insert, InsertIfAbsent, Op, Upsert
 from tokentrail.store.tables import CHANGES, MARKS, OBJECTS, SERIES
 
-Merge = Callable[[AnyObject, AnyObject, datetime], Met]
+Merge = Callable[[AnyObject, AnyObject, datetime], Merged]
 """(stored, seen, now)"""
 _MAX_MENTIONS = 50
 
 
 async def object_ops(
-    store: Store, objects: Sequence[AnyObject], now: datetime, merge: Merge = meet
+    store: Store, objects: Sequence[AnyObject], now: datetime, merge: Merge = merge
 ) -> list[Op]:
     """Writing them raises ConflictError if another writer changed one of the objects meanwhile."""
     ops: list[Op] = []
@@ -32,16 +32,16 @@ async def object_ops(
             met = merge(stored, seen, now)
             row = met.row
             # Changes go first: once the row is swapped, a second try would find nothing to report.
-            ops += [Ensure(CHANGES, change) for change in met.changes]
+            ops += [InsertIfAbsent(CHANGES, change) for change in met.changes]
             if row.observed_at < stored.observed_at:
                 ops += await _earlier_ops(store, seen, now)
             if row is not stored:
-                ops.append(Swap(table, row, stored.version))
+                ops.append(CompareAndSwap(table, row, stored.version))
         # Without transactions a crash can fall between a row and its point, and the next meeting mends that.
         if stored is None or row.metrics_at != stored.metrics_at or not store.atomic:
-            ops += [Ensure(SERIES, point) for point in _latest_point(row, now)]
+            ops += [InsertIfAbsent(SERIES, point) for point in _latest_point(row, now)]
         ops += [
-            Ensure(
+            InsertIfAbsent(
                 MARKS,
                 Mark(
                     mark=mark, type=seen.type, holder=seen.key, observed_at=seen.observed_at, recorded_at=now
@@ -54,11 +54,11 @@ async def object_ops(
 
 async def _earlier_ops(store: Store, seen: AnyObject, now: datetime) -> list[Op]:
     """A copy that is older than the stored one has the first point, and its marks count from its time."""
-    ops: list[Op] = [Ensure(SERIES, point) for point in _latest_point(seen, now)]
+    ops: list[Op] = [InsertIfAbsent(SERIES, point) for point in _latest_point(seen, now)]
     for name in _marks(seen):
         mark = await store.get(MARKS, name, seen.type, seen.key)
         if mark and mark.observed_at > seen.observed_at:
-            ops.append(Put(MARKS, replace(mark, observed_at=seen.observed_at)))
+            ops.append(Upsert(MARKS, replace(mark, observed_at=seen.observed_at)))
     return ops
 
 

@@ -15,7 +15,7 @@ from tokentrail.model.working import Sighting
 from tokentrail.record.context import Context
 from tokentrail.record.links import ended
 from tokentrail.store.base import until_no_conflict
-from tokentrail.store.query import Ensure, Op, Range, Swap
+from tokentrail.store.query import CompareAndSwap, InsertIfAbsent, Op, Range
 from tokentrail.store.tables import LINKS, MARKS, OBJECTS
 
 
@@ -42,10 +42,10 @@ async def _join(context: Context, sighting: Sighting, handle: str) -> None:
         owners = [key for key, each in resolved.items() if await _held(context, each, handle, link)]
         if len(owners) == 1:
             moved = replace(link, object=owners[0], linked_at=now, recorded_at=now, version=0, revisions=[])
-            ops += [Ensure(LINKS, moved), ended(link, now)]
+            ops += [InsertIfAbsent(LINKS, moved), ended(link, now)]
             joined = revise(inferred, now, {"joined_to": owners[0]})
     if joined is not inferred:
-        ops.append(Swap(table, joined, inferred.version))
+        ops.append(CompareAndSwap(table, joined, inferred.version))
     await store.write(ops)
 
 

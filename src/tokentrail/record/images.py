@@ -7,14 +7,14 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from tokentrail.coordination.budget import StoreBudget
-from tokentrail.model.cache import Memo
+from tokentrail.model.cache import Cache
 from tokentrail.model.errors import DeferredError, NotArchivedError, ReadError
 from tokentrail.model.history import Mark
 from tokentrail.model.revision import amend, revise
 from tokentrail.model.tokens import Token
 from tokentrail.record.context import Context
 from tokentrail.store.base import until_no_conflict
-from tokentrail.store.query import Ensure, Op, Swap
+from tokentrail.store.query import CompareAndSwap, InsertIfAbsent, Op
 from tokentrail.store.tables import MARKS, TOKENS
 
 if TYPE_CHECKING:
@@ -27,10 +27,10 @@ _KEEP_BY_CONTENT_ID = timedelta(days=30)
 
 
 class Images:
-    def __init__(self, context: Context, http: Http, memo: Memo, budget: StoreBudget) -> None:
+    def __init__(self, context: Context, http: Http, cache: Cache, budget: StoreBudget) -> None:
         self._context = context
         self._http = http
-        self._memo = memo
+        self._cache = cache
         self._budget = budget
 
     async def within_budget(self) -> bool:
@@ -65,7 +65,7 @@ class Images:
         # What lies under a content id never changes; what lies at any other address may.
         cid = cid_of(url)
         keep = _KEEP_BY_CONTENT_ID if cid else self._context.reuse_window
-        return await self._memo.remember(f"image:{cid or url}", keep, list[str], fetch)
+        return await self._cache.remember(f"image:{cid or url}", keep, list[str], fetch)
 
     async def _store(self, mint: str, outcome: list[str] | ReadError) -> None:
         store, now = self._context.store, self._context.clock()
@@ -78,10 +78,12 @@ class Images:
         else:
             after = amend(revise(token, now, {"fingerprints": outcome}), image_due_at=None)
             ops += [
-                Ensure(MARKS, Mark(mark=mark, type="token", holder=mint, observed_at=now, recorded_at=now))
+                InsertIfAbsent(
+                    MARKS, Mark(mark=mark, type="token", holder=mint, observed_at=now, recorded_at=now)
+                )
                 for mark in outcome
             ]
-        await store.write([*ops, Swap(TOKENS, after, token.version)])
+        await store.write([*ops, CompareAndSwap(TOKENS, after, token.version)])
 
 
 def _put_off(token: Token, failure: ReadError, now: datetime) -> Token:

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from tokentrail.model.errors import DeferredError, FaultError, ReadError, StoreError, UnsupportedError
 from tokentrail.model.retries import Result, settled
 from tokentrail.model.route import Route, Unparseable
-from tokentrail.model.schedule import Grid
+from tokentrail.model.schedule import Schedule
 from tokentrail.model.status import Status
 from tokentrail.model.tokens import MAX_ENTRIES, Entry, Token
-from tokentrail.net.priority import Urgency, urgency
+from tokentrail.net.priority import RequestPriority, request_priority
 from tokentrail.platforms.reader import Reader, read_without_call
 from tokentrail.platforms.routing import route as route_value
 from tokentrail.record.context import LOCK_WAIT_SECONDS, Context, target_lock
@@ -28,117 +28,121 @@ from tokentrail.record.reads import (
     replay_start,
     replay_target,
 )
-from tokentrail.record.redirect_chain import Trip
+from tokentrail.record.redirect_chain import RedirectChain
 from tokentrail.store.base import until_no_conflict
-from tokentrail.store.query import Ensure, Op, Put, Swap
+from tokentrail.store.query import CompareAndSwap, InsertIfAbsent, Op, Upsert
 from tokentrail.store.tables import ENTRIES, LINKS, READS, SCHEDULE
 
 MAX_HOPS = 5
 
 
-class Processor:
+class LinkResolver:
     def __init__(self, context: Context, reader: Reader | None) -> None:
         """Without a reader it is offline, and settles only what needs no call."""
         self._context = context
         self._reader = reader
         self._under_way: Counter[str] = Counter()
-        self._grid = Grid(context.settings.refresh_schedule)
+        self._grid = Schedule(context.settings.refresh_schedule)
         # Reads of earlier runs came from other captures than those that are being replayed.
         self._reuse_from = context.clock() if context.settings.replay else None
 
     async def settle(self, token: Token, entries: list[Entry], route: Route) -> list[Entry]:
         """The entries as they now stand. The caller holds the token's lock."""
-        trip = Trip(token, entries, route)
+        chain = RedirectChain(token, entries, route)
         self._under_way[route.platform] += 1
         try:
-            return await self._follow(trip)
+            return await self._follow(chain)
         except StoreError as fault:
             reason = FaultError(f"could not be stored: {fault}")
-            return await self._store(trip, self._failed(trip, reason))
+            return await self._store(chain, self._failed(chain, reason))
         finally:
             self._under_way[route.platform] -= 1
 
-    def room(self, platform: str, pressing: Urgency) -> int:
+    def room(self, platform: str, pressing: RequestPriority) -> int:
         """How many more reads of a platform may start. So a slow one cannot take up every task."""
         concurrency = self._context.settings.concurrency
         most = 4 * concurrency if pressing.rate_share == 1 else max(concurrency // 2, 1)
         return max(most, MAX_ENTRIES) - self._under_way[platform]
 
-    async def _follow(self, trip: Trip) -> list[Entry]:
+    async def _follow(self, chain: RedirectChain) -> list[Entry]:
         for _ in range(MAX_HOPS + 1):
-            outcome = self._without_call(trip) or await self._reused(trip)
-            if outcome is None and self._is_crowded(trip.route.platform):
-                crowded = DeferredError(f"waiting behind other {trip.route.platform} reads", retry_after=1)
-                outcome = self._failed(trip, crowded)
+            outcome = self._without_call(chain) or await self._reused(chain)
+            if outcome is None and self._is_crowded(chain.route.platform):
+                crowded = DeferredError(f"waiting behind other {chain.route.platform} reads", retry_after=1)
+                outcome = self._failed(chain, crowded)
             if outcome is None:
-                async with self._context.locks.hold(target_lock(trip.route.target), LOCK_WAIT_SECONDS) as won:
+                async with self._context.locks.hold(
+                    target_lock(chain.route.target), LOCK_WAIT_SECONDS
+                ) as won:
                     busy = (
-                        None if won else self._failed(trip, DeferredError("another worker is reading this"))
+                        None if won else self._failed(chain, DeferredError("another worker is reading this"))
                     )
-                    outcome = busy or await self._reused(trip)
+                    outcome = busy or await self._reused(chain)
                     if outcome is None:
-                        outcome = await self._read(trip)
+                        outcome = await self._read(chain)
                         # Stored inside the lock, so that whoever waits for it finds the read.
                         if not outcome.read.moved_to:
-                            return await self._store(trip, outcome)
-                        await self._context.store.write([Put(READS, outcome.read)])
+                            return await self._store(chain, outcome)
+                        await self._context.store.write([Upsert(READS, outcome.read)])
             if not outcome.read.moved_to:
-                return await self._store(trip, outcome)
+                return await self._store(chain, outcome)
             destination = route_value(outcome.read.moved_to)
             if isinstance(destination, Unparseable):
                 reason = UnsupportedError(f"leads to something that is no link: {destination.reason}")
-                return await self._store(trip, self._failed(trip, reason))
-            trip.move(destination, outcome.read.moved_to)
-        trip.turn_back()
-        return await self._store(trip, self._failed(trip, FaultError(f"more than {MAX_HOPS} redirects")))
+                return await self._store(chain, self._failed(chain, reason))
+            chain.move(destination, outcome.read.moved_to)
+        chain.turn_back()
+        return await self._store(chain, self._failed(chain, FaultError(f"more than {MAX_HOPS} redirects")))
 
     def _is_crowded(self, platform: str) -> bool:
         """No platform is slow in a replay, and what it put off would stay pending."""
-        return self.room(platform, urgency.get()) < 0 and not self._context.settings.replay
+        return self.room(platform, request_priority.get()) < 0 and not self._context.settings.replay
 
-    def _without_call(self, trip: Trip) -> Outcome | None:
+    def _without_call(self, chain: RedirectChain) -> Outcome | None:
         now = self._context.clock()
-        if self._context.settings.replay and not trip.passed:
-            now = min(now, trip.declared_at)  # It has no capture to date it, and a live run reads it at once.
-        known = read_without_call(trip.route, now)
+        if self._context.settings.replay and not chain.passed:
+            now = min(
+                now, chain.declared_at
+            )  # It has no capture to date it, and a live run reads it at once.
+        known = read_without_call(chain.route, now)
         if isinstance(known, UnsupportedError):
-            return failed(trip.route, known, now)
-        return outcome_of(trip.route, known, now, attempted=False) if known else None
+            return failed(chain.route, known, now)
+        return outcome_of(chain.route, known, now, attempted=False) if known else None
 
-    async def _reused(self, trip: Trip) -> Outcome | None:
-        read = trip.earlier = await self._context.store.get(READS, trip.route.target)
-        if read is None or trip.route.target in trip.passed:
+    async def _reused(self, chain: RedirectChain) -> Outcome | None:
+        read = chain.earlier = await self._context.store.get(READS, chain.route.target)
+        if read is None or chain.route.target in chain.passed:
             return None
         if self._reuse_from and read.recorded_at < self._reuse_from:
             return None
-        return Outcome(read) if is_reusable(self._context, read, trip.token, trip.last_tried_at) else None
+        return Outcome(read) if is_reusable(self._context, read, chain.token, chain.last_tried_at) else None
 
-    async def _read(self, trip: Trip) -> Outcome:
-        doubted = bool(trip.earlier and trip.earlier.doubted)
+    async def _read(self, chain: RedirectChain) -> Outcome:
+        doubted = bool(chain.earlier and chain.earlier.doubted)
         if self._context.settings.replay:
-            start = replay_start(trip.token, trip.route, trip.earlier if trip.last_tried_at else None)
-            outcome = await replay_target(self._context, self._reader, trip.route, start, doubted=doubted)
+            start = replay_start(chain.token, chain.route, chain.earlier if chain.last_tried_at else None)
+            outcome = await replay_target(self._context, self._reader, chain.route, start, doubted=doubted)
             if start and outcome.read.moved_to:
                 # A redirect carries no time, and dated now it would be reused for every later launch.
                 outcome.read.observed_at = start
         else:
-            outcome = await read_target(self._context, self._reader, trip.route, doubted=doubted)
-        trip.attempted |= outcome.attempted
+            outcome = await read_target(self._context, self._reader, chain.route, doubted=doubted)
+        chain.attempted |= outcome.attempted
         return outcome
 
-    def _failed(self, trip: Trip, failure: ReadError) -> Outcome:
-        return replace(failed(trip.route, failure, self._context.clock()), attempted=False)
+    def _failed(self, chain: RedirectChain, failure: ReadError) -> Outcome:
+        return replace(failed(chain.route, failure, self._context.clock()), attempted=False)
 
-    async def _store(self, trip: Trip, outcome: Outcome) -> list[Entry]:
-        entries = await until_no_conflict(partial(self._write, trip, outcome))
+    async def _store(self, chain: RedirectChain, outcome: Outcome) -> list[Entry]:
+        entries = await until_no_conflict(partial(self._write, chain, outcome))
         await join_inferred(self._context, outcome.read.sightings)
         return entries
 
-    async def _write(self, trip: Trip, outcome: Outcome) -> list[Entry]:
+    async def _write(self, chain: RedirectChain, outcome: Outcome) -> list[Entry]:
         store, read = self._context.store, outcome.read
-        before = await trip.entries_to_write(store)
+        before = await chain.entries_to_write(store)
         links = (
-            await store.find(LINKS, {"mint": trip.token.mint, "target": trip.route.target})
+            await store.find(LINKS, {"mint": chain.token.mint, "target": chain.route.target})
             if read.sightings
             else []
         )
@@ -147,22 +151,25 @@ class Processor:
         result = Result(
             status=read.status,
             reason=read.reason,
-            attempted=outcome.attempted or (trip.attempted and not outcome.excused),
+            attempted=outcome.attempted or (chain.attempted and not outcome.excused),
             provider=read.provider,
             retry_after=outcome.retry_after,
         )
         seen_at = read.observed_at
-        after = [settled(trip.rerouted(entry, now, seen_at), result, now, seen_at) for entry in before]
+        after = [settled(chain.rerouted(entry, now, seen_at), result, now, seen_at) for entry in before]
         if after:
-            ops += self._schedule_ops(trip, outcome, now)
-            ops += link_ops(trip.token, after, read.sightings, links, now)
-            if trip.last_tried_at and before[0].target not in (None, trip.route.target):
+            ops += self._schedule_ops(chain, outcome, now)
+            ops += link_ops(chain.token, after, read.sightings, links, now)
+            if chain.last_tried_at and before[0].target not in (None, chain.route.target):
                 ops += await self._left_behind(before[0], now)
         if outcome.attempted:
-            ops.append(Put(READS, replace(read, recorded_at=now)))
+            ops.append(Upsert(READS, replace(read, recorded_at=now)))
         # The status goes last: an entry that says `ok` has its objects and links.
         await store.write(
-            [*ops, *(Swap(ENTRIES, new, old.version) for new, old in zip(after, before, strict=True))]
+            [
+                *ops,
+                *(CompareAndSwap(ENTRIES, new, old.version) for new, old in zip(after, before, strict=True)),
+            ]
         )
         return after
 
@@ -173,10 +180,10 @@ class Processor:
         finished = any(link.root and link.status is Status.OK for link in links)
         return [] if finished else [ended(link, now) for link in links]
 
-    def _schedule_ops(self, trip: Trip, outcome: Outcome, now: datetime) -> list[Op]:
-        if not trip.token.live or not self._grid or outcome.read.provider is None:
+    def _schedule_ops(self, chain: RedirectChain, outcome: Outcome, now: datetime) -> list[Op]:
+        if not chain.token.live or not self._grid or outcome.read.provider is None:
             return []
         return [
-            Ensure(SCHEDULE, self._grid.first_row(each.object, each.type, each.platform, now))
+            InsertIfAbsent(SCHEDULE, self._grid.first_row(each.object, each.type, each.platform, now))
             for each in outcome.read.sightings
         ]

@@ -9,7 +9,7 @@ from tokentrail.model.status import Status
 from tokentrail.model.tokens import Entry, Link, Token
 from tokentrail.model.working import Sighting
 from tokentrail.record.entries import route_of
-from tokentrail.store.query import Ensure, Insert, Op, Swap
+from tokentrail.store.query import CompareAndSwap, Insert, InsertIfAbsent, Op
 from tokentrail.store.tables import LINKS, MARKS
 
 _SEEN_THEN = ("link_depth", "root", "observed_at", "status", "handle", "metrics", "ownership", "other_mint")
@@ -36,12 +36,12 @@ def link_ops(
             ops.append(Insert(LINKS, link))
         elif old.ended_at is None and (old.status, old.ownership) != (link.status, link.ownership):
             values = {name: getattr(link, name) for name in _SEEN_THEN}
-            ops.append(Swap(LINKS, revise(old, now, values, link.observed_at), old.version))
+            ops.append(CompareAndSwap(LINKS, revise(old, now, values, link.observed_at), old.version))
     return [*(ended(link, now) for link in left.values() if link.ended_at is None), *ops]
 
 
 def ended(link: Link, now: datetime) -> Op:
-    return Swap(LINKS, revise(link, now, {"ended_at": now}), link.version)
+    return CompareAndSwap(LINKS, revise(link, now, {"ended_at": now}), link.version)
 
 
 def judge(sighting: Sighting, mint: str) -> tuple[Ownership | None, str | None]:
@@ -93,7 +93,7 @@ def _own_marks(link: Link, sighting: Sighting, root: Sighting, entry: Entry) -> 
                 observed_at=max(speaker.observed_at, link.declared_at),
                 recorded_at=link.recorded_at,
             )
-            return [Ensure(MARKS, mark)]
+            return [InsertIfAbsent(MARKS, mark)]
     return []
 
 

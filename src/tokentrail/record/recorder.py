@@ -14,17 +14,17 @@ from tokentrail.model.errors import DeferredError, ReadError
 from tokentrail.model.retries import Result, Scope, settled
 from tokentrail.model.route import Route, Unparseable
 from tokentrail.model.status import Status
-from tokentrail.model.token_input import Seed
+from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Entry, Priority, Token
-from tokentrail.model.working import Waiting
-from tokentrail.net.priority import Urgency
+from tokentrail.model.working import PendingLookup
+from tokentrail.net.priority import RequestPriority
 from tokentrail.platforms.reader import Reader, needs_call
 from tokentrail.record.context import Context, token_lock
 from tokentrail.record.entries import route_of
-from tokentrail.record.ingest import admit_locked, has_unread_metadata
-from tokentrail.record.link_resolver import Processor
-from tokentrail.store.query import Delete, Put, Swap
-from tokentrail.store.tables import ENTRIES, TOKENS, WAITING
+from tokentrail.record.ingest import has_unread_metadata, ingest_locked
+from tokentrail.record.link_resolver import LinkResolver
+from tokentrail.store.query import CompareAndSwap, Delete, Upsert
+from tokentrail.store.tables import ENTRIES, PENDING_LOOKUPS, TOKENS
 
 if TYPE_CHECKING:
     from tokentrail.sources.lookup import TokenSources
@@ -58,32 +58,32 @@ class Recorder:
         self.context = context
         self.reader = reader
         self._sources = sources
-        self._processor = Processor(context, reader)
+        self._link_resolver = LinkResolver(context, reader)
 
-    async def fresh(self, hint: Seed, priority: Priority, scope: Scope, wait: float = 0) -> Pass:
+    async def fresh(self, hint: TokenInput, priority: Priority, scope: Scope, wait: float = 0) -> Pass:
         """Looks the token up unless it is recorded, stores it, and reads its entries."""
         context = self.context
         async with context.locks.hold(token_lock(hint.mint), wait) as won:
             if not won:
                 return Pass("locked_out")
             token = await context.store.get(TOKENS, hint.mint)
-            waiting = await context.store.get(WAITING, hint.mint)
+            waiting = await context.store.get(PENDING_LOOKUPS, hint.mint)
             if token and token.recorded and not (waiting and has_unread_metadata(waiting.hint, token)):
                 if waiting:
-                    await context.store.write([Delete(WAITING, {"mint": hint.mint})])
+                    await context.store.write([Delete(PENDING_LOOKUPS, {"mint": hint.mint})])
                 return await self._read(token, await self._entries(token.mint), scope)
             if waiting and not hint.complete:
                 hint, priority = waiting.hint, min(priority, waiting.priority)
             try:
-                seed = hint if hint.complete else await self._look_up(hint)
+                token_input = hint if hint.complete else await self._look_up(hint)
             except ReadError as failure:
                 return await self._put_off(hint, priority, failure)
-            if seed is None:
+            if token_input is None:
                 return await self._put_off(hint, priority, None)
-            admitted = await admit_locked(context, seed, priority)
-            if waiting and not admitted.new and not has_unread_metadata(waiting.hint, admitted.token):
-                await context.store.write([Delete(WAITING, {"mint": hint.mint})])
-            return await self._read(admitted.token, admitted.entries, scope, new=admitted.new)
+            ingested = await ingest_locked(context, token_input, priority)
+            if waiting and not ingested.new and not has_unread_metadata(waiting.hint, ingested.token):
+                await context.store.write([Delete(PENDING_LOOKUPS, {"mint": hint.mint})])
+            return await self._read(ingested.token, ingested.entries, scope, new=ingested.new)
 
     async def pending(self, mint: str, scope: Scope, wait: float = 0) -> Pass:
         """Takes a mint and never a row, so that attempts are judged inside the lock."""
@@ -93,8 +93,8 @@ class Recorder:
             token = await self.context.store.get(TOKENS, mint)
             return await self._read(token, await self._entries(mint), scope) if token else Pass("missing")
 
-    def room(self, platform: str, pressing: Urgency) -> int:
-        return self._processor.room(platform, pressing)
+    def room(self, platform: str, pressing: RequestPriority) -> int:
+        return self._link_resolver.room(platform, pressing)
 
     def has_work(self, entries: list[Entry], scope: Scope, *, new: bool = False) -> bool:
         """Entries that are not `new` are routed again, as the domain lists may have changed."""
@@ -112,15 +112,15 @@ class Recorder:
     async def _entries(self, mint: str) -> list[Entry]:
         return await self.context.store.find(ENTRIES, {"mint": mint})
 
-    async def _look_up(self, hint: Seed) -> Seed | None:
+    async def _look_up(self, hint: TokenInput) -> TokenInput | None:
         if self._sources is None:
             raise DeferredError("not looked up yet: recorded offline")
         return await self._sources.lookup(hint)
 
-    async def _put_off(self, hint: Seed, priority: Priority, failure: ReadError | None) -> Pass:
+    async def _put_off(self, hint: TokenInput, priority: Priority, failure: ReadError | None) -> Pass:
         now = self.context.clock()
-        waiting = await self.context.store.get(WAITING, hint.mint)
-        waiting = waiting or Waiting(
+        waiting = await self.context.store.get(PENDING_LOOKUPS, hint.mint)
+        waiting = waiting or PendingLookup(
             mint=hint.mint, hint=hint, priority=priority, due_at=now, recorded_at=now
         )
         if self._sources:
@@ -134,7 +134,7 @@ class Recorder:
         waiting.reason = str(failure) if failure else "no source knows this mint yet"
         given_up = waiting.tries > len(_LOOKUP_BACKOFF_SECONDS)
         await self.context.store.write(
-            [Put(WAITING, replace(waiting, due_at=_NEVER) if given_up else waiting)]
+            [Upsert(PENDING_LOOKUPS, replace(waiting, due_at=_NEVER) if given_up else waiting)]
         )
         return Pass("waiting", failure=failure)
 
@@ -151,7 +151,9 @@ class Recorder:
             else:
                 routes.setdefault(route.target, route)
                 groups[route.target].append(entry)
-        steps += [self._processor.settle(token, groups[target], route) for target, route in routes.items()]
+        steps += [
+            self._link_resolver.settle(token, groups[target], route) for target, route in routes.items()
+        ]
         # Every step runs to its end before a store's fault is raised, so that the lock outlasts them all.
         results = (
             [await steps[0]] if len(steps) == 1 else await asyncio.gather(*steps, return_exceptions=True)
@@ -170,5 +172,5 @@ class Recorder:
 
     async def _unparseable(self, entry: Entry, route: Unparseable) -> list[Entry]:
         after = settled(entry, Result(status=Status.UNPARSEABLE, reason=route.reason), self.context.clock())
-        await self.context.store.write([Swap(ENTRIES, after, entry.version)])
+        await self.context.store.write([CompareAndSwap(ENTRIES, after, entry.version)])
         return [after]

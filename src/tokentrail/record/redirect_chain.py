@@ -11,7 +11,7 @@ from tokentrail.store.base import Store
 from tokentrail.store.tables import ENTRIES
 
 
-class Trip:
+class RedirectChain:
     def __init__(self, token: Token, entries: list[Entry], route: Route) -> None:
         self.token = token
         self.route = self._start = route

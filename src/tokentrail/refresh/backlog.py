@@ -7,11 +7,11 @@ import msgspec
 from msgspec import Struct
 
 from tokentrail.model.schedule import LISTINGS, RANKS
-from tokentrail.model.working import Note
+from tokentrail.model.working import KeyValue
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.store.base import Store
-from tokentrail.store.query import OneOf, Put, Range
-from tokentrail.store.tables import NOTES, SCHEDULE
+from tokentrail.store.query import OneOf, Range, Upsert
+from tokentrail.store.tables import KEY_VALUES, SCHEDULE
 
 LANES = (*PLATFORMS, LISTINGS)
 DROP_ORDER = (
@@ -40,7 +40,7 @@ class RefreshBacklog(Struct, kw_only=True):
 
 
 async def refresh_backlog(store: Store, now: datetime) -> RefreshBacklog:
-    notes = await store.get_many(NOTES, [_key(lane, now) for lane in LANES])
+    notes = await store.get_many(KEY_VALUES, [_key(lane, now) for lane in LANES])
     due = await due_by_lane(store, now)
     platforms = {}
     for lane in LANES:
@@ -69,15 +69,17 @@ async def add_counts(
 ) -> None:
     """The caller holds the lane's lock."""
     if sampled or dropped:
-        counts = _counts(await store.get(NOTES, _key(lane, now)))
+        counts = _counts(await store.get(KEY_VALUES, _key(lane, now)))
         value = {
             "sampled": dict(Counter(counts.sampled) + sampled),
             "dropped": dict(Counter(counts.dropped) + dropped),
         }
-        await store.write([Put(NOTES, Note(key=_key(lane, now), value=value, expires_at=now + _KEEP_COUNTS))])
+        await store.write(
+            [Upsert(KEY_VALUES, KeyValue(key=_key(lane, now), value=value, expires_at=now + _KEEP_COUNTS))]
+        )
 
 
-def _counts(note: Note | None) -> PlatformBacklog:
+def _counts(note: KeyValue | None) -> PlatformBacklog:
     return msgspec.convert(note.value if note else {}, PlatformBacklog)
 
 

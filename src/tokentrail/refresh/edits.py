@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from tokentrail.model.objects import AnyObject, Content, Text
-from tokentrail.platforms.reader import generator_of
+from tokentrail.platforms.reader import platform_of
 
 Edits = tuple[dict[str, Any], dict[str, tuple[Any, Any]]]
 """The values to store, and (old, new) by field for those that are a change in the world."""
@@ -67,7 +67,7 @@ def _by_better_provider(stored: AnyObject, seen: AnyObject) -> Edits:
 
 def _rank(found: AnyObject) -> int:
     """Providers are declared best first."""
-    names = [each.name for each in generator_of(found.platform).providers]
+    names = [each.name for each in platform_of(found.platform).providers]
     provider = found.source_ref and found.source_ref.provider
     return names.index(provider) if provider in names else len(names)
 

@@ -12,15 +12,15 @@ from tokentrail.model.retries import Scope
 from tokentrail.model.revision import revise
 from tokentrail.model.status import Status
 from tokentrail.model.times import utc
-from tokentrail.model.token_input import Seed
+from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Entry, Priority
 from tokentrail.platforms.fields import link_values
 from tokentrail.record.context import token_lock
 from tokentrail.record.ingest import add_to_stored
 from tokentrail.record.recorder import Recorder
-from tokentrail.refresh.task import Answer, Turn
+from tokentrail.refresh.task import RefreshTask, TaskResult
 from tokentrail.store.base import until_no_conflict
-from tokentrail.store.query import Ensure, Op, Swap
+from tokentrail.store.query import CompareAndSwap, InsertIfAbsent, Op
 from tokentrail.store.tables import CHANGES, ENTRIES
 
 if TYPE_CHECKING:
@@ -36,23 +36,23 @@ class Listings:
         self._context = recorder.context
         self._sources = sources
 
-    async def look_up(self, turn: Turn) -> Answer:
+    async def look_up(self, task: RefreshTask) -> TaskResult:
         try:
-            profile = await self._sources.current_links(turn.key)
+            profile = await self._sources.current_links(task.key)
         except ReadError as failure:
-            return Answer("failed" if failure.attempted else "excused", str(failure), failure.retry_after)
+            return TaskResult("failed" if failure.attempted else "excused", str(failure), failure.retry_after)
         # No profile is no removal, and neither is one that holds only a picture.
         if profile is None or not profile.links:
-            return Answer("sampled", served=[turn])
-        async with self._context.locks.hold(token_lock(turn.key), _LOCK_WAIT_SECONDS) as won:
+            return TaskResult("sampled", served=[task])
+        async with self._context.locks.hold(token_lock(task.key), _LOCK_WAIT_SECONDS) as won:
             if not won:
-                return Answer("excused", "another worker holds the token")
+                return TaskResult("excused", "another worker holds the token")
             added, dated = await self._compare(profile)
         if added:
-            await self._recorder.pending(turn.key, _UNREAD)
-        return Answer("sampled", served=[turn], changes=added + dated)
+            await self._recorder.pending(task.key, _UNREAD)
+        return TaskResult("sampled", served=[task], changes=added + dated)
 
-    async def _compare(self, profile: Seed) -> tuple[int, int]:
+    async def _compare(self, profile: TokenInput) -> tuple[int, int]:
         context, mint = self._context, profile.mint
         listed: dict[str, tuple[str, str]] = {}
         for field, raw, routed in link_values(profile.links, None):
@@ -65,8 +65,8 @@ class Listings:
         known = {target for entry in entries for target in (entry.target, entry.origin)}
         added = 0
         if links := [link for target, link in listed.items() if target not in known]:
-            seed = Seed(mint=mint, source=profile.source, links=links, complete=True)
-            added = len((await add_to_stored(context, seed, Priority.RETRY)).entries) - len(entries)
+            token_input = TokenInput(mint=mint, source=profile.source, links=links, complete=True)
+            added = len((await add_to_stored(context, token_input, Priority.RETRY)).entries) - len(entries)
         seen_at = utc(profile.seen_at or context.clock())
         return added, await until_no_conflict(partial(self._date_removals, mint, set(listed), seen_at))
 
@@ -82,8 +82,10 @@ class Listings:
             if missing != bool(entry.removed_at):
                 after = revise(entry, now, {"removed_at": seen_at if missing else None}, seen_at)
                 changes[entry.target] = _change(after, entry.target, seen_at, now)
-                swaps.append(Swap(ENTRIES, after, entry.version))
-        await self._context.store.write([*(Ensure(CHANGES, each) for each in changes.values()), *swaps])
+                swaps.append(CompareAndSwap(ENTRIES, after, entry.version))
+        await self._context.store.write(
+            [*(InsertIfAbsent(CHANGES, each) for each in changes.values()), *swaps]
+        )
         return len(changes)
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec import to_builtins
 
 from tokentrail.model.history import ChangeKind
-from tokentrail.model.merge import Met, change_of, meet
+from tokentrail.model.merge import Merged, change_of, merge
 from tokentrail.model.objects import AnyObject, Content
 from tokentrail.model.revision import amend, revise
 from tokentrail.model.status import Status
@@ -13,11 +13,11 @@ from tokentrail.refresh.edits import edits
 from tokentrail.refresh.site_edits import site_edits
 
 
-def merge_sample(stored: AnyObject, seen: AnyObject, now: datetime, slot_opened_at: datetime) -> Met:
-    met = meet(stored, seen, now)
+def merge_sample(stored: AnyObject, seen: AnyObject, now: datetime, slot_opened_at: datetime) -> Merged:
+    met = merge(stored, seen, now)
     row, changes = met.row, met.changes
     if seen.stub or seen.status is not Status.OK:
-        return Met(row, changes)
+        return Merged(row, changes)
     if not stored.stub and _is_news(stored, seen):
         kind: ChangeKind
         if isinstance(stored, Content) and isinstance(seen, Content) and seen.platform == "web":
@@ -33,7 +33,7 @@ def merge_sample(stored: AnyObject, seen: AnyObject, now: datetime, slot_opened_
         ]
     if _is_new_point(stored, seen, slot_opened_at):
         row = amend(row, metrics_latest=seen.metrics_latest, metrics_at=seen.metrics_at)
-    return Met(row, changes)
+    return Merged(row, changes)
 
 
 def _is_news(stored: AnyObject, seen: AnyObject) -> bool:

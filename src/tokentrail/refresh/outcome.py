@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from tokentrail.refresh.task import Answer
+from tokentrail.refresh.task import TaskResult
 
 _MAX_REASONS = 20
 
@@ -20,7 +20,7 @@ class RefreshOutcome(Struct, kw_only=True):
     reasons: dict[str, int] = {}
     """Why reads gave no answer."""
 
-    def add(self, answer: Answer) -> None:
+    def add(self, answer: TaskResult) -> None:
         self.changes += answer.changes
         self.unanswered += answer.state not in ("sampled", "unreadable")
         if (reason := answer.reason) and (reason in self.reasons or len(self.reasons) < _MAX_REASONS):

@@ -12,7 +12,7 @@ from tokentrail.model.tokens import Link
 from tokentrail.model.working import Sighting
 from tokentrail.record.context import Context
 from tokentrail.record.links import judge
-from tokentrail.store.query import Ensure, OneOf, Range
+from tokentrail.store.query import InsertIfAbsent, OneOf, Range
 from tokentrail.store.tables import CHANGES, LINKS, MARKS
 
 Judged = tuple[str, datetime]
@@ -43,7 +43,10 @@ async def judge_again(context: Context, sighting: Sighting, last: Judged | None)
             if sighting.claim.is_about(each.subject)
         ]
         await context.store.write(
-            [*(Ensure(MARKS, mark) for mark in own), *(Ensure(CHANGES, change) for change in changes)]
+            [
+                *(InsertIfAbsent(MARKS, mark) for mark in own),
+                *(InsertIfAbsent(CHANGES, change) for change in changes),
+            ]
         )
         count += len(changes)
     return count, (digest, now)

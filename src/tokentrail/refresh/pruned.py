@@ -8,23 +8,25 @@ from msgspec.structs import replace
 
 from tokentrail.model.objects import Account, AnyObject, ObjectType, Venue
 from tokentrail.model.times import from_ms, to_ms
-from tokentrail.model.working import Note
+from tokentrail.model.working import KeyValue
 from tokentrail.store.base import Store
-from tokentrail.store.query import Put, Range
-from tokentrail.store.tables import LINKS, NOTES
+from tokentrail.store.query import Range, Upsert
+from tokentrail.store.tables import KEY_VALUES, LINKS
 
 Named = tuple[ObjectType, str]
 
 
 async def remember_pruned(store: Store, type: ObjectType, keys: Iterable[str], at: datetime) -> None:
-    await store.write([Put(NOTES, Note(key=_note_key((type, key)), value=to_ms(at))) for key in keys])
+    await store.write(
+        [Upsert(KEY_VALUES, KeyValue(key=_note_key((type, key)), value=to_ms(at))) for key in keys]
+    )
 
 
 async def without_pruned(store: Store, objects: Sequence[AnyObject], asked: AnyObject) -> list[AnyObject]:
     """What may be stored of the reply to a read of `asked`. A token that linked that later lifts the bar too."""
     named = {_note_key(each): each for found in objects for each in _itself_and_creator(found)}
     barred = set()
-    for key, note in (await store.get_many(NOTES, named.keys())).items():
+    for key, note in (await store.get_many(KEY_VALUES, named.keys())).items():
         at = from_ms(note.value)
         if not any([await _linked_after(store, each, at) for each in (named[key], (asked.type, asked.key))]):
             barred.add(named[key])

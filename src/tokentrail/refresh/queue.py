@@ -5,17 +5,17 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from tokentrail.concurrency.pool import for_each
-from tokentrail.model.schedule import LISTINGS, RANKS, Grid
+from tokentrail.model.schedule import LISTINGS, RANKS, Schedule
 from tokentrail.model.working import Scheduled
 from tokentrail.record.context import Context
 from tokentrail.refresh.backlog import add_counts
 from tokentrail.refresh.outcome import RefreshOutcome
-from tokentrail.refresh.schedule_rows import Timetable
-from tokentrail.refresh.task import Answer, Turn, TurnOf, in_waves
+from tokentrail.refresh.schedule_rows import ScheduleRows
+from tokentrail.refresh.task import RefreshTask, TaskOf, TaskResult, in_waves
 from tokentrail.store.query import Range
 from tokentrail.store.tables import SCHEDULE
 
-Take = Callable[[Turn, TurnOf], Awaitable[Answer]]
+Take = Callable[[RefreshTask, TaskOf], Awaitable[TaskResult]]
 _READING_SECONDS = 10
 _CHUNK = 500
 _MAX_CHUNKS = 20
@@ -27,16 +27,16 @@ _WIDER = {LISTINGS: 90, "youtube": 50, "web": 48}
 """Enough at once to fill a provider's batch, or to wait on many hosts."""
 
 
-class Lane:
+class RefreshQueue:
     def __init__(
-        self, context: Context, grid: Grid, platform: str, take: Take, outcome: RefreshOutcome
+        self, context: Context, grid: Schedule, platform: str, take: Take, outcome: RefreshOutcome
     ) -> None:
         self._context = context
         self._grid = grid
         self._platform = platform
         self._take = take
         self._outcome = outcome
-        self._timetable = Timetable(context, grid)
+        self._schedule_rows = ScheduleRows(context, grid)
         self._width = _WIDER.get(platform, _WIDTH)
         self._deadline = time.monotonic() + _READING_SECONDS
         self._excused_in_a_row = 0
@@ -44,7 +44,7 @@ class Lane:
 
     async def run(self, limit: int) -> int:
         """The part of `limit` that is left: none if a provider has had enough."""
-        context, timetable = self._context, self._timetable
+        context, schedule_rows = self._context, self._schedule_rows
         self._reads_left = limit
         async with context.locks.hold(f"refresh:{self._platform}") as won:
             if not won:
@@ -53,10 +53,14 @@ class Lane:
                 for rank in RANKS:
                     await self._serve(rank)
             finally:
-                self._outcome.sampled += timetable.sampled.total()
-                self._outcome.dropped += timetable.dropped.total()
+                self._outcome.sampled += schedule_rows.sampled.total()
+                self._outcome.dropped += schedule_rows.dropped.total()
                 await add_counts(
-                    context.store, self._platform, context.clock(), timetable.sampled, timetable.dropped
+                    context.store,
+                    self._platform,
+                    context.clock(),
+                    schedule_rows.sampled,
+                    schedule_rows.dropped,
                 )
         return self._reads_left
 
@@ -75,36 +79,36 @@ class Lane:
             if not rows:
                 return
             handled.update((row.type, row.object, row.due_at) for row in rows)
-            turns: list[Turn] = []
-            await for_each(rows, partial(self._catch_up, turns), _WIDTH)
-            for wave in in_waves(turns):
+            tasks: list[RefreshTask] = []
+            await for_each(rows, partial(self._catch_up, tasks), _WIDTH)
+            for wave in in_waves(tasks):
                 await for_each(wave, self._read, self._width)
 
-    async def _catch_up(self, turns: list[Turn], row: Scheduled) -> None:
-        if turn := await self._timetable.catch_up(row):
-            turns.append(turn)
+    async def _catch_up(self, tasks: list[RefreshTask], row: Scheduled) -> None:
+        if task := await self._schedule_rows.catch_up(row):
+            tasks.append(task)
 
-    async def _read(self, turn: Turn) -> None:
-        if turn.taken or not self._may_read():
+    async def _read(self, task: RefreshTask) -> None:
+        if task.taken or not self._may_read():
             return
-        timetable = self._timetable
-        turn.taken = True
+        schedule_rows = self._schedule_rows
+        task.taken = True
         self._reads_left -= 1
-        answer = await self._take(turn, timetable.turn_of)
+        answer = await self._take(task, schedule_rows.task_of)
         self._outcome.add(answer)
         for served in answer.served:
-            await timetable.finish(served, timetable.sampled)
+            await schedule_rows.finish(served, schedule_rows.sampled)
         self._excused_in_a_row = self._excused_in_a_row + 1 if answer.state == "excused" else 0
         if self._excused_in_a_row >= _WIDTH:
             self._reads_left = 0
         match answer.state:
             case "unreadable":
-                await timetable.finish(turn, None)
+                await schedule_rows.finish(task, None)
             case "refused":
-                await timetable.finish(turn, timetable.dropped)
+                await schedule_rows.finish(task, schedule_rows.dropped)
             case "failed":
-                await timetable.postpone(turn, _RETRY_SECONDS, tried=True)
+                await schedule_rows.postpone(task, _RETRY_SECONDS, tried=True)
             case "doubted":
-                await timetable.postpone(turn, _DOUBT_SECONDS, tried=True)
+                await schedule_rows.postpone(task, _DOUBT_SECONDS, tried=True)
             case "excused":
-                await timetable.postpone(turn, answer.retry_after or _RETRY_SECONDS, tried=False)
+                await schedule_rows.postpone(task, answer.retry_after or _RETRY_SECONDS, tried=False)

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 from tokentrail.concurrency.pool import for_each
 from tokentrail.model.errors import InputError, TokentrailError
 from tokentrail.model.objects import AnyObject
-from tokentrail.model.schedule import Grid
-from tokentrail.net.priority import REFRESH, urgency
+from tokentrail.model.schedule import Schedule
+from tokentrail.net.priority import REFRESH, request_priority
 from tokentrail.record.recorder import Recorder
 from tokentrail.refresh.backlog import LANES, due_by_lane
 from tokentrail.refresh.listing import Listings
 from tokentrail.refresh.outcome import RefreshOutcome
-from tokentrail.refresh.queue import Lane
+from tokentrail.refresh.queue import RefreshQueue
 from tokentrail.refresh.sampler import Sampler
-from tokentrail.refresh.task import Answer, Turn, TurnOf, in_waves
+from tokentrail.refresh.task import RefreshTask, TaskOf, TaskResult, in_waves
 from tokentrail.store.tables import LINKS, OBJECTS, TOKENS
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 class Refresher:
     def __init__(self, recorder: Recorder, sources: TokenSources) -> None:
         self._context = recorder.context
-        self._grid = Grid(self._context.settings.refresh_schedule)
+        self._grid = Schedule(self._context.settings.refresh_schedule)
         self._sampler = Sampler(recorder)
         self._listings = Listings(recorder, sources)
 
@@ -70,37 +70,37 @@ class Refresher:
         store, now, outcome = self._context.store, self._context.clock(), add_to or RefreshOutcome()
         if await store.get(TOKENS, mint) is None:
             raise InputError(f"{mint[:60]} is not in the store: record it first")
-        turns: dict[tuple[str, str], Turn] = {("token", mint): Turn("token", mint, None, now)}
+        tasks: dict[tuple[str, str], RefreshTask] = {("token", mint): RefreshTask("token", mint, None, now)}
         for link in await store.find(LINKS, {"mint": mint}):
             if link.ended_at is None and (stored := await store.get(OBJECTS[link.type], link.object)):
-                turns[link.type, link.object] = Turn(link.type, link.object, stored, now)
+                tasks[link.type, link.object] = RefreshTask(link.type, link.object, stored, now)
 
-        async def turn_of(seen: AnyObject) -> Turn | None:
-            return turns.get((seen.type, seen.key))
+        async def task_of(seen: AnyObject) -> RefreshTask | None:
+            return tasks.get((seen.type, seen.key))
 
-        async def read(turn: Turn) -> None:
-            if not turn.taken:
-                turn.taken = True
-                answer = await self._take(turn, turn_of)
+        async def read(task: RefreshTask) -> None:
+            if not task.taken:
+                task.taken = True
+                answer = await self._take(task, task_of)
                 outcome.add(answer)
                 outcome.sampled += len(answer.served)
 
-        for wave in in_waves(list(turns.values())):
+        for wave in in_waves(list(tasks.values())):
             await for_each(wave, read, _TOKEN_WIDTH)
         return outcome
 
     async def _run_lane(self, platform: str, limit: int, outcome: RefreshOutcome) -> int:
-        urgency.set(REFRESH)
-        return await Lane(self._context, self._grid, platform, self._take, outcome).run(limit)
+        request_priority.set(REFRESH)
+        return await RefreshQueue(self._context, self._grid, platform, self._take, outcome).run(limit)
 
-    async def _take(self, turn: Turn, turn_of: TurnOf) -> Answer:
+    async def _take(self, task: RefreshTask, task_of: TaskOf) -> TaskResult:
         try:
-            if turn.stored is None:
-                return await self._listings.look_up(turn)
-            return await self._sampler.sample(turn, turn.stored, turn_of)
+            if task.stored is None:
+                return await self._listings.look_up(task)
+            return await self._sampler.sample(task, task.stored, task_of)
         except TokentrailError as fault:
-            return Answer("failed", str(fault))
+            return TaskResult("failed", str(fault))
         except Exception as fault:
             # Left due, this one object would stop every batch after it.
-            log.exception("refreshing %r raised", turn.key)
-            return Answer("failed", f"our refresh raised {type(fault).__name__}: {fault}")
+            log.exception("refreshing %r raised", task.key)
+            return TaskResult("failed", f"our refresh raised {type(fault).__name__}: {fault}")

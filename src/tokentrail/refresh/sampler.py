@@ -6,14 +6,14 @@ from functools import partial
 from msgspec.structs import replace
 
 from tokentrail.concurrency.pool import for_each
-from tokentrail.model.merge import Met, meet
+from tokentrail.model.merge import Merged
 from tokentrail.model.objects import Account, AnyObject, Content
 from tokentrail.model.retries import Scope
 from tokentrail.model.route import Route
 from tokentrail.model.status import GONE, Status
 from tokentrail.model.working import Read, Sighting
 from tokentrail.platforms.plan import claim_of
-from tokentrail.platforms.reader import generator_of
+from tokentrail.platforms.reader import platform_of
 from tokentrail.platforms.routing import route as route_value
 from tokentrail.record.graph import object_ops
 from tokentrail.record.identity import join_inferred
@@ -22,9 +22,9 @@ from tokentrail.record.recorder import Recorder
 from tokentrail.refresh.merge import merge_sample
 from tokentrail.refresh.ownership import judge_again
 from tokentrail.refresh.pruned import without_pruned
-from tokentrail.refresh.task import Answer, Turn, TurnOf
+from tokentrail.refresh.task import RefreshTask, TaskOf, TaskResult
 from tokentrail.store.base import until_no_conflict
-from tokentrail.store.query import Delete, Ensure, OneOf, Op, Put
+from tokentrail.store.query import Delete, InsertIfAbsent, OneOf, Op, Upsert
 from tokentrail.store.tables import CHANGES, ENTRIES, LINKS, OBJECTS, READS
 
 _DOUBT_COUNTS_AFTER = timedelta(minutes=1)
@@ -40,23 +40,23 @@ class Sampler:
         self._recorder = recorder
         self._context = recorder.context
 
-    async def sample(self, turn: Turn, stored: AnyObject, turn_of: TurnOf) -> Answer:
-        url = generator_of(stored.platform).refresh_url(stored)
+    async def sample(self, task: RefreshTask, stored: AnyObject, task_of: TaskOf) -> TaskResult:
+        url = platform_of(stored.platform).refresh_url(stored)
         route = route_value(url) if url else None
         if not isinstance(route, Route) or route.platform != stored.platform:
-            return Answer("unreadable")
+            return TaskResult("unreadable")
         context = self._context
         if not await without_pruned(context.store, [stored], stored):
-            return Answer("unreadable")
+            return TaskResult("unreadable")
         outcome = await self._read(route, stored)
         read = outcome.read
         kept = await without_pruned(context.store, outcome.objects, stored)
         if outcome.objects and not (kept and _same(kept[0], outcome.objects[0])):
-            return Answer("unreadable")  # Only the reply showed that it is a pruned account's.
+            return TaskResult("unreadable")  # Only the reply showed that it is a pruned account's.
         outcome = replace(outcome, objects=kept)
         if read.doubted:
-            await context.store.write([Put(READS, read)])
-            return Answer("doubted", read.reason)
+            await context.store.write([Upsert(READS, read)])
+            return TaskResult("doubted", read.reason)
         own = _own_in(outcome, stored)
         answered = own is not None and read.status in (Status.OK, *GONE)
         if own is None and (read.status is not Status.OK or read.moved_to):
@@ -65,19 +65,21 @@ class Sampler:
         others = (
             [each for each in outcome.objects if not _same(each, stored)] if _stands(outcome, own) else []
         )
-        turns = [turn] if answered else []
+        tasks = [task] if answered else []
         for each in others:
-            if (other := await turn_of(each)) and not other.taken and _serves(each, other.stored):
+            if (other := await task_of(each)) and not other.taken and _serves(each, other.stored):
                 other.taken = True
-                turns.append(other)
+                tasks.append(other)
         objects = [own, *others] if own else others
-        changes = await until_no_conflict(partial(self._write, read, objects, turns))
+        changes = await until_no_conflict(partial(self._write, read, objects, tasks))
         await join_inferred(context, read.sightings)
-        for served in turns:
-            changes += await self._judge(served, read, root=served is turn)
+        for served in tasks:
+            changes += await self._judge(served, read, root=served is task)
         if answered and read.status is Status.OK and route.source_type == "web_site":
             await self._reopen_entries(stored)
-        return replace(Answer("sampled") if answered else _unanswered(outcome), served=turns, changes=changes)
+        return replace(
+            TaskResult("sampled") if answered else _unanswered(outcome), served=tasks, changes=changes
+        )
 
     async def _read(self, route: Route, stored: AnyObject) -> Outcome:
         context, reader = self._context, self._recorder.reader
@@ -96,34 +98,36 @@ class Sampler:
         age = self._context.clock() - earlier.recorded_at
         return earlier.recorded_at >= alive_at and _DOUBT_COUNTS_AFTER <= age < _DOUBT_LASTS
 
-    async def _write(self, read: Read, objects: list[AnyObject], turns: list[Turn]) -> int:
-        opened = {(turn.type, turn.key): turn.opened_at for turn in turns}
+    async def _write(self, read: Read, objects: list[AnyObject], tasks: list[RefreshTask]) -> int:
+        opened = {(task.type, task.key): task.opened_at for task in tasks}
 
-        def merge(stored: AnyObject, seen: AnyObject, now: datetime) -> Met:
+        def merge(stored: AnyObject, seen: AnyObject, now: datetime) -> Merged:
             if opened_at := opened.get((stored.type, stored.key)):
                 return merge_sample(stored, seen, now, opened_at)
-            return meet(stored, replace(seen, metrics_latest=None, metrics_at=None), now)
+            return merge(stored, replace(seen, metrics_latest=None, metrics_at=None), now)
 
         now = self._context.clock()
         ops: list[Op] = await object_ops(self._context.store, objects, now, merge)
         # A new token may be linked from this read, as long as all that it saw is stored.
         if {each.object for each in read.sightings} <= {each.key for each in objects}:
-            ops += [Put(READS, replace(read, recorded_at=now))] if read.status in (Status.OK, *GONE) else []
+            ops += (
+                [Upsert(READS, replace(read, recorded_at=now))] if read.status in (Status.OK, *GONE) else []
+            )
         else:
             ops.append(Delete(READS, {"target": read.target}))
         await self._context.store.write(ops)
-        return sum(isinstance(op, Ensure) and op.table is CHANGES for op in ops)
+        return sum(isinstance(op, InsertIfAbsent) and op.table is CHANGES for op in ops)
 
-    async def _judge(self, turn: Turn, read: Read, *, root: bool) -> int:
-        named = [each for each in read.sightings if (each.type, each.object) == (turn.type, turn.key)]
+    async def _judge(self, task: RefreshTask, read: Read, *, root: bool) -> int:
+        named = [each for each in read.sightings if (each.type, each.object) == (task.type, task.key)]
         sighting: Sighting | None = next(iter(named or (read.sightings if root else ())), None)
         if sighting is None or sighting.status is not Status.OK:
             return 0
         if sighting.platform != "web":
-            row = await self._context.store.get(OBJECTS[sighting.type], turn.key)
+            row = await self._context.store.get(OBJECTS[sighting.type], task.key)
             if row is None or claim_of(row) != sighting.claim:
                 return 0  # A poorer answer, such as a cut text, that the row did not take.
-        count, turn.judged = await judge_again(self._context, replace(sighting, object=turn.key), turn.judged)
+        count, task.judged = await judge_again(self._context, replace(sighting, object=task.key), task.judged)
         return count
 
     async def _reopen_entries(self, site: AnyObject) -> None:
@@ -178,10 +182,10 @@ def _same(one: AnyObject, other: AnyObject) -> bool:
     return (one.type, one.key) == (other.type, other.key)
 
 
-def _unanswered(outcome: Outcome) -> Answer:
+def _unanswered(outcome: Outcome) -> TaskResult:
     read = outcome.read
     if read.status is Status.OK:
-        return Answer("refused", "its address now answers for something else, or gives no id")
+        return TaskResult("refused", "its address now answers for something else, or gives no id")
     if outcome.excused and read.status is not Status.SKIPPED_PAID:
-        return Answer("excused", read.reason, outcome.retry_after)
-    return Answer("failed" if read.status is Status.ERROR else "refused", read.reason)
+        return TaskResult("excused", read.reason, outcome.retry_after)
+    return TaskResult("failed" if read.status is Status.ERROR else "refused", read.reason)

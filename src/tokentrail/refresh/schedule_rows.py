@@ -7,11 +7,11 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from tokentrail.model.objects import AnyObject
-from tokentrail.model.schedule import Grid
+from tokentrail.model.schedule import Schedule
 from tokentrail.model.working import Scheduled
 from tokentrail.record.context import Context
-from tokentrail.refresh.task import Turn
-from tokentrail.store.query import Delete, Put, Range
+from tokentrail.refresh.task import RefreshTask
+from tokentrail.store.query import Delete, Range, Upsert
 from tokentrail.store.tables import LINKS, OBJECTS, SCHEDULE, TOKENS
 
 
@@ -21,19 +21,19 @@ class _Place:
     slot: int
 
 
-class Timetable:
-    def __init__(self, context: Context, grid: Grid) -> None:
+class ScheduleRows:
+    def __init__(self, context: Context, grid: Schedule) -> None:
         self._store = context.store
         self._clock = context.clock
         self._grid = grid
-        self._places: dict[Turn, _Place] = {}
-        self._open: dict[tuple[str, str], Turn] = {}
+        self._places: dict[RefreshTask, _Place] = {}
+        self._open: dict[tuple[str, str], RefreshTask] = {}
         self.sampled: Counter[str] = Counter()
         self.dropped: Counter[str] = Counter()
 
-    async def turn_of(self, seen: AnyObject) -> Turn | None:
-        if turn := self._open.get((seen.type, seen.key)):
-            return turn
+    async def task_of(self, seen: AnyObject) -> RefreshTask | None:
+        if task := self._open.get((seen.type, seen.key)):
+            return task
         row = await self._store.get(SCHEDULE, seen.key, seen.type)
         if row is None or row.due_at > self._clock():
             return None
@@ -44,7 +44,7 @@ class Timetable:
             return None
         return self._turn(row, slot, stored)
 
-    async def catch_up(self, row: Scheduled) -> Turn | None:
+    async def catch_up(self, row: Scheduled) -> RefreshTask | None:
         """The turn of a row that is due. If its slot is not open, the row moves on or ends instead."""
         stored = None if row.type == "token" else await self._store.get(OBJECTS[row.type], row.object)
         followed = (
@@ -69,30 +69,32 @@ class Timetable:
             await self._move(row, current)
         return None
 
-    async def finish(self, turn: Turn, count_in: Counter[str] | None) -> None:
-        place = self._places[turn]
+    async def finish(self, task: RefreshTask, count_in: Counter[str] | None) -> None:
+        place = self._places[task]
         if count_in is not None:
             count_in[self._grid.label(place.slot)] += 1
-        await self._move(replace(place.row, judged=turn.judged), place.slot + 1)
+        await self._move(replace(place.row, judged=task.judged), place.slot + 1)
 
-    async def postpone(self, turn: Turn, seconds: float, *, tried: bool) -> None:
+    async def postpone(self, task: RefreshTask, seconds: float, *, tried: bool) -> None:
         """The slot is dropped if it would close first, or after a second failure."""
-        place = self._places[turn]
+        place = self._places[task]
         row = replace(
             place.row,
             due_at=self._clock() + timedelta(seconds=round(seconds + 0.5)),
             tries=place.row.tries + tried,
         )
         if row.tries > 1 or row.due_at >= self._grid.closes(row.first_linked_at, place.slot):
-            await self.finish(turn, self.dropped)
+            await self.finish(task, self.dropped)
         else:
-            await self._store.write([Put(SCHEDULE, row)])
+            await self._store.write([Upsert(SCHEDULE, row)])
 
-    def _turn(self, row: Scheduled, slot: int, stored: AnyObject | None) -> Turn:
-        turn = Turn(row.type, row.object, stored, row.first_linked_at + self._grid.offset(slot), row.judged)
-        turn = self._open.setdefault((row.type, row.object), turn)
-        self._places.setdefault(turn, _Place(row, slot))
-        return turn
+    def _turn(self, row: Scheduled, slot: int, stored: AnyObject | None) -> RefreshTask:
+        task = RefreshTask(
+            row.type, row.object, stored, row.first_linked_at + self._grid.offset(slot), row.judged
+        )
+        task = self._open.setdefault((row.type, row.object), task)
+        self._places.setdefault(task, _Place(row, slot))
+        return task
 
     def _slot_of(self, row: Scheduled) -> int:
         """From its time and not its rank, since the setting may have changed."""
@@ -114,7 +116,7 @@ class Timetable:
         grid, origin = self._grid, row.first_linked_at
         if slot < len(grid) or await self._is_linked(row, since=origin + grid.offset(slot - 1)):
             moved = replace(row, due_at=origin + grid.offset(slot), slot=grid.rank(slot), tries=0)
-            await self._store.write([Put(SCHEDULE, moved)])
+            await self._store.write([Upsert(SCHEDULE, moved)])
         else:
             await self._end(row)
 

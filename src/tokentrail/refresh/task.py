@@ -13,7 +13,7 @@ from tokentrail.refresh.ownership import Judged
 
 
 @dataclass(eq=False)
-class Turn:
+class RefreshTask:
     type: SubjectType
     key: str
     stored: AnyObject | None
@@ -30,18 +30,18 @@ class Turn:
         return source.depth if source else 0, not isinstance(self.stored, Content), self.type == "account"
 
 
-TurnOf = Callable[[AnyObject], Awaitable[Turn | None]]
+TaskOf = Callable[[AnyObject], Awaitable[RefreshTask | None]]
 """The turn of an object that came in another's reply, if one is open."""
 
 
-class Answer(Struct, frozen=True):
+class TaskResult(Struct, frozen=True):
     state: Literal["sampled", "unreadable", "refused", "failed", "doubted", "excused"]
     """`refused` would end the same way if tried again; `excused` is a rate limit or an outage."""
     reason: str | None = None
     retry_after: float | None = None
-    served: list[Turn] = []
+    served: list[RefreshTask] = []
     changes: int = 0
 
 
-def in_waves(turns: list[Turn]) -> list[list[Turn]]:
-    return [[turn for turn in turns if turn.wave == wave] for wave in sorted({turn.wave for turn in turns})]
+def in_waves(tasks: list[RefreshTask]) -> list[list[RefreshTask]]:
+    return [[task for task in tasks if task.wave == wave] for wave in sorted({task.wave for task in tasks})]

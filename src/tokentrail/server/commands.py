@@ -11,12 +11,12 @@ import msgspec
 
 from tokentrail.app import App, open_app
 from tokentrail.files.moments import parse_time
-from tokentrail.files.rows import seed_of_record
+from tokentrail.files.rows import input_of_record
 from tokentrail.model.errors import UsageError
-from tokentrail.model.token_input import BadRow, Seed
+from tokentrail.model.token_input import BadRow, TokenInput
 from tokentrail.ops.reconcile import ReconcileOutcome, reconcile
 from tokentrail.ops.retry import RetryOutcome, RetryRequest, retry
-from tokentrail.record.backfill import RecordJob
+from tokentrail.record.backfill import Backfill
 from tokentrail.server.channel import Handlers
 from tokentrail.server.shapes import MAX_TOKENS, Pulse, ReconcileRequest, RecordOutcome, RecordRequest
 from tokentrail.settings import Settings
@@ -61,18 +61,20 @@ class Commands:
     async def _reconcile(self, body: bytes) -> ReconcileOutcome:
         request = _decoded(body, ReconcileRequest)
         start, end = (None if at is None else parse_time(at) for at in (request.since, request.until))
-        rows = None if request.tokens is None else _seeds(request.tokens, "tokens", request.launch_links)
+        rows = (
+            None if request.tokens is None else _token_inputs(request.tokens, "tokens", request.launch_links)
+        )
         app = await self._opened()
         return await reconcile(app.recorder, app.require_online().sources, start, end, rows)
 
     async def _record(self, body: bytes) -> RecordOutcome:
         request = _decoded(body, RecordRequest)
-        rows = _seeds(request.tokens, "tokens", request.launch_links)
-        rows += _seeds(request.token_addresses, "tokenAddresses", False)
+        rows = _token_inputs(request.tokens, "tokens", request.launch_links)
+        rows += _token_inputs(request.token_addresses, "tokenAddresses", False)
         if not rows:
             raise UsageError("give tokenAddresses or tokens")
         app = await self._opened()
-        summary = await RecordJob(app.recorder, app.online.images if app.online else None).run(rows)
+        summary = await Backfill(app.recorder, app.online.images if app.online else None).run(rows)
         return RecordOutcome(**{name: getattr(summary, name) for name in RecordOutcome.__struct_fields__})
 
     async def _pulse(self, body: bytes) -> Pulse:
@@ -99,9 +101,9 @@ def _decoded(body: bytes, shape: type[T]) -> T:
         ) from None
 
 
-def _seeds(records: list[Any], name: str, launch_links: bool) -> list[Seed | BadRow]:
-    rows = [seed_of_record(record, name, number) for number, record in enumerate(records, 1)]
+def _token_inputs(records: list[Any], name: str, launch_links: bool) -> list[TokenInput | BadRow]:
+    rows = [input_of_record(record, name, number) for number, record in enumerate(records, 1)]
     for row in rows:
-        if isinstance(row, Seed):
+        if isinstance(row, TokenInput):
             row.launch_links = launch_links and row.complete
     return rows

@@ -28,7 +28,7 @@ class Guard:
         self._host = host.lower()
         self._on_loopback = on_loopback
 
-    def admit(self, request: web.Request) -> None:
+    def ingest(self, request: web.Request) -> None:
         """Raises the refusal. It reads no body."""
         headers = request.headers
         host = headers.get("Host", "").lower()

@@ -14,7 +14,7 @@ from tokentrail.model.errors import StoreError
 from tokentrail.ops.status import StatusReport
 from tokentrail.server.shapes import MAX_BODY_BYTES, HealthReport, Pulse
 from tokentrail.server.state import State
-from tokentrail.store.tables import NOTES
+from tokentrail.store.tables import KEY_VALUES
 
 WRITES = "/internal/social-recording/"
 _STORE_SECONDS = 3
@@ -44,7 +44,7 @@ async def healthz(state: State, request: web.Request) -> web.Response:
     parts = {"store": False, **(await state.pulse()).parts}
     with suppress(StoreError, TimeoutError):
         async with asyncio.timeout(_STORE_SECONDS):
-            await state.store.get(NOTES, "healthz")
+            await state.store.get(KEY_VALUES, "healthz")
         parts["store"] = True
     ok = all(parts.values())
     return json_reply(HealthReport(ok, parts), 200 if ok else 503)

@@ -26,7 +26,7 @@ def build(state: State, *, on_loopback: bool) -> web.Application:
     @web.middleware
     async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
-            guard.admit(request)
+            guard.ingest(request)
             return await handler(request)
         except web.HTTPError as refusal:
             reply = _problem(request, refusal.status, refusal.text or refusal.reason)

@@ -15,7 +15,7 @@ from tokentrail.server.shapes import Pulse
 from tokentrail.settings import Settings
 from tokentrail.store.base import Store
 from tokentrail.store.query import Range, beginning
-from tokentrail.store.tables import NOTES
+from tokentrail.store.tables import KEY_VALUES
 
 _PULSE_SECONDS = 5
 
@@ -41,7 +41,8 @@ class State:
         """Read afresh, since on a large store the status is minutes old."""
         where = {"key": beginning(WORKER_NOTE), "expires_at": Range(gt=now())}
         return [
-            msgspec.json.decode(note.value, type=WorkerReport) for note in await self.store.find(NOTES, where)
+            msgspec.json.decode(note.value, type=WorkerReport)
+            for note in await self.store.find(KEY_VALUES, where)
         ]
 
     async def pulse(self) -> Pulse:

@@ -5,11 +5,11 @@ When it was last heard is kept in the store, so a crash leaves a gap too.
 
 from datetime import datetime, timedelta
 
-from tokentrail.model.working import Gap, Note
+from tokentrail.model.working import Gap, KeyValue
 from tokentrail.ops.status import FEED_NOTE
 from tokentrail.record.context import Context
-from tokentrail.store.query import Ensure, Put
-from tokentrail.store.tables import GAPS, NOTES
+from tokentrail.store.query import InsertIfAbsent, Upsert
+from tokentrail.store.tables import GAPS, KEY_VALUES
 
 _NOTE_EVERY = timedelta(seconds=5)
 
@@ -22,7 +22,7 @@ class Coverage:
         self._break: str | None = None
 
     async def resume(self) -> None:
-        if note := await self._context.store.get(NOTES, FEED_NOTE + self._feed):
+        if note := await self._context.store.get(KEY_VALUES, FEED_NOTE + self._feed):
             self._heard_at, self._break = datetime.fromisoformat(note.value), "the recorder was not running"
         self._noted_at -= _NOTE_EVERY
 
@@ -37,7 +37,9 @@ class Coverage:
             start = missed[0] if missed and not self._break else self._heard_at
             begin, end = sorted((start, now))
             gap = Gap(start=begin, end=end, reason=f"{self._feed}: {reason}", recorded_at=now)
-            note = Note(key=FEED_NOTE + self._feed, value=now.isoformat())
-            await self._context.store.write([*([Ensure(GAPS, gap)] if reason else []), Put(NOTES, note)])
+            note = KeyValue(key=FEED_NOTE + self._feed, value=now.isoformat())
+            await self._context.store.write(
+                [*([InsertIfAbsent(GAPS, gap)] if reason else []), Upsert(KEY_VALUES, note)]
+            )
             self._noted_at = now
         self._heard_at, self._break = now, None

@@ -12,7 +12,7 @@ from pathlib import Path
 from tokentrail.concurrency.backoff import through_outages
 from tokentrail.concurrency.pool import for_each
 from tokentrail.model.errors import InputError
-from tokentrail.service.event_ingest import Intake
+from tokentrail.service.event_ingest import EventIngest
 from tokentrail.service.event_places import Places
 
 _LONGEST_LINE = 1_000_000
@@ -34,16 +34,18 @@ class EventFile:
         self._rereadable = self._file is not None and Path(path).is_file()
 
     async def run(
-        self, intake: Intake, places: Places, stop: asyncio.Event, *, wait_out_faults: bool
+        self, event_ingest: EventIngest, places: Places, stop: asyncio.Event, *, wait_out_faults: bool
     ) -> None:
         """Returns at the end of the input, or on `stop` once what was taken off it is stored."""
 
         async def take(line: tuple[int, bytes, str | None]) -> None:
             number, body, place = line
             try:
-                await through_outages(partial(intake.event, body, place=place), stop, enabled=wait_out_faults)
+                await through_outages(
+                    partial(event_ingest.event, body, place=place), stop, enabled=wait_out_faults
+                )
             except InputError as fault:
-                intake.counts["rejected_events"] += 1
+                event_ingest.counts["rejected_events"] += 1
                 log.warning("line %d is rejected: %s", number, fault)
 
         number, rest, ended = 0, b"", False

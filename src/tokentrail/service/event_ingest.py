@@ -9,21 +9,21 @@ from msgspec.structs import replace
 
 from tokentrail.model.history import FlowEvent
 from tokentrail.model.retries import ON_EVENT
-from tokentrail.model.token_input import Seed
+from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Entry, Priority
-from tokentrail.model.working import Waiting
+from tokentrail.model.working import PendingLookup
 from tokentrail.record.context import Context
-from tokentrail.record.ingest import admit, has_unread_metadata
+from tokentrail.record.ingest import has_unread_metadata, ingest
 from tokentrail.sources.events import parse_flow_event
-from tokentrail.store.query import Ensure, Op, Put, Range
-from tokentrail.store.tables import ENTRIES, FLOW_EVENTS, TOKENS, WAITING
+from tokentrail.store.query import InsertIfAbsent, Op, Range, Upsert
+from tokentrail.store.tables import ENTRIES, FLOW_EVENTS, PENDING_LOOKUPS, TOKENS
 
 
-class Intake:
+class EventIngest:
     def __init__(
         self,
         context: Context,
-        on_work: Callable[[Seed], None] = lambda seed: None,
+        on_work: Callable[[TokenInput], None] = lambda token_input: None,
         on_recorded: Callable[[str, list[Entry]], None] = lambda mint, entries: None,
     ) -> None:
         """`on_work` hears of each token with something to look up or read, `on_recorded` of each stored here."""
@@ -32,8 +32,8 @@ class Intake:
         self._on_recorded = on_recorded
         self.counts: Counter[str] = Counter()
 
-    async def launch(self, seed: Seed) -> None:
-        await self._take(seed, [], ask_again=False)
+    async def launch(self, token_input: TokenInput) -> None:
+        await self._take(token_input, [], ask_again=False)
         self.counts["launches"] += 1
 
     async def event(
@@ -60,12 +60,12 @@ class Intake:
             approximate=not named,
         )
         if named or place:
-            ops: list[Op] = [Ensure(FLOW_EVENTS, event)]
+            ops: list[Op] = [InsertIfAbsent(FLOW_EVENTS, event)]
         elif redelivered:
-            ops = [] if await self._has_equal_body(event) else [Ensure(FLOW_EVENTS, event)]
+            ops = [] if await self._has_equal_body(event) else [InsertIfAbsent(FLOW_EVENTS, event)]
         else:
-            ops = [Ensure(FLOW_EVENTS, replace(event, id=f"{event.id}:{delivery or uuid4().hex}"))]
-        await self._take(message.seed, ops, ask_again=True)
+            ops = [InsertIfAbsent(FLOW_EVENTS, replace(event, id=f"{event.id}:{delivery or uuid4().hex}"))]
+        await self._take(message.token_input, ops, ask_again=True)
         self.counts["events"] += 1
         self.counts["incomplete_events"] += event.buy_usd is None or event.sell_usd is None
 
@@ -73,35 +73,39 @@ class Intake:
         beginning = Range(ge=f"{event.id}:", lt=f"{event.id};")
         return bool(await self._context.store.values(FLOW_EVENTS, ["id"], {"id": beginning}, limit=1))
 
-    async def _take(self, seed: Seed, ops: list[Op], *, ask_again: bool) -> None:
+    async def _take(self, token_input: TokenInput, ops: list[Op], *, ask_again: bool) -> None:
         context, store = self._context, self._context.store
-        token = None if seed.complete else await store.get(TOKENS, seed.mint)
-        if token and has_unread_metadata(seed, token):
+        token = None if token_input.complete else await store.get(TOKENS, token_input.mint)
+        if token and has_unread_metadata(token_input, token):
             token = None
-        if seed.complete or (token and _adds_a_time(seed, token.launched_at, token.first_transfer_at)):
-            (admitted,) = await admit(context, [seed], Priority.LAUNCH)
-            entries = admitted.entries
-            if admitted.new:
-                self._on_recorded(seed.mint, entries)
+        if token_input.complete or (
+            token and _adds_a_time(token_input, token.launched_at, token.first_transfer_at)
+        ):
+            (ingested,) = await ingest(context, [token_input], Priority.LAUNCH)
+            entries = ingested.entries
+            if ingested.new:
+                self._on_recorded(token_input.mint, entries)
         elif token:
-            entries = await store.find(ENTRIES, {"mint": seed.mint})
+            entries = await store.find(ENTRIES, {"mint": token_input.mint})
         else:
-            await store.write([*await self._wait_ops(seed, ask_again), *ops])
-            self._on_work(seed)
+            await store.write([*await self._wait_ops(token_input, ask_again), *ops])
+            self._on_work(token_input)
             return
         now = context.clock()
         if any(ON_EVENT.admits(entry, now) for entry in entries):
-            self._on_work(seed)
+            self._on_work(token_input)
         await store.write(ops)
 
-    async def _wait_ops(self, seed: Seed, ask_again: bool) -> list[Op]:
+    async def _wait_ops(self, token_input: TokenInput, ask_again: bool) -> list[Op]:
         now = self._context.clock()
-        waiting = await self._context.store.get(WAITING, seed.mint)
+        waiting = await self._context.store.get(PENDING_LOOKUPS, token_input.mint)
         if waiting is None:
-            row = Waiting(mint=seed.mint, hint=seed, priority=Priority.LAUNCH, due_at=now, recorded_at=now)
-            return [Ensure(WAITING, row)]
+            row = PendingLookup(
+                mint=token_input.mint, hint=token_input, priority=Priority.LAUNCH, due_at=now, recorded_at=now
+            )
+            return [InsertIfAbsent(PENDING_LOOKUPS, row)]
         # A second feed may bring the metadata's address or the creation time.
-        learned = {name: new for name in seed.__struct_fields__ if (new := getattr(seed, name))}
+        learned = {name: new for name in token_input.__struct_fields__ if (new := getattr(token_input, name))}
         hint = replace(
             waiting.hint, **{name: new for name, new in learned.items() if not getattr(waiting.hint, name)}
         )
@@ -110,14 +114,14 @@ class Intake:
             return []
         # Its timer starts over, or a run of events would use it up within a minute.
         again = replace(waiting, hint=hint, priority=Priority.LAUNCH, due_at=now, tries=0, asked=False)
-        return [Put(WAITING, again)]
+        return [Upsert(PENDING_LOOKUPS, again)]
 
 
 def line_id(place: str) -> str:
     return f"line:{place}"
 
 
-def _adds_a_time(seed: Seed, launched_at: object, first_transfer_at: object) -> bool:
-    if seed.first_transfer_at and not first_transfer_at:
+def _adds_a_time(token_input: TokenInput, launched_at: object, first_transfer_at: object) -> bool:
+    if token_input.first_transfer_at and not first_transfer_at:
         return True
-    return not launched_at and bool(seed.created_at or seed.seen_at)
+    return not launched_at and bool(token_input.created_at or token_input.seen_at)

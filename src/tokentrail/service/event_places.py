@@ -6,12 +6,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tokentrail.model.errors import InputError
-from tokentrail.model.working import Note
+from tokentrail.model.working import KeyValue
 from tokentrail.record.context import Context
 from tokentrail.service.event_ingest import line_id
 from tokentrail.sources.events import parse_flow_event
-from tokentrail.store.query import Put, beginning
-from tokentrail.store.tables import FLOW_EVENTS, NOTES
+from tokentrail.store.query import Upsert, beginning
+from tokentrail.store.tables import FLOW_EVENTS, KEY_VALUES
 
 _NOTE = "rejected-after:"
 _MOST_MENDED_IN_A_ROW = 100
@@ -40,7 +40,7 @@ class Places:
         """For the next lines. After a store's fault it can be called with them again."""
         store = self._context.store
         if self._holes is None:
-            notes = await store.find(NOTES, {"key": beginning(_NOTE)})
+            notes = await store.find(KEY_VALUES, {"key": beginning(_NOTE)})
             self._holes = {note.key.removeprefix(_NOTE): note.value for note in notes}
         at = replace(self._position)
         holes: dict[str, int] = {}
@@ -55,7 +55,9 @@ class Places:
                 places.append(None)
             else:
                 places.append(None if named else await self._advance(at, body, self._holes.get(at.chain, 0)))
-        await store.write([Put(NOTES, Note(key=_NOTE + each, value=count)) for each, count in holes.items()])
+        await store.write(
+            [Upsert(KEY_VALUES, KeyValue(key=_NOTE + each, value=count)) for each, count in holes.items()]
+        )
         self._position = at
         return places
 

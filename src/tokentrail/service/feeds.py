@@ -8,7 +8,7 @@ from contextlib import aclosing
 
 from tokentrail.concurrency.backoff import rest, through_outages
 from tokentrail.model.errors import ReadError, StoreError
-from tokentrail.model.token_input import Seed
+from tokentrail.model.token_input import TokenInput
 from tokentrail.net.client import Http
 from tokentrail.ops.status import FEED_NOTE
 from tokentrail.record.context import Context
@@ -16,7 +16,7 @@ from tokentrail.service.coverage import Coverage
 from tokentrail.service.health import Health
 from tokentrail.sources.feeds import Heartbeat, jupiter_recent, pumpportal
 
-Feed = Callable[[Http], AsyncGenerator[Seed | Heartbeat, None]]
+Feed = Callable[[Http], AsyncGenerator[TokenInput | Heartbeat, None]]
 _FEEDS: dict[str, Feed] = {"pumpportal": pumpportal, "jupiter": jupiter_recent}
 _LOCK = "feeds"
 _STALL_SECONDS = 120
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 class Feeds:
     def __init__(
-        self, context: Context, http: Http, deliver: Callable[[Seed], Awaitable[None]], health: Health
+        self, context: Context, http: Http, deliver: Callable[[TokenInput], Awaitable[None]], health: Health
     ) -> None:
         self._context = context
         self._http = http
@@ -51,20 +51,20 @@ class Feeds:
     async def _lead(self, stop: asyncio.Event, wait_out_faults: bool) -> None:
         room = asyncio.Semaphore(_IN_FLIGHT)
 
-        async def store(seed: Seed) -> None:
+        async def store(token_input: TokenInput) -> None:
             try:
-                await through_outages(lambda: self._deliver(seed), stop, enabled=wait_out_faults)
+                await through_outages(lambda: self._deliver(token_input), stop, enabled=wait_out_faults)
             except StoreError:
                 raise
             except Exception:
                 # Strangers write these, and one that trips us must not stop the rest.
-                log.exception("the launch of %s could not be taken", seed.mint)
+                log.exception("the launch of %s could not be taken", token_input.mint)
             finally:
                 room.release()
 
-        async def take(seed: Seed) -> None:
+        async def take(token_input: TokenInput) -> None:
             await room.acquire()
-            tasks.create_task(store(seed))
+            tasks.create_task(store(token_input))
 
         try:
             async with asyncio.TaskGroup() as tasks:
@@ -81,7 +81,7 @@ class Feeds:
             for name in _FEEDS:
                 self._health.forget(FEED_NOTE + name)
 
-    async def _listen(self, name: str, feed: Feed, take: Callable[[Seed], Awaitable[None]]) -> None:
+    async def _listen(self, name: str, feed: Feed, take: Callable[[TokenInput], Awaitable[None]]) -> None:
         coverage, part = Coverage(self._context, name), FEED_NOTE + name
         await coverage.resume()
         self._health.beat(part, _STALL_SECONDS)
@@ -94,7 +94,7 @@ class Feeds:
                     async for item in items:
                         self._health.beat(part, _STALL_SECONDS)
                         self._health.connecting.discard(part)
-                        if isinstance(item, Seed):
+                        if isinstance(item, TokenInput):
                             await take(item)
                         await coverage.heard(item.missed if isinstance(item, Heartbeat) else None)
                 failure = ReadError("it ended")

@@ -13,9 +13,9 @@ import msgspec
 from tokentrail.concurrency.pool import for_each
 from tokentrail.model.errors import StoreError
 from tokentrail.model.status import Status
-from tokentrail.model.working import Note
+from tokentrail.model.working import KeyValue
 from tokentrail.net.client import Http
-from tokentrail.net.priority import REFRESH, RETRY, urgency
+from tokentrail.net.priority import REFRESH, RETRY, request_priority
 from tokentrail.ops.prune import sweep_working_state
 from tokentrail.ops.reconcile import reconcile
 from tokentrail.ops.retry import RetryRequest, retry
@@ -25,17 +25,17 @@ from tokentrail.record.recorder import Recorder
 from tokentrail.refresh.refresher import Refresher
 from tokentrail.service.health import Health
 from tokentrail.sources.lookup import TokenSources
-from tokentrail.store.query import Delete, Ensure, Put, Range
-from tokentrail.store.tables import NOTES, TOKENS
+from tokentrail.store.query import Delete, InsertIfAbsent, Range, Upsert
+from tokentrail.store.tables import KEY_VALUES, TOKENS
 
-Chore = Callable[[], Awaitable[float]]
+PeriodicTask = Callable[[], Awaitable[float]]
 _REPORT_SECONDS = 5
 _IMAGES_AT_ONCE = 8
 _IMAGES_A_ROUND = 64
 log = logging.getLogger(__name__)
 
 
-class Chores:
+class PeriodicTasks:
     def __init__(
         self, recorder: Recorder, http: Http, sources: TokenSources, images: Images, health: Health
     ) -> None:
@@ -48,9 +48,9 @@ class Chores:
         self._refresher = Refresher(recorder, sources)
         self._worker = f"{socket.gethostname()}:{os.getpid()}"
 
-    def enabled(self) -> dict[str, Chore]:
+    def enabled(self) -> dict[str, PeriodicTask]:
         settings = self._context.settings
-        chores: dict[str, Chore | None] = {
+        periodic_tasks: dict[str, PeriodicTask | None] = {
             "report": self._report,
             "housekeeping": self._keep_house,
             "images": self._fingerprint_images if settings.image_bytes_per_day else None,
@@ -58,13 +58,13 @@ class Chores:
             "paid retries": self._retry_paid if settings.enable_paid else None,
             "reconcile": self._fill_gaps if settings.solanatracker_key else None,
         }
-        return {name: chore for name, chore in chores.items() if chore}
+        return {name: task for name, task in periodic_tasks.items() if task}
 
     async def sign_off(self) -> None:
         """The report expires by itself, so a store that is down is not waited for."""
         with suppress(StoreError, TimeoutError):
             async with asyncio.timeout(1):
-                await self._context.store.write([Delete(NOTES, {"key": WORKER_NOTE + self._worker})])
+                await self._context.store.write([Delete(KEY_VALUES, {"key": WORKER_NOTE + self._worker})])
 
     async def _report(self) -> float:
         """Tells `status` and the dashboard, in any process, how this worker and its providers are."""
@@ -73,27 +73,27 @@ class Chores:
             name=self._worker, at=now, parts=self._health.parts(), providers=self._http.health()
         )
         expires_at = now + timedelta(seconds=4 * _REPORT_SECONDS)
-        note = Note(
+        note = KeyValue(
             key=WORKER_NOTE + self._worker, value=msgspec.json.encode(report).decode(), expires_at=expires_at
         )
-        await self._context.store.write([Put(NOTES, note)])
+        await self._context.store.write([Upsert(KEY_VALUES, note)])
         return _REPORT_SECONDS
 
     async def _keep_house(self) -> float:
         store, now = self._context.store, self._context.clock()
         await sweep_working_state(store, now)
-        size = Note(
+        size = KeyValue(
             key=SIZE_NOTE + now.isoformat(timespec="minutes"),
             value=await store.size(),
             expires_at=now + timedelta(days=2),
         )
-        await store.write([Ensure(NOTES, size)])
+        await store.write([InsertIfAbsent(KEY_VALUES, size)])
         return 600
 
     async def _fingerprint_images(self) -> float:
         if not await self._images.within_budget():
             return 300
-        urgency.set(REFRESH)
+        request_priority.set(REFRESH)
         where = {"image_due_at": Range(le=self._context.clock())}
         due = await self._context.store.values(TOKENS, ["mint"], where, ["-image_due_at"], _IMAGES_A_ROUND)
         await for_each([mint for (mint,) in due], self._images.fingerprint, min(len(due), _IMAGES_AT_ONCE))
@@ -104,12 +104,12 @@ class Chores:
         return 0.5 if outcome.remaining and outcome.sampled else 5
 
     async def _retry_paid(self) -> float:
-        urgency.set(RETRY)
+        request_priority.set(RETRY)
         await retry(self._recorder, RetryRequest(reopen=[Status.SKIPPED_PAID]), count_all=False)
         return 60
 
     async def _fill_gaps(self) -> float:
-        urgency.set(RETRY)
+        request_priority.set(RETRY)
         outcome = await reconcile(self._recorder, self._sources)
         if outcome.listed or outcome.stopped_by:
             log.info("reconciled", extra={"fields": msgspec.to_builtins(outcome)})

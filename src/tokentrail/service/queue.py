@@ -5,7 +5,7 @@ import time
 _SHORTEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1, 10
 
 
-class Lane:
+class WorkQueue:
     """A start spends one credit, an answer earns two, and a try that is put off earns none.
 
     So a lane that is answered runs at full width, and one that is put off sends a few probes now and then.

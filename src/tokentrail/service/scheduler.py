@@ -16,23 +16,31 @@ from tokentrail.concurrency.backoff import rest
 from tokentrail.model.errors import DeferredError, StoreError
 from tokentrail.model.retries import ON_EVENT, WHEN_DUE
 from tokentrail.model.status import Status
-from tokentrail.model.token_input import Seed
+from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Entry, Priority
-from tokentrail.net.priority import CATCH_UP, FOREGROUND, LAUNCH, RETRY, UNPAID_RETRY, Urgency, urgency
+from tokentrail.net.priority import (
+    CATCH_UP,
+    FOREGROUND,
+    LAUNCH,
+    RETRY,
+    UNPAID_RETRY,
+    RequestPriority,
+    request_priority,
+)
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.record.recorder import Pass, Recorder
-from tokentrail.service.queue import Lane
+from tokentrail.service.queue import WorkQueue
 from tokentrail.store.query import Range
-from tokentrail.store.tables import ENTRIES, WAITING
+from tokentrail.store.tables import ENTRIES, PENDING_LOOKUPS
 
-LaneName = tuple[str, Priority]
+QueueName = tuple[str, Priority]
 """A platform, or the look-ups of tokens."""
 Work = Callable[[], Awaitable[Pass]]
 
 _LOOKUPS = "lookups"
 _PROBES = {_LOOKUPS: 100, "web": 16}
 """Look-ups go in batches, and one site's trouble says little of the next. Other lanes probe with one token."""
-_URGENCY = {Priority.LAUNCH: CATCH_UP, Priority.RETRY: UNPAID_RETRY, Priority.BACKFILL: RETRY}
+_REQUEST_PRIORITY = {Priority.LAUNCH: CATCH_UP, Priority.RETRY: UNPAID_RETRY, Priority.BACKFILL: RETRY}
 _NEW_FOR = timedelta(seconds=60)
 """A launch is new this long, also when it is met in the store: another worker took it in, or a tick came first."""
 _TASKS_PER_CONCURRENCY = 16
@@ -46,14 +54,14 @@ _SHORT_REST_SECONDS = 1
 log = logging.getLogger(__name__)
 
 
-class Dispatcher:
+class Scheduler:
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
         self._context = recorder.context
         concurrency = self._context.settings.concurrency
         self._most_tasks = concurrency * _TASKS_PER_CONCURRENCY
-        self._lanes = {
-            (kind, priority): Lane(concurrency, _PROBES.get(kind, 1))
+        self._queues = {
+            (kind, priority): WorkQueue(concurrency, _PROBES.get(kind, 1))
             for priority in Priority
             for kind in (_LOOKUPS, *PLATFORMS)
         }
@@ -69,12 +77,14 @@ class Dispatcher:
     def in_flight(self) -> int:
         return len(self._tasks)
 
-    def kick(self, seed: Seed) -> None:
-        pressing = FOREGROUND if seed.source == "event" else LAUNCH
-        if seed.complete:
-            self._start(seed.mint, partial(self._recorder.pending, seed.mint, ON_EVENT), pressing)
-        elif self._lookups < self._most_tasks // 2 and seed.mint not in self._resting:
-            self._start(seed.mint, partial(self._look_up, seed, Priority.LAUNCH), pressing)
+    def kick(self, token_input: TokenInput) -> None:
+        pressing = FOREGROUND if token_input.source == "event" else LAUNCH
+        if token_input.complete:
+            self._start(
+                token_input.mint, partial(self._recorder.pending, token_input.mint, ON_EVENT), pressing
+            )
+        elif self._lookups < self._most_tasks // 2 and token_input.mint not in self._resting:
+            self._start(token_input.mint, partial(self._look_up, token_input, Priority.LAUNCH), pressing)
 
     def note_recorded(self, mint: str, entries: list[Entry]) -> None:
         self.counts["tokens_recorded"] += 1
@@ -87,7 +97,7 @@ class Dispatcher:
         self._resting = {mint: until for mint, until in self._resting.items() if until > at}
         self._freed.clear()
         started: Counter[str] = Counter()
-        for name in self._lanes:
+        for name in self._queues:
             started[name[0]] += await self._start_due(name, started[name[0]])
         await rest(self._freed, _IDLE_TICK_SECONDS - _BUSY_TICK_SECONDS)
         return _BUSY_TICK_SECONDS
@@ -100,12 +110,12 @@ class Dispatcher:
         soon = {"priority": Priority.LAUNCH, "due_at": Range(le=self._context.clock() + within)}
         for platform in PLATFORMS:
             pending = soon | {"platform": platform, "status": Status.PENDING}
-            has_turns = self._lanes[platform, Priority.LAUNCH].wait <= within.total_seconds()
+            has_turns = self._queues[platform, Priority.LAUNCH].wait <= within.total_seconds()
             if has_turns and await store.values(ENTRIES, ["mint"], pending, limit=1):
                 return False
         # Those that have not been asked about are due first, so a large backlog is seldom read far.
         for limit in (16, None):
-            if not all(each.asked for each in await store.find(WAITING, soon, ["due_at"], limit)):
+            if not all(each.asked for each in await store.find(PENDING_LOOKUPS, soon, ["due_at"], limit)):
                 return False
         return not self._tasks
 
@@ -119,10 +129,10 @@ class Dispatcher:
                 task.cancel()
             await asyncio.gather(*late, return_exceptions=True)
 
-    async def _start_due(self, name: LaneName, just_started: int) -> int:
-        (kind, priority), lane = name, self._lanes[name]
+    async def _start_due(self, name: QueueName, just_started: int) -> int:
+        (kind, priority), queue = name, self._queues[name]
         tasks_left = int(self._most_tasks * _TASK_SHARE[priority]) - len(self._tasks)
-        room = min(lane.room(), self._room_for(kind, priority) - just_started, tasks_left)
+        room = min(queue.room(), self._room_for(kind, priority) - just_started, tasks_left)
         if room <= 0:
             return 0
         started = 0
@@ -130,20 +140,20 @@ class Dispatcher:
         for mint, launched_at in await self._due(name, room):
             is_new = priority is Priority.LAUNCH and launched_at is not None and launched_at > new_from
             if kind == _LOOKUPS:
-                work = partial(self._look_up, Seed(mint=mint, source="lookup"), priority)
+                work = partial(self._look_up, TokenInput(mint=mint, source="lookup"), priority)
             else:
                 work = partial(self._recorder.pending, mint, WHEN_DUE)
-            if self._start(mint, work, LAUNCH if is_new else _URGENCY[priority], name):
-                lane.started()
+            if self._start(mint, work, LAUNCH if is_new else _REQUEST_PRIORITY[priority], name):
+                queue.started()
                 started += 1
         return started
 
     def _room_for(self, kind: str, priority: Priority) -> int:
         if kind != _LOOKUPS:
-            return self._recorder.room(kind, _URGENCY[priority])
+            return self._recorder.room(kind, _REQUEST_PRIORITY[priority])
         return self._context.settings.concurrency * (4 if priority is Priority.LAUNCH else 1) - self._lookups
 
-    async def _due(self, name: LaneName, room: int) -> list[tuple[str, datetime | None]]:
+    async def _due(self, name: QueueName, room: int) -> list[tuple[str, datetime | None]]:
         """Mints, with their launch times where these are known."""
         kind, priority = name
         store, where = self._context.store, {"priority": priority, "due_at": Range(le=self._context.clock())}
@@ -151,7 +161,9 @@ class Dispatcher:
         order = ["-due_at" if priority is Priority.LAUNCH else "due_at"]
         limit = room + len(self._tasks) + len(self._resting)
         if kind == _LOOKUPS:
-            due = {mint: None for (mint,) in await store.values(WAITING, ["mint"], where, order, limit)}
+            due = {
+                mint: None for (mint,) in await store.values(PENDING_LOOKUPS, ["mint"], where, order, limit)
+            }
         else:
             where["platform"] = kind
             due = dict(await store.values(ENTRIES, ["mint", "launched_at"], where, order, limit))
@@ -159,21 +171,23 @@ class Dispatcher:
         # Workers see the same rows. In another order each, they seldom reach for the same lock.
         return random.sample(free[:room], k=min(room, len(free)))
 
-    async def _look_up(self, seed: Seed, priority: Priority) -> Pass:
+    async def _look_up(self, token_input: TokenInput, priority: Priority) -> Pass:
         self._lookups += 1
         try:
-            return await self._recorder.fresh(seed, priority, WHEN_DUE)
+            return await self._recorder.fresh(token_input, priority, WHEN_DUE)
         finally:
             self._lookups -= 1
 
-    def _start(self, mint: str, work: Work, pressing: Urgency, lane: LaneName | None = None) -> bool:
+    def _start(
+        self, mint: str, work: Work, pressing: RequestPriority, queue: QueueName | None = None
+    ) -> bool:
         if self._closed or mint in self._tasks or len(self._tasks) >= self._most_tasks:
             return False
-        self._tasks[mint] = asyncio.create_task(self._run(mint, work, pressing, lane))
+        self._tasks[mint] = asyncio.create_task(self._run(mint, work, pressing, queue))
         return True
 
-    async def _run(self, mint: str, work: Work, pressing: Urgency, lane: LaneName | None) -> None:
-        urgency.set(pressing)
+    async def _run(self, mint: str, work: Work, pressing: RequestPriority, queue: QueueName | None) -> None:
+        request_priority.set(pressing)
         began = self._context.clock()
         try:
             done = await work()
@@ -184,8 +198,8 @@ class Dispatcher:
             self._rest(mint, _FAULT_REST_SECONDS)
         else:
             self._learn(mint, done)
-            if lane:
-                self._pace(lane, done, began)
+            if queue:
+                self._pace(queue, done, began)
         finally:
             del self._tasks[mint]
 
@@ -202,7 +216,7 @@ class Dispatcher:
             # Its entries are written and its own row is about to be.
             self._rest(mint, _FAULT_REST_SECONDS)
 
-    def _pace(self, name: LaneName, done: Pass, began: datetime) -> None:
+    def _pace(self, name: QueueName, done: Pass, began: datetime) -> None:
         (kind, priority), now = name, self._context.clock()
         # An outage moves a launch's entry on to the retries, so only there does it hold a lane back.
         waits = [
@@ -214,9 +228,9 @@ class Dispatcher:
         if done.failure and not done.failure.attempted:
             waits.append(done.failure.retry_after or _UNKNOWN_REST_SECONDS)
         if waits:
-            self._lanes[name].put_off(min(waits))
+            self._queues[name].put_off(min(waits))
         else:
-            self._lanes[name].answered()
+            self._queues[name].answered()
             self._freed.set()
 
     def _rest(self, mint: str, seconds: float) -> None:

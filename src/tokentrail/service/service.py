@@ -15,12 +15,12 @@ from tokentrail.net.client import Http
 from tokentrail.record.images import Images
 from tokentrail.record.recorder import Recorder
 from tokentrail.service.event_file import EventFile
-from tokentrail.service.event_ingest import Intake
+from tokentrail.service.event_ingest import EventIngest
 from tokentrail.service.event_places import Places
 from tokentrail.service.feeds import Feeds
 from tokentrail.service.health import Health
-from tokentrail.service.periodic_tasks import Chore, Chores
-from tokentrail.service.scheduler import Dispatcher
+from tokentrail.service.periodic_tasks import PeriodicTask, PeriodicTasks
+from tokentrail.service.scheduler import Scheduler
 from tokentrail.sources.lookup import TokenSources
 
 if TYPE_CHECKING:
@@ -39,22 +39,22 @@ class Service:
     def __init__(self, recorder: Recorder, http: Http, sources: TokenSources, images: Images) -> None:
         self._context = recorder.context
         self._http = http
-        self._dispatcher = Dispatcher(recorder)
-        self._intake = Intake(self._context, self._dispatcher.kick, self._dispatcher.note_recorded)
+        self._scheduler = Scheduler(recorder)
+        self._event_ingest = EventIngest(self._context, self._scheduler.kick, self._scheduler.note_recorded)
         self.health = Health()
         self.health.beat("dispatcher", _STALL_SECONDS)  # So that a first tick that never ends is a stall too.
-        self._chores = Chores(recorder, http, sources, images, self.health)
+        self._periodic_tasks = PeriodicTasks(recorder, http, sources, images, self.health)
         self._wait_out_faults = "://" in self._context.settings.db
 
     @property
     def in_flight(self) -> int:
-        return self._dispatcher.in_flight
+        return self._scheduler.in_flight
 
     @property
     def counts(self) -> Counter[str]:
         """Since this process started: launches, events, incomplete_events, rejected_events, tokens_recorded,
         faults, and `entries:PLATFORM:STATUS` for each try at an entry."""
-        return self._intake.counts + self._dispatcher.counts
+        return self._event_ingest.counts + self._scheduler.counts
 
     async def run(
         self, stop: asyncio.Event, events: EventFile | None = None, *, keep_running: bool = False
@@ -68,21 +68,21 @@ class Service:
         async with AsyncExitStack() as stack:
             broker = await stack.enter_async_context(self._broker()) if settings.amqp_url else None
             # Unwound last to first: intake stops, then nothing new starts, then running work drains.
-            stack.push_async_callback(self._chores.sign_off)
-            stack.push_async_callback(self._dispatcher.drain, DRAIN_SECONDS)
-            loops = {"dispatcher": self._dispatch, **self._chores.enabled()}
+            stack.push_async_callback(self._periodic_tasks.sign_off)
+            stack.push_async_callback(self._scheduler.drain, DRAIN_SECONDS)
+            loops = {"dispatcher": self._dispatch, **self._periodic_tasks.enabled()}
             cancelled = [asyncio.create_task(self._repeat(name, step, stop)) for name, step in loops.items()]
             stack.push_async_callback(_cancel, cancelled)
             inputs: list[asyncio.Task[None]] = []
             stack.push_async_callback(_finish, inputs, stop)
             if broker:
                 self._broker_beat()
-                cancelled.append(asyncio.create_task(broker.consume(self._intake, self._broker_beat)))
+                cancelled.append(asyncio.create_task(broker.consume(self._event_ingest, self._broker_beat)))
             if listens:
                 feeds = Feeds(
                     self._context,
                     self._http,
-                    broker.publish_launch if broker else self._intake.launch,
+                    broker.publish_launch if broker else self._event_ingest.launch,
                     self.health,
                 )
                 inputs.append(
@@ -104,18 +104,20 @@ class Service:
         self.health.beat("consumer", _BROKER_STALL_SECONDS)
 
     async def _dispatch(self) -> float:
-        seconds = await self._dispatcher.tick()
+        seconds = await self._scheduler.tick()
         self.health.beat("dispatcher", _STALL_SECONDS)
         return seconds
 
     async def _read_events(self, events: EventFile, stop: asyncio.Event, ends: bool) -> None:
-        await events.run(self._intake, Places(self._context), stop, wait_out_faults=self._wait_out_faults)
+        await events.run(
+            self._event_ingest, Places(self._context), stop, wait_out_faults=self._wait_out_faults
+        )
         while ends and not stop.is_set():
-            if await self._dispatcher.is_idle(_WORTH_WAITING):
+            if await self._scheduler.is_idle(_WORTH_WAITING):
                 stop.set()
             await rest(stop, 0.1)
 
-    async def _repeat(self, name: str, step: Chore, stop: asyncio.Event) -> None:
+    async def _repeat(self, name: str, step: PeriodicTask, stop: asyncio.Event) -> None:
         while not stop.is_set():
             try:
                 seconds = await step()

@@ -1,6 +1,6 @@
 """DexScreener: a token's current profile, once somebody has set one up."""
 
-from tokentrail.model.token_input import Seed
+from tokentrail.model.token_input import TokenInput
 from tokentrail.net.messages import Rate, Request, Service
 from tokentrail.sources import fields
 from tokentrail.sources.source import BatchedSource
@@ -15,7 +15,7 @@ class DexScreener(BatchedSource):
     service = DEXSCREENER
     batch_size = 30
 
-    async def fetch_many(self, mints: list[str]) -> dict[str, Seed]:
+    async def fetch_many(self, mints: list[str]) -> dict[str, TokenInput]:
         url = f"{DEXSCREENER.base_url}/tokens/v1/solana/{','.join(mints)}"
         reply = await self.http.fetch(Request(url=url, service=DEXSCREENER, items=tuple(mints)))
         if reply.status == 404:
@@ -24,7 +24,7 @@ class DexScreener(BatchedSource):
         pairs = answer.get("pairs", answer) if isinstance(answer, dict) else answer
         if not isinstance(pairs, list | None):
             raise fields.unexpected(DEXSCREENER)
-        seeds: dict[str, Seed] = {}
+        token_inputs: dict[str, TokenInput] = {}
         for pair in fields.mappings(pairs):
             # `info` describes the base token, also in a pair that was found by its quote token.
             base, info = fields.mapping(pair.get("baseToken")), fields.mapping(pair.get("info"))
@@ -32,9 +32,11 @@ class DexScreener(BatchedSource):
             if mint not in mints:
                 continue
             name, symbol = fields.text(base.get("name")), fields.text(base.get("symbol"))
-            seed = seeds.setdefault(mint, Seed(mint=mint, source=self.name, name=name, symbol=symbol))
-            seed.seen_at = reply.at
-            seed.image = seed.image or fields.text(info.get("imageUrl"))
-            seed.links = fields.distinct(seed.links + fields.links_in(info))
-            seed.complete |= bool(info)
-        return seeds
+            token_input = token_inputs.setdefault(
+                mint, TokenInput(mint=mint, source=self.name, name=name, symbol=symbol)
+            )
+            token_input.seen_at = reply.at
+            token_input.image = token_input.image or fields.text(info.get("imageUrl"))
+            token_input.links = fields.distinct(token_input.links + fields.links_in(info))
+            token_input.complete |= bool(info)
+        return token_inputs

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from tokentrail.model.errors import InputError, UsageError
-from tokentrail.model.token_input import Seed
+from tokentrail.model.token_input import TokenInput
 from tokentrail.sources import fields as values
 
 LARGEST_EVENT = 65_536
@@ -23,7 +23,7 @@ class FlowMessage(Struct, frozen=True, kw_only=True):
     sell_usd: float | None
     """None is unknown, never zero."""
     event_id: str | None
-    seed: Seed
+    token_input: TokenInput
     """It is `complete` when the event has link fields, even empty ones."""
 
 
@@ -48,7 +48,7 @@ def parse_flow_event(body: bytes, fields: dict[str, str]) -> FlowMessage:
         problem = f"has no {name}" if given is None else f"has a {name} that is no mint: {repr(given)[:60]}"
         raise InputError(f"the event {problem}")
     links = values.links_in(event)
-    seed = Seed(
+    token_input = TokenInput(
         mint=mint,
         source="event",
         symbol=values.text(get("symbol")),
@@ -61,7 +61,7 @@ def parse_flow_event(body: bytes, fields: dict[str, str]) -> FlowMessage:
         buy_usd=_amount(get("approxBuyUsd")),
         sell_usd=_amount(get("approxSellUsd")),
         event_id=_event_id(get("eventId")),
-        seed=seed,
+        token_input=token_input,
     )
 
 

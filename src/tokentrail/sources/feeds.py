@@ -9,11 +9,11 @@ from msgspec import Struct
 
 from tokentrail.model.addresses import NOT_TOKENS
 from tokentrail.model.errors import DeferredError, OutageError
-from tokentrail.model.token_input import Seed
+from tokentrail.model.token_input import TokenInput
 from tokentrail.net.client import Http
 from tokentrail.net.messages import Request, Service
 from tokentrail.sources import fields
-from tokentrail.sources.jupiter import JUPITER, seeds_in
+from tokentrail.sources.jupiter import JUPITER, inputs_in
 
 log = logging.getLogger(__name__)
 PUMPPORTAL = Service(name="pumpportal", base_url="https://pumpportal.fun/api/data")
@@ -29,7 +29,9 @@ class Heartbeat(Struct, frozen=True):
     """Except that launches in this span may be missing: a poll did not overlap the one before."""
 
 
-async def pumpportal(http: Http, *, stall_seconds: float = 90) -> AsyncGenerator[Seed | Heartbeat, None]:
+async def pumpportal(
+    http: Http, *, stall_seconds: float = 90
+) -> AsyncGenerator[TokenInput | Heartbeat, None]:
     """Launches come every few seconds, so `stall_seconds` without a frame is a dead connection."""
     from aiohttp import ClientError, WSMsgType
 
@@ -49,7 +51,7 @@ async def pumpportal(http: Http, *, stall_seconds: float = 90) -> AsyncGenerator
             raise OutageError("the connection to pumpportal broke") from None
 
 
-async def jupiter_recent(http: Http, *, every: float = 10) -> AsyncGenerator[Seed | Heartbeat, None]:
+async def jupiter_recent(http: Http, *, every: float = 10) -> AsyncGenerator[TokenInput | Heartbeat, None]:
     """Each poll's new tokens, oldest first, then a heartbeat."""
     polls: list[set[str]] = []
     polled_at, changed_at = None, http.clock()
@@ -61,24 +63,30 @@ async def jupiter_recent(http: Http, *, every: float = 10) -> AsyncGenerator[See
                 raise
             await asyncio.sleep(busy.retry_after)  # Lookups share this rate limit.
             continue
-        seeds = seeds_in(reply)
-        if not seeds:
+        token_inputs = inputs_in(reply)
+        if not token_inputs:
             raise OutageError("jupiter's recent list is empty")
-        new = [seed for mint, seed in seeds.items() if not any(mint in poll for poll in polls)]
-        for seed in reversed(new):
-            if seed.mint not in NOT_TOKENS:
-                yield seed
+        new = [
+            token_input
+            for mint, token_input in token_inputs.items()
+            if not any(mint in poll for poll in polls)
+        ]
+        for token_input in reversed(new):
+            if token_input.mint not in NOT_TOKENS:
+                yield token_input
         if new:
-            polls = [set(seeds), *polls[: _REMEMBERED_POLLS - 1]]
+            polls = [set(token_inputs), *polls[: _REMEMBERED_POLLS - 1]]
             changed_at = reply.at
         elif (reply.at - changed_at).total_seconds() > _STALE_SECONDS:
             raise OutageError(f"jupiter's recent list has not changed for {_STALE_SECONDS} s")
-        yield Heartbeat(reply.at, (polled_at, reply.at) if polled_at and len(new) == len(seeds) else None)
+        yield Heartbeat(
+            reply.at, (polled_at, reply.at) if polled_at and len(new) == len(token_inputs) else None
+        )
         polled_at = reply.at
         await asyncio.sleep(every)
 
 
-def _launch(data: str | bytes, at: datetime) -> Seed | None:
+def _launch(data: str | bytes, at: datetime) -> TokenInput | None:
     try:
         frame = fields.mapping(fields.loosely_decoded(data))
     except ValueError:
@@ -89,7 +97,7 @@ def _launch(data: str | bytes, at: datetime) -> Seed | None:
     # For a coin that is quoted in USDC, the frame names USDC and not the coin.
     if frame.get("txType") != "create" or not mint or mint in NOT_TOKENS:
         return None
-    return Seed(
+    return TokenInput(
         mint=mint,
         source=PUMPPORTAL.name,
         name=fields.text(frame.get("name")),

@@ -20,8 +20,8 @@ from tokentrail.model.errors import (
     ReadError,
     UnsupportedError,
 )
-from tokentrail.model.token_input import Seed
-from tokentrail.net.priority import urgency
+from tokentrail.model.token_input import TokenInput
+from tokentrail.net.priority import request_priority
 from tokentrail.sources.dexscreener import DexScreener
 from tokentrail.sources.jupiter import Jupiter
 from tokentrail.sources.metadata import MetadataFiles
@@ -30,7 +30,7 @@ from tokentrail.sources.solanatracker import SolanaTracker
 from tokentrail.sources.source import Source
 
 if TYPE_CHECKING:
-    from tokentrail.model.cache import Memo
+    from tokentrail.model.cache import Cache
     from tokentrail.net.client import Http
     from tokentrail.settings import Settings
 
@@ -40,7 +40,7 @@ _UPLOAD_LAG = timedelta(minutes=10)
 
 
 class TokenSources:
-    def __init__(self, http: Http, settings: Settings, memo: Memo) -> None:
+    def __init__(self, http: Http, settings: Settings, cache: Cache) -> None:
         self._http = http
         self._files = MetadataFiles(http)
         self._tracker = SolanaTracker(http)
@@ -49,7 +49,7 @@ class TokenSources:
         self._dexscreener = DexScreener(http)
         self.sources: tuple[Source, ...] = (self._tracker, self._jupiter, self._onchain, self._dexscreener)
 
-    async def lookup(self, hint: Seed) -> Seed | None:
+    async def lookup(self, hint: TokenInput) -> TokenInput | None:
         """The hint, filled in. None when no source knows the mint; a ReadError when its links cannot be told."""
         _require_mint(hint.mint)
         search = _Search(hint, self._http.clock())
@@ -59,7 +59,7 @@ class TokenSources:
         if await self._ask_each(search, usable, patience=0):
             return search.result()
         # Only now, with nobody else left to ask, is a rate limit worth waiting for: the shortest first.
-        patience = urgency.get().patience
+        patience = request_priority.get().patience
         due = sorted(
             (source for source in usable if search.wait_for(source) <= patience), key=search.wait_for
         )
@@ -67,24 +67,24 @@ class TokenSources:
             return search.result()
         return search.result_without_links()
 
-    async def current_links(self, mint: str) -> Seed | None:
+    async def current_links(self, mint: str) -> TokenInput | None:
         """The token's profile as it stands now. None when it has none."""
         _require_mint(mint)
-        found = await self._dexscreener.lookup(Seed(mint=mint, source=self._dexscreener.name))
+        found = await self._dexscreener.lookup(TokenInput(mint=mint, source=self._dexscreener.name))
         return found if found and found.complete else None
 
-    def launched_between(self, start: datetime, end: datetime) -> AsyncIterator[Seed]:
+    def launched_between(self, start: datetime, end: datetime) -> AsyncIterator[TokenInput]:
         """Oldest first. A seed that is not `complete` still needs a lookup. UsageError without a key."""
         return self._tracker.launched_between(start, end)
 
-    async def _ask(self, search: _Search, source: Source, patience: float) -> Seed | None:
+    async def _ask(self, search: _Search, source: Source, patience: float) -> TokenInput | None:
         found = await search.ask(source, patience)
         if source is self._jupiter and search.undated and (wait := search.wait_for(source)) < math.inf:
             # No later source gives a launch time, and a token without one has no rank.
             raise DeferredError("waiting for our rate limit for jupiter", retry_after=wait)
         return found
 
-    async def _settles(self, search: _Search, source: Source, found: Seed) -> bool:
+    async def _settles(self, search: _Search, source: Source, found: TokenInput) -> bool:
         wants_file = source is self._onchain or not found.links
         if found.uri and wants_file and await search.read_file(self._files, found.uri):
             return True
@@ -106,11 +106,11 @@ class TokenSources:
 class _Search:
     """What one lookup has learned so far."""
 
-    def __init__(self, hint: Seed, now: datetime) -> None:
+    def __init__(self, hint: TokenInput, now: datetime) -> None:
         self._hint = hint
         self._now = now
-        self._answers: list[Seed] = []
-        self._settled: Seed | None = None
+        self._answers: list[TokenInput] = []
+        self._settled: TokenInput | None = None
         self._failures: dict[str, ReadError] = {}
         self._file_failures: dict[str, ReadError] = {}
 
@@ -119,16 +119,16 @@ class _Search:
         known = (self._hint, *self._answers)
         return not (self._hint.seen_at or any(each.created_at or each.first_transfer_at for each in known))
 
-    async def ask(self, source: Source, patience: float) -> Seed | None:
+    async def ask(self, source: Source, patience: float) -> TokenInput | None:
         self._failures.pop(source.name, None)
-        token = urgency.set(replace(urgency.get(), patience=patience))
+        token = request_priority.set(replace(request_priority.get(), patience=patience))
         try:
             found = await source.lookup(self._hint)
         except ReadError as failure:
             self._failures[source.name] = failure
             return None
         finally:
-            urgency.reset(token)
+            request_priority.reset(token)
         self._answers += [found] if found else []
         return found
 
@@ -146,11 +146,11 @@ class _Search:
         failure = self._failures.get(source.name)
         return (isinstance(failure, DeferredError) and failure.retry_after) or math.inf
 
-    def settle(self, answer: Seed) -> None:
+    def settle(self, answer: TokenInput) -> None:
         """Its links are the token's."""
         self._settled = answer
 
-    def result(self) -> Seed:
+    def result(self) -> TokenInput:
         hint, settled = self._hint, self._with_links_on_chain(self._settled or self._answers[0])
         known = [hint, *self._answers, settled]
         facts = {name: next(filter(None, (getattr(each, name) for each in known)), None) for name in _FACTS}
@@ -167,7 +167,7 @@ class _Search:
             and (hint.launch_links or set(hint.links) <= set(settled.links)),
         )
 
-    def result_without_links(self) -> Seed | None:
+    def result_without_links(self) -> TokenInput | None:
         """A token is link-less, or unknown, only if everyone who might have had its links has answered."""
         if isinstance(self._failures.get(SolanaTracker.name), NotArchivedError):
             del self._failures[SolanaTracker.name]  # The run that made the archive had no key for it.
@@ -175,7 +175,7 @@ class _Search:
             raise _joined(doubts)
         return self.result() if self._answers else None
 
-    def _with_links_on_chain(self, settled: Seed) -> Seed:
+    def _with_links_on_chain(self, settled: TokenInput) -> TokenInput:
         """A Token-2022 mint can hold links that its file lacks. They may have been changed since launch."""
         filled = {field for field, _ in settled.links}
         for each in self._answers:

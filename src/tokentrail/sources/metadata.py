@@ -6,7 +6,7 @@ from collections import OrderedDict
 import msgspec
 
 from tokentrail.model.errors import FaultError, NotFoundError
-from tokentrail.model.token_input import Seed
+from tokentrail.model.token_input import TokenInput
 from tokentrail.net.client import Http
 from tokentrail.sources import fields
 from tokentrail.sources.ipfs import cid_of, fetch_file
@@ -20,15 +20,15 @@ class MetadataFiles:
     def __init__(self, http: Http) -> None:
         self._http = http
         # Copycats reuse a file within minutes. A row in the store for every launch would cost more than it saved.
-        self._unchanging: OrderedDict[str, asyncio.Task[Seed]] = OrderedDict()
+        self._unchanging: OrderedDict[str, asyncio.Task[TokenInput]] = OrderedDict()
 
-    async def read(self, mint: str, uri: str) -> Seed:
+    async def read(self, mint: str, uri: str) -> TokenInput:
         """Raises a final ReadError when the file is gone or can never be read."""
-        seed = await (self._shared(uri) if cid_of(uri) else self._fetch(uri))
-        return msgspec.structs.replace(seed, mint=mint, uri=uri, links=list(seed.links))
+        token_input = await (self._shared(uri) if cid_of(uri) else self._fetch(uri))
+        return msgspec.structs.replace(token_input, mint=mint, uri=uri, links=list(token_input.links))
 
-    async def _shared(self, uri: str) -> Seed:
-        def forget_failure(task: asyncio.Task[Seed]) -> None:
+    async def _shared(self, uri: str) -> TokenInput:
+        def forget_failure(task: asyncio.Task[TokenInput]) -> None:
             if task.cancelled() or task.exception():
                 self._unchanging.pop(uri, None)
 
@@ -39,7 +39,7 @@ class MetadataFiles:
                 self._unchanging.popitem(last=False)
         return await asyncio.shield(task)
 
-    async def _fetch(self, uri: str) -> Seed:
+    async def _fetch(self, uri: str) -> TokenInput:
         reply = await fetch_file(self._http, uri, max_bytes=_LARGEST_FILE)
         if reply.status in (404, 410):
             raise NotFoundError(f"its metadata file is gone (HTTP {reply.status})")
@@ -51,7 +51,7 @@ class MetadataFiles:
             file = None
         if not isinstance(file, dict):
             raise NotFoundError("its uri holds no JSON object of at most 1 MB")
-        return Seed(
+        return TokenInput(
             mint="",
             source=SOURCE,
             name=fields.text(file.get("name")),

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from tokentrail.model.errors import OutageError
-from tokentrail.model.token_input import Seed
+from tokentrail.model.token_input import TokenInput
 from tokentrail.net.messages import Rate, Request, Service
 from tokentrail.sources import fields
 from tokentrail.sources.source import BatchedSource
@@ -22,8 +22,8 @@ def metadata_address(mint: str) -> str:
     from solders.pubkey import Pubkey  # Slow to import, and many runs never come here.
 
     program = Pubkey.from_string(_METAPLEX)
-    seeds = [b"metadata", bytes(program), bytes(Pubkey.from_string(mint))]
-    return str(Pubkey.find_program_address(seeds, program)[0])
+    token_inputs = [b"metadata", bytes(program), bytes(Pubkey.from_string(mint))]
+    return str(Pubkey.find_program_address(token_inputs, program)[0])
 
 
 class OnChain(BatchedSource):
@@ -34,7 +34,7 @@ class OnChain(BatchedSource):
     batch_size = 50
     """Two accounts each."""
 
-    async def fetch_many(self, mints: list[str]) -> dict[str, Seed]:
+    async def fetch_many(self, mints: list[str]) -> dict[str, TokenInput]:
         derived = {mint: metadata_address(mint) for mint in mints}
         # The default commitment lags a new mint by many seconds.
         params = [[*derived, *derived.values()], {"encoding": "jsonParsed", "commitment": "confirmed"}]
@@ -51,11 +51,11 @@ class OnChain(BatchedSource):
             accounts = dict(zip(asked, answer["result"]["value"], strict=True))
         except (LookupError, TypeError, ValueError):
             raise fields.unexpected(SOLANA_RPC) from None
-        seeds = {}
+        token_inputs = {}
         for mint, address in derived.items():
             if (found := _metadata(accounts.get(mint), accounts.get(address))) is not None:
                 uri = fields.text(found.get("uri"))
-                seeds[mint] = Seed(
+                token_inputs[mint] = TokenInput(
                     mint=mint,
                     source=self.name,
                     name=fields.text(found.get("name")),
@@ -65,7 +65,7 @@ class OnChain(BatchedSource):
                     links=fields.links_in(found),
                     complete=not uri,
                 )
-        return seeds
+        return token_inputs
 
 
 def _metadata(mint_account: object, metaplex_account: object) -> dict[str, Any] | None:

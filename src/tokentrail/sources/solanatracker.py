@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from tokentrail.model.errors import DeferredError, FaultError, ThrottledError, UsageError
 from tokentrail.model.times import to_ms, utc
-from tokentrail.model.token_input import Seed
+from tokentrail.model.token_input import TokenInput
 from tokentrail.net.messages import Rate, Reply, Request, Service
 from tokentrail.sources import fields
 from tokentrail.sources.source import BatchedSource
@@ -32,7 +32,7 @@ class SolanaTracker(BatchedSource):
     service = SOLANATRACKER
     batch_size = 20
 
-    async def fetch_many(self, mints: list[str]) -> dict[str, Seed]:
+    async def fetch_many(self, mints: list[str]) -> dict[str, TokenInput]:
         url = f"{SOLANATRACKER.base_url}/tokens/multi"
         request = Request(url=url, service=SOLANATRACKER, json={"tokens": mints}, items=tuple(mints))
         reply = await self.http.fetch(request)
@@ -43,10 +43,10 @@ class SolanaTracker(BatchedSource):
         if not isinstance(tokens, dict | list):
             raise fields.unexpected(SOLANATRACKER)
         found = fields.mappings(list(tokens.values()) if isinstance(tokens, dict) else tokens)
-        seeds = (_seed(fields.mapping(each.get("token")), reply.at) for each in found)
-        return {seed.mint: seed for seed in seeds if seed}
+        token_inputs = (_token_input(fields.mapping(each.get("token")), reply.at) for each in found)
+        return {token_input.mint: token_input for token_input in token_inputs if token_input}
 
-    async def launched_between(self, start: datetime, end: datetime) -> AsyncIterator[Seed]:
+    async def launched_between(self, start: datetime, end: datetime) -> AsyncIterator[TokenInput]:
         if why := self.http.unusable(SOLANATRACKER):
             raise UsageError(f"cannot list launches: {why}")
         query = {
@@ -65,10 +65,14 @@ class SolanaTracker(BatchedSource):
                 raise fields.unexpected(SOLANATRACKER)
             if rows and rows == previous:
                 raise FaultError("solanatracker gave the same page twice, so the range is not fully listed")
-            seeds = filter(None, (_seed(row, reply.at) for row in fields.mappings(rows)))
-            for seed in {seed.mint: seed for seed in seeds}.values():
+            token_inputs = filter(None, (_token_input(row, reply.at) for row in fields.mappings(rows)))
+            for token_input in {token_input.mint: token_input for token_input in token_inputs}.values():
                 # The time of the listing must not pass for that of a launch.
-                yield seed if seed.created_at else replace(seed, seen_at=None, complete=False)
+                yield (
+                    token_input
+                    if token_input.created_at
+                    else replace(token_input, seen_at=None, complete=False)
+                )
             cursor, pages = fields.text(answer.get("nextCursor")), answer.get("pages")
             expected = bool(cursor) or (page < pages if isinstance(pages, int) else len(rows) >= _PAGE_SIZE)
             if not rows or not answer.get("hasMore", expected):
@@ -91,7 +95,7 @@ class SolanaTracker(BatchedSource):
                 await asyncio.sleep(busy.retry_after)
 
 
-def _seed(token: dict[str, Any], at: datetime) -> Seed | None:
+def _token_input(token: dict[str, Any], at: datetime) -> TokenInput | None:
     """From a token object's `token`, or a search row. A pool's deployer need not be the creator."""
     if not (mint := fields.address(token.get("mint"))):
         return None
@@ -101,7 +105,7 @@ def _seed(token: dict[str, Any], at: datetime) -> Seed | None:
     while image and image.startswith(_IMAGE_PROXY):
         image = unquote(image.removeprefix(_IMAGE_PROXY))
     links = fields.links_in(token)
-    return Seed(
+    return TokenInput(
         mint=mint,
         source=SOLANATRACKER.name,
         name=fields.text(token.get("name")),

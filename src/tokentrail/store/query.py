@@ -78,21 +78,21 @@ class Insert(Struct, frozen=True):
     row: Any
 
 
-class Ensure(Struct, frozen=True):
+class InsertIfAbsent(Struct, frozen=True):
     """Inserts the row unless its key is taken."""
 
     table: Table[Any]
     row: Any
 
 
-class Put(Struct, frozen=True):
+class Upsert(Struct, frozen=True):
     """Inserts or overwrites. For working state only."""
 
     table: Table[Any]
     row: Any
 
 
-class Swap(Struct, frozen=True):
+class CompareAndSwap(Struct, frozen=True):
     """Overwrites a row; a ConflictError unless the stored one still has this `version`."""
 
     table: Table[Any]
@@ -105,4 +105,4 @@ class Delete(Struct, frozen=True):
     where: Where
 
 
-Op = Insert | Ensure | Put | Swap | Delete
+Op = Insert | InsertIfAbsent | Upsert | CompareAndSwap | Delete

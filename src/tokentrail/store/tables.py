@@ -6,7 +6,7 @@ from tokentrail.model.history import Change, FlowEvent, Mark, MetricPoint
 from tokentrail.model.objects import Account, Content, ObjectType, Venue
 from tokentrail.model.ranks import MetricRanks
 from tokentrail.model.tokens import Entry, Link, Token
-from tokentrail.model.working import Gap, Note, Read, Scheduled, Spend, Waiting
+from tokentrail.model.working import Gap, KeyValue, PendingLookup, Read, Scheduled, Spend
 from tokentrail.store.query import Index, Table
 
 # What an as-of read asks of a row, so that the indexes that count tokens answer without the rows.
@@ -98,15 +98,15 @@ FLOW_EVENTS = Table(
 METRIC_RANKS = Table("metric_ranks", MetricRanks, key=("platform", "input_cutoff", "rule_version"))
 
 READS = Table("reads", Read, key=("target",), indexes=(Index(("recorded_at",)),))
-WAITING = Table("waiting", Waiting, key=("mint",), indexes=(Index(("priority", "due_at")),))
+PENDING_LOOKUPS = Table("waiting", PendingLookup, key=("mint",), indexes=(Index(("priority", "due_at")),))
 SCHEDULE = Table(
     "schedule", Scheduled, key=("object", "type"), indexes=(Index(("platform", "slot", "due_at")),)
 )
 SPEND = Table("spend", Spend, key=("day", "service"))
 GAPS = Table("gaps", Gap, key=("start",), columns=("end", "filled_at", "recorded_at"))
-NOTES = Table(
+KEY_VALUES = Table(
     "notes",
-    Note,
+    KeyValue,
     key=("key",),
     indexes=(Index(("expires_at",), only_with="expires_at"),),
     columns=("version",),
@@ -124,9 +124,9 @@ TABLES: tuple[Table[Any], ...] = (
     FLOW_EVENTS,
     METRIC_RANKS,
     READS,
-    WAITING,
+    PENDING_LOOKUPS,
     SCHEDULE,
     SPEND,
     GAPS,
-    NOTES,
+    KEY_VALUES,
 )

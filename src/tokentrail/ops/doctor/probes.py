@@ -11,7 +11,7 @@ from tokentrail.model.errors import ContractError, FaultError, NotFoundError
 from tokentrail.model.reading import Moved
 from tokentrail.model.route import Route
 from tokentrail.model.status import Status
-from tokentrail.model.token_input import Seed
+from tokentrail.model.token_input import TokenInput
 from tokentrail.net.client import Http
 from tokentrail.net.messages import Service
 from tokentrail.ops.doctor.checks import Check, attempt
@@ -43,7 +43,7 @@ class _Probe(NamedTuple):
     step: Callable[[], Awaitable[str]]
 
 
-class _NoMemo:
+class _NoCache:
     """A remembered answer would say nothing of today."""
 
     async def remember(self, key: str, keep: timedelta, shape: type[T], ask: Callable[[], Awaitable[T]]) -> T:
@@ -65,27 +65,27 @@ async def probe_all(http: Http, settings: Settings, *, paid: bool) -> list[Check
 
 
 def _probes(http: Http, settings: Settings) -> Iterator[_Probe]:
-    memo = _NoMemo()
-    for source in TokenSources(http, settings, memo).sources:
+    cache = _NoCache()
+    for source in TokenSources(http, settings, cache).sources:
         yield _Probe("tokens", source.name, source.service, partial(_source, source))
     yield _Probe("tokens", "ipfs", None, partial(_ipfs, http))
     yield _Probe("feeds", "pumpportal", feeds.PUMPPORTAL, lambda: _feed(feeds.pumpportal(http)))
     yield _Probe("feeds", "jupiter-recent", JUPITER, lambda: _feed(feeds.jupiter_recent(http)))
-    reader = Reader(http, settings, memo)
+    reader = Reader(http, settings, cache)
     for platform in PLATFORMS:
         for provider in reader.providers(platform):
             yield _Probe(platform, provider.name, provider.service, partial(_provider, provider))
-    yield _Probe("web", "rdap", None, partial(_rdap, Rdap(http, settings, memo)))
+    yield _Probe("web", "rdap", None, partial(_rdap, Rdap(http, settings, cache)))
     yield _Probe("web", URLSCAN.name, URLSCAN, partial(_urlscan, http))
 
 
 async def _source(source: Source) -> str:
-    seed = await source.lookup(Seed(mint=PROBE_MINT, source="doctor"))
-    if seed is None:
+    token_input = await source.lookup(TokenInput(mint=PROBE_MINT, source="doctor"))
+    if token_input is None:
         raise NotFoundError(f"the mint {PROBE_MINT}")
-    if not (seed.name or seed.symbol):
+    if not (token_input.name or token_input.symbol):
         raise ContractError("the token came with no name and no symbol")
-    return f"found {seed.symbol or seed.name}, links: {len(seed.links)}"
+    return f"found {token_input.symbol or token_input.name}, links: {len(token_input.links)}"
 
 
 async def _ipfs(http: Http) -> str:
@@ -95,11 +95,11 @@ async def _ipfs(http: Http) -> str:
     return "a gateway served a file"
 
 
-async def _feed(items: AsyncGenerator[Seed | feeds.Heartbeat, None]) -> str:
+async def _feed(items: AsyncGenerator[TokenInput | feeds.Heartbeat, None]) -> str:
     heard = 0
     async with aclosing(items):
         async for item in items:
-            if isinstance(item, Seed):
+            if isinstance(item, TokenInput):
                 return f"gave the launch of {item.mint}"
             if (heard := heard + 1) > 3:
                 break

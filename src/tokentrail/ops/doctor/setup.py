@@ -5,7 +5,7 @@ import re
 from difflib import get_close_matches
 
 from tokentrail.model.errors import StoreError, UsageError
-from tokentrail.model.schedule import Grid
+from tokentrail.model.schedule import Schedule
 from tokentrail.ops.doctor.checks import Check
 from tokentrail.settings import Settings
 from tokentrail.store.base import Store
@@ -17,7 +17,7 @@ _LOGIN = re.compile(r"(?<=://)[^/\s]*@")
 
 async def check_settings(settings: Settings) -> str:
     try:
-        Grid(settings.refresh_schedule)
+        Schedule(settings.refresh_schedule)
     except UsageError as fault:
         raise UsageError(f"bad setting: refresh_schedule: {fault}") from None
     known = [_PREFIX + name.upper() for name in (*settings.__struct_fields__, "config")]

@@ -40,7 +40,7 @@ from tokentrail.platforms.replies import (
 )
 
 if TYPE_CHECKING:
-    from tokentrail.model.cache import Memo
+    from tokentrail.model.cache import Cache
     from tokentrail.net.client import Http
     from tokentrail.settings import Settings
 
@@ -115,8 +115,8 @@ class ArcticShift(Provider):
     source_types = frozenset({"post", "comment", "subreddit", "user"})
     probe = f"{HOME}/r/IAmA/comments/z1c9z/"
 
-    def __init__(self, http: Http, settings: Settings, memo: Memo) -> None:
-        super().__init__(http, settings, memo)
+    def __init__(self, http: Http, settings: Settings, cache: Cache) -> None:
+        super().__init__(http, settings, cache)
         self._things = {
             kind: Batches(
                 http,

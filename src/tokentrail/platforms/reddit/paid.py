@@ -20,7 +20,7 @@ from tokentrail.platforms.reddit.objects import HOME, Id, bare, permalink, post,
 from tokentrail.platforms.replies import Name, brief, given, moment, one_group
 
 if TYPE_CHECKING:
-    from tokentrail.model.cache import Memo
+    from tokentrail.model.cache import Cache
     from tokentrail.net.client import Http
     from tokentrail.settings import Settings
 
@@ -74,8 +74,8 @@ class ApifyPosts(Provider):
     source_types = frozenset({"post"})
     probe = f"{HOME}/r/IAmA/comments/z1c9z/"
 
-    def __init__(self, http: Http, settings: Settings, memo: Memo) -> None:
-        super().__init__(http, settings, memo)
+    def __init__(self, http: Http, settings: Settings, cache: Cache) -> None:
+        super().__init__(http, settings, cache)
         self._runs = runs(http, _actor(lambda item: bare(item.id)))
 
     async def read(self, route: Route) -> Reading:
@@ -107,8 +107,8 @@ class ApifyListings(Provider):
     source_types = frozenset({"subreddit", "user"})
     probe = f"{HOME}/r/announcements"
 
-    def __init__(self, http: Http, settings: Settings, memo: Memo) -> None:
-        super().__init__(http, settings, memo)
+    def __init__(self, http: Http, settings: Settings, cache: Cache) -> None:
+        super().__init__(http, settings, cache)
         self._runs = {
             "subreddit": runs(http, _actor(lambda item: item.parsed_community_name.lower())),
             "user": runs(http, _actor(lambda item: item.author_name.lower())),

@@ -19,7 +19,7 @@ from tokentrail.platforms.replies import Name, NumericId, brief, dated, given, m
 from tokentrail.platforms.tiktok.objects import HOME, AuthorCounts, VideoCounts, address, author, video
 
 if TYPE_CHECKING:
-    from tokentrail.model.cache import Memo
+    from tokentrail.model.cache import Cache
     from tokentrail.net.client import Http
     from tokentrail.settings import Settings
 
@@ -86,8 +86,8 @@ class Apify(Provider):
     source_types = frozenset({"video", "profile"})
     probe = f"{HOME}/@tiktok"
 
-    def __init__(self, http: Http, settings: Settings, memo: Memo) -> None:
-        super().__init__(http, settings, memo)
+    def __init__(self, http: Http, settings: Settings, cache: Cache) -> None:
+        super().__init__(http, settings, cache)
         self._videos = runs(http, _VIDEOS)
         self._profiles = runs(http, _PROFILES)
 

@@ -17,7 +17,7 @@ from tokentrail.platforms.web.urls import normalise_url, owner_domain
 from tokentrail.platforms.web.visit import site_host
 
 if TYPE_CHECKING:
-    from tokentrail.model.cache import Memo
+    from tokentrail.model.cache import Cache
     from tokentrail.net.client import Http
 
 FEED_SECONDS = 5
@@ -31,13 +31,13 @@ class _Item(Struct, frozen=True):
     published_at: datetime | None
 
 
-async def fill_from_feed(http: Http, memo: Memo, page: Page, url: str, keep: timedelta) -> Page:
+async def fill_from_feed(http: Http, cache: Cache, page: Page, url: str, keep: timedelta) -> Page:
     """The page as it was if the feed cannot be had or has no item for it."""
     if not (page.wants_feed and (feed_url := page.feed_url)):
         return page
     key = f"feed:{owner_domain(site_host(url))}"
     try:
-        items = await memo.remember(key, keep, dict[str, _Item], lambda: _fetch(http, feed_url))
+        items = await cache.remember(key, keep, dict[str, _Item], lambda: _fetch(http, feed_url))
     except TokentrailError:
         return page
     item = items.get(normalise_url(url) or url) or items.get(page.key)

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from tokentrail.model.errors import TokentrailError
 from tokentrail.net.messages import Certificate, Reply
-from tokentrail.net.priority import urgency
+from tokentrail.net.priority import request_priority
 from tokentrail.platforms.address import is_ip
 from tokentrail.platforms.web.rdap import Rdap, Registration
 from tokentrail.platforms.web.urls import is_shared_host, owner_domain
@@ -22,7 +22,7 @@ from tokentrail.platforms.web.urlscan import URLSCAN, Scan, count_technologies, 
 
 if TYPE_CHECKING:
     from tokentrail.extract.reader import Page
-    from tokentrail.model.cache import Memo
+    from tokentrail.model.cache import Cache
     from tokentrail.net.client import Http
 
 T = TypeVar("T")
@@ -35,13 +35,13 @@ _DAY = timedelta(days=1)
 class Lookups:
     """What others know of one host. It is asked for while the `async with` block reads the page."""
 
-    def __init__(self, http: Http, memo: Memo, rdap: Rdap, host: str) -> None:
+    def __init__(self, http: Http, cache: Cache, rdap: Rdap, host: str) -> None:
         self.host = host
         self.domain = owner_domain(host)
         self.registration: Registration | None = None
         self.scan = Scan()
         self.tech_count: int | None = None
-        self._http, self._memo, self._rdap = http, memo, rdap
+        self._http, self._cache, self._rdap = http, cache, rdap
         self._tasks: list[asyncio.Task[None]] = []
         self._deadline = time.monotonic() + LOOKUP_SECONDS
 
@@ -73,7 +73,7 @@ class Lookups:
 
     async def _ask_urlscan(self) -> None:
         # Its allowance is small and most new sites have no scan, so a turn is not worth waiting for.
-        urgency.set(replace(urgency.get(), patience=0))
+        request_priority.set(replace(request_priority.get(), patience=0))
         search = partial(latest_scan, self._http, self.host)
         self.scan = await self._once_a_day(f"urlscan:{self.host}", Scan, search) or self.scan
         if (uuid := self.scan.uuid) and (self._http.has_key(URLSCAN) or self._http.replaying):
@@ -82,7 +82,7 @@ class Lookups:
 
     async def _once_a_day(self, key: str, shape: Any, ask: Callable[[], Awaitable[T]]) -> T | None:
         try:
-            return await self._memo.remember(key, _DAY, shape, ask)
+            return await self._cache.remember(key, _DAY, shape, ask)
         except TokentrailError:
             return None
 

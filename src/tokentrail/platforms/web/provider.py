@@ -26,4 +26,4 @@ class Website(Provider):
         # An offline import loads this module, and has no use for an HTML parser.
         from tokentrail.platforms.web.sites import Sites
 
-        return Sites(self.http, self.settings, self.memo)
+        return Sites(self.http, self.settings, self.cache)

@@ -16,7 +16,7 @@ from tokentrail.platforms.replies import decode, expect_ok
 from tokentrail.platforms.web.dates import iso_time
 
 if TYPE_CHECKING:
-    from tokentrail.model.cache import Memo
+    from tokentrail.model.cache import Cache
     from tokentrail.net.client import Http
     from tokentrail.settings import Settings
 
@@ -76,9 +76,9 @@ class _Domain(Struct, rename="camel"):
 
 
 class Rdap:
-    def __init__(self, http: Http, settings: Settings, memo: Memo) -> None:
+    def __init__(self, http: Http, settings: Settings, cache: Cache) -> None:
         self._http = http
-        self._memo = memo
+        self._cache = cache
         self._own_servers = {tld.lower().strip("."): url for tld, url in settings.rdap_servers.items()}
         self._as_one_service = bool({_NAME, "*"} & settings.endpoints.keys()) or _NAME in settings.rate_limits
         self._listed: dict[str, str] = {}
@@ -118,7 +118,7 @@ class Rdap:
     async def _server_of(self, tld: str) -> str | None:
         if time.monotonic() >= self._reload_at:
             try:
-                self._listed = await self._memo.remember(
+                self._listed = await self._cache.remember(
                     "rdap-bootstrap", _DAY, dict[str, str], self.bootstrap
                 )
                 self._reload_at = time.monotonic() + _RELOAD_SECONDS

@@ -22,7 +22,7 @@ from tokentrail.platforms.web.urls import owner_domain
 from tokentrail.platforms.web.visit import Visit, site_host, visit
 
 if TYPE_CHECKING:
-    from tokentrail.model.cache import Memo
+    from tokentrail.model.cache import Cache
     from tokentrail.net.client import Http
     from tokentrail.settings import Settings
 
@@ -30,11 +30,11 @@ _WITH_TEXT = (Pattern.ARTICLE, Pattern.SUMMARY, Pattern.TITLE_ONLY)
 
 
 class Sites:
-    def __init__(self, http: Http, settings: Settings, memo: Memo) -> None:
+    def __init__(self, http: Http, settings: Settings, cache: Cache) -> None:
         self._http = http
         self._settings = settings
-        self._memo = memo
-        self._rdap = Rdap(http, settings, memo)
+        self._cache = cache
+        self._rdap = Rdap(http, settings, cache)
 
     async def read(self, route: Route) -> Reading | Moved:
         if route.source_type != "web_site":
@@ -52,13 +52,13 @@ class Sites:
                 return await self._own_site(content, seen, reached)
 
     def _lookups(self, host: str) -> Lookups:
-        return Lookups(self._http, self._memo, self._rdap, host)
+        return Lookups(self._http, self._cache, self._rdap, host)
 
     async def _visit(self, route: Route) -> Visit | Moved:
         seen = await visit(self._http, route, self._settings.request_timeout)
         if isinstance(seen, Visit) and seen.page and not seen.failure:
             keep = timedelta(seconds=self._settings.reuse_seconds)
-            seen.page = await fill_from_feed(self._http, self._memo, seen.page, seen.replies[-1].url, keep)
+            seen.page = await fill_from_feed(self._http, self._cache, seen.page, seen.replies[-1].url, keep)
         return seen
 
     async def _own_site(self, content: Content, seen: Visit, lookups: Lookups) -> Reading:

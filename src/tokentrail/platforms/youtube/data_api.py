@@ -34,7 +34,7 @@ from tokentrail.platforms.youtube.keyless import channel_from_page, no_channel
 from tokentrail.platforms.youtube.objects import ChannelId, channel, video, watch_url
 
 if TYPE_CHECKING:
-    from tokentrail.model.cache import Memo
+    from tokentrail.model.cache import Cache
     from tokentrail.net.client import Http
     from tokentrail.settings import Settings
 
@@ -128,8 +128,8 @@ class DataApi(Provider):
     source_types = frozenset({"video", "channel", "handle", "legacy"})
     probe = watch_url("jNQXAC9IVRw")
 
-    def __init__(self, http: Http, settings: Settings, memo: Memo) -> None:
-        super().__init__(http, settings, memo)
+    def __init__(self, http: Http, settings: Settings, cache: Cache) -> None:
+        super().__init__(http, settings, cache)
         videos, channels = partial(self._by_id, "videos"), partial(self._by_id, "channels")
         self._videos = Batches(http, videos, _Video, lambda item: item.id, absent=_no_video, size=_BATCH)
         self._channels = Batches(

@@ -20,7 +20,7 @@ from pymongo.errors import AutoReconnect, BulkWriteError, PyMongoError, ServerSe
 from tokentrail.model.errors import ConflictError, StoreError
 from tokentrail.store.mongo.connection import reason_of
 from tokentrail.store.mongo.documents import Document, filter_of, shape_of
-from tokentrail.store.query import Delete, Ensure, Insert, Op, Put, Swap
+from tokentrail.store.query import CompareAndSwap, Delete, Insert, InsertIfAbsent, Op, Upsert
 
 Request = InsertOne[Any] | UpdateOne | ReplaceOne[Any] | DeleteMany
 _DUPLICATE_KEY = 11000
@@ -128,10 +128,10 @@ class _Lane:
                 continue
             run.steps = run.steps[refused["index"] - start :]
             op, code = run.steps[0][0], refused["code"]
-            if isinstance(op, Ensure | Put) and code == _DUPLICATE_KEY and op is not run.raced:
+            if isinstance(op, InsertIfAbsent | Upsert) and code == _DUPLICATE_KEY and op is not run.raced:
                 run.raced = op  # Two upserts raced, and this one will now find the other's row.
                 return runs[at:]
-            if isinstance(op, Insert | Swap) and code in (_DUPLICATE_KEY, _INVALID_ID):
+            if isinstance(op, Insert | CompareAndSwap) and code in (_DUPLICATE_KEY, _INVALID_ID):
                 key = " ".join(map(str, op.table.key_of(op.row).values()))
                 run.end(ConflictError(f"{op.table.name} already holds another version of {key}"))
             else:
@@ -152,9 +152,9 @@ def _request(op: Op) -> Request:
     if isinstance(op, Insert):
         return InsertOne(document)
     key = op.table.key_of(op.row)
-    if isinstance(op, Ensure):
+    if isinstance(op, InsertIfAbsent):
         return UpdateOne(key, {"$setOnInsert": document}, upsert=True)
-    if isinstance(op, Put):
+    if isinstance(op, Upsert):
         return ReplaceOne(key, document, upsert=True)
     # A bulk write says how many updates matched, but not which, and carries on after a miss. So a miss is
     # made into an insert that MongoDB must refuse: no _id may be an array.

@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from tokentrail.model.errors import ConflictError, StoreError
-from tokentrail.store.query import Delete, Ensure, Insert, Op, Put, Swap
+from tokentrail.store.query import CompareAndSwap, Delete, Insert, InsertIfAbsent, Op, Upsert
 from tokentrail.store.sqlite.connection import BUSY_SECONDS, connect, is_busy
 from tokentrail.store.sqlite.layout import layout_of, where_clause
 
-Statement = tuple[str, list[Any], Insert | Swap | None]
+Statement = tuple[str, list[Any], Insert | CompareAndSwap | None]
 """SQL, its parameters, and the operation if it is a conflict for it to change no row."""
 Write = tuple[list[Statement], asyncio.Future[None]]
 _GATHER_STEP_SECONDS = 0.001
@@ -128,10 +128,10 @@ def _statement(op: Op) -> Statement:
         parameters = layout.parameters(op.row)
     except (UnicodeError, RecursionError, TypeError) as fault:
         raise StoreError(f"cannot store a row of {op.table.name}: {fault}") from None
-    if isinstance(op, Ensure):
+    if isinstance(op, InsertIfAbsent):
         return layout.ensure, parameters, None
     if isinstance(op, Insert):
         return layout.ensure, parameters, op
-    if isinstance(op, Put):
+    if isinstance(op, Upsert):
         return layout.put, parameters, None
     return layout.swap, [*parameters, op.version], op

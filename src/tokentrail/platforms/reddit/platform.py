@@ -1,8 +1,8 @@
 """Reddit: posts, comments, subreddits and users. Reddit's own API is closing, so none of these uses it."""
 
-from tokentrail.platforms.contract import Generator
+from tokentrail.platforms.contract import Platform
 from tokentrail.platforms.reddit.arctic_shift import ArcticShift
 from tokentrail.platforms.reddit.oembed import Oembed
 from tokentrail.platforms.reddit.paid import ApifyListings, ApifyPosts
 
-GENERATOR = Generator(providers=(ApifyPosts, ArcticShift, Oembed, ApifyListings))
+PLATFORM = Platform(providers=(ApifyPosts, ArcticShift, Oembed, ApifyListings))

@@ -11,7 +11,7 @@ from tokentrail.model.route import Route
 from tokentrail.model.times import now
 from tokentrail.model.version import __version__
 from tokentrail.net.messages import Rate, Request, Service
-from tokentrail.platforms.contract import Generator, Provider
+from tokentrail.platforms.contract import Platform, Provider
 from tokentrail.platforms.counts import metrics, promised
 from tokentrail.platforms.replies import (
     NumericId,
@@ -116,4 +116,4 @@ def _refresh_url(server: AnyObject) -> str | None:
     return None if expiry and datetime.fromisoformat(expiry) <= now() else server.url
 
 
-GENERATOR = Generator(providers=(Invites,), refresh_url=_refresh_url)
+PLATFORM = Platform(providers=(Invites,), refresh_url=_refresh_url)

@@ -1,7 +1,7 @@
 """X: FxTwitter first, syndication as the second opinion on a post, then the paid twitterapi.io."""
 
 from tokentrail.model.objects import Account, AnyObject, Content
-from tokentrail.platforms.contract import Generator
+from tokentrail.platforms.contract import Platform
 from tokentrail.platforms.url_only import content_from_url
 from tokentrail.platforms.x.fxtwitter import FxTwitter
 from tokentrail.platforms.x.objects import community_from_url, id_of
@@ -19,7 +19,7 @@ def _refresh_url(found: AnyObject) -> str | None:
     return found.url
 
 
-GENERATOR = Generator(
+PLATFORM = Platform(
     providers=(FxTwitter, Syndication, TwitterApi),
     url_only=dict.fromkeys(_URL_ONLY, content_from_url),
     stubs={"community": community_from_url},

@@ -13,7 +13,7 @@ from tokentrail.model.objects import Account, Content, Text
 from tokentrail.model.reading import Reading
 from tokentrail.model.route import Route
 from tokentrail.platforms.apify import APIFY, Actor, runs
-from tokentrail.platforms.contract import Generator, Provider
+from tokentrail.platforms.contract import Platform, Provider
 from tokentrail.platforms.counts import metrics, promised
 from tokentrail.platforms.replies import (
     Name,
@@ -32,7 +32,7 @@ from tokentrail.platforms.replies import (
 from tokentrail.platforms.url_only import content_from_url
 
 if TYPE_CHECKING:
-    from tokentrail.model.cache import Memo
+    from tokentrail.model.cache import Cache
     from tokentrail.net.client import Http
     from tokentrail.settings import Settings
 
@@ -98,8 +98,8 @@ class Apify(Provider):
     source_types = frozenset({"post", "profile"})
     probe = f"{_HOME}/instagram/"
 
-    def __init__(self, http: Http, settings: Settings, memo: Memo) -> None:
-        super().__init__(http, settings, memo)
+    def __init__(self, http: Http, settings: Settings, cache: Cache) -> None:
+        super().__init__(http, settings, cache)
         self._posts = runs(http, _POSTS)
         self._profiles = runs(http, _PROFILES)
 
@@ -178,7 +178,7 @@ def _profile_stub(route: Route, at: datetime) -> Reading:
     return one_group(at, creator=_account(None, route.id or "", stub=True))
 
 
-GENERATOR = Generator(
+PLATFORM = Platform(
     providers=(Apify,),
     url_only={"tag": content_from_url},
     stubs={"post": _post_stub, "profile": _profile_stub},

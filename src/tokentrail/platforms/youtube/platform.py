@@ -1,7 +1,7 @@
 """YouTube: videos and channels."""
 
-from tokentrail.platforms.contract import Generator
+from tokentrail.platforms.contract import Platform
 from tokentrail.platforms.youtube.data_api import DataApi
 from tokentrail.platforms.youtube.keyless import ChannelPage, Feed, Oembed
 
-GENERATOR = Generator(providers=(DataApi, Oembed, ChannelPage, Feed))
+PLATFORM = Platform(providers=(DataApi, Oembed, ChannelPage, Feed))

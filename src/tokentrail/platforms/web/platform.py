@@ -5,7 +5,7 @@ from datetime import datetime
 from tokentrail.model.objects import AnyObject, Content
 from tokentrail.model.reading import Group, Reading
 from tokentrail.model.route import Route
-from tokentrail.platforms.contract import Generator
+from tokentrail.platforms.contract import Platform
 from tokentrail.platforms.web.provider import Website
 
 
@@ -25,7 +25,7 @@ def _refresh_url(found: AnyObject) -> str | None:
     return found.url if isinstance(found, Content) and found.subtype in Website.source_types else None
 
 
-GENERATOR = Generator(
+PLATFORM = Platform(
     providers=(Website,),
     url_only={"web_social_post": _social_post},
     unsupported={

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from msgspec.structs import replace
 
-from tokentrail.model.merge import meet
+from tokentrail.model.merge import merge
 from tokentrail.model.objects import Account, Venue
 from tokentrail.model.revision import rewind
 from tokentrail.model.status import Status
@@ -36,7 +36,7 @@ def test_the_earliest_copy_shows_at_its_time_and_what_was_known_never_moves(seed
     row = copy(rng.randrange(9), stub=True) if rng.random() < 0.5 else order.pop()
     known = [row]
     for step, seen in enumerate(order, 1):
-        row = meet(row, seen, NOW + timedelta(seconds=step)).row
+        row = merge(row, seen, NOW + timedelta(seconds=step)).row
         known.append(row)
     assert said(rewind(row, copies[0].observed_at, by_observation=True)) == said(copies[0])
     assert row.handle == "cat5"
@@ -45,7 +45,7 @@ def test_the_earliest_copy_shows_at_its_time_and_what_was_known_never_moves(seed
 
 
 def test_an_earlier_copy_dates_a_loss_and_does_not_undo_it():
-    met = meet(copy(2, status=Status.SUSPENDED), copy(1, name="a"), NOW)
+    met = merge(copy(2, status=Status.SUSPENDED), copy(1, name="a"), NOW)
     assert (met.row.status, met.row.name) == ("suspended", "a")
     assert [(each.kind, each.observed_at) for each in met.changes] == [("suspended", copy(2).observed_at)]
 
@@ -53,12 +53,12 @@ def test_an_earlier_copy_dates_a_loss_and_does_not_undo_it():
 def test_live_reads_that_finish_out_of_order_change_nothing():
     stored = copy(1, name="a")
     seen = replace(stored, observed_at=stored.observed_at - timedelta(milliseconds=5))
-    assert meet(stored, seen, stored.observed_at).row is stored
+    assert merge(stored, seen, stored.observed_at).row is stored
 
 
 def test_a_rename_counts_when_it_is_seen_on_a_post_that_gives_no_profile():
     stored = Account(key="x:1", platform="x", observed_at=START, handle="cat", bio="a")
-    met = meet(stored, replace(stored, observed_at=NOW, handle="dog", bio=None, stub=True), NOW)
+    met = merge(stored, replace(stored, observed_at=NOW, handle="dog", bio=None, stub=True), NOW)
     assert (met.row.handle, met.row.bio, met.row.stub) == ("dog", "a", False)
     assert [(each.kind, each.old, each.new) for each in met.changes] == [("renamed", "cat", "dog")]
-    assert not meet(copy(1, handle="cat"), copy(2, handle="alias", stub=True), NOW).changes
+    assert not merge(copy(1, handle="cat"), copy(2, handle="alias", stub=True), NOW).changes

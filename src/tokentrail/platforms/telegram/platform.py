@@ -19,11 +19,11 @@ from tokentrail.model.reading import Reading
 from tokentrail.model.route import Route
 from tokentrail.net.batcher import Batcher
 from tokentrail.net.messages import Rate, Reply, Request, Service
-from tokentrail.platforms.contract import Generator, Provider
+from tokentrail.platforms.contract import Platform, Provider
 from tokentrail.platforms.replies import account, dated, expect_ok, given, mentions_in, one_group, tags_in
 
 if TYPE_CHECKING:
-    from tokentrail.model.cache import Memo
+    from tokentrail.model.cache import Cache
     from tokentrail.net.client import Http
     from tokentrail.platforms.telegram.pages import Card
     from tokentrail.settings import Settings
@@ -40,8 +40,8 @@ class Pages(Provider):
     source_types = frozenset({"name", "invite", "post"})
     probe = f"https://t.me/{_KNOWN_CHANNEL}"
 
-    def __init__(self, http: Http, settings: Settings, memo: Memo) -> None:
-        super().__init__(http, settings, memo)
+    def __init__(self, http: Http, settings: Settings, cache: Cache) -> None:
+        super().__init__(http, settings, cache)
         # Blank cards that come together share one look at the known channel.
         self._checks = Batcher(self._check_served, size=100, http=http)
 
@@ -157,4 +157,4 @@ def _venue(route: Route, card: Card, key: str) -> Venue:
     )
 
 
-GENERATOR = Generator(providers=(Pages,))
+PLATFORM = Platform(providers=(Pages,))

@@ -14,8 +14,8 @@ from tokentrail.model.reading import Reading
 from tokentrail.model.route import Route
 from tokentrail.net.limits import Slots
 from tokentrail.net.messages import Rate, Reply, Request, Service
-from tokentrail.net.priority import urgency
-from tokentrail.platforms.contract import Generator, Provider
+from tokentrail.net.priority import request_priority
+from tokentrail.platforms.contract import Platform, Provider
 from tokentrail.platforms.counts import metrics, promised
 from tokentrail.platforms.replies import (
     Name,
@@ -33,7 +33,7 @@ from tokentrail.platforms.replies import (
 )
 
 if TYPE_CHECKING:
-    from tokentrail.model.cache import Memo
+    from tokentrail.model.cache import Cache
     from tokentrail.net.client import Http
     from tokentrail.settings import Settings
 
@@ -105,8 +105,8 @@ class Rest(Provider):
     source_types = frozenset({"repository", "owner"})
     probe = "https://github.com/python/cpython"
 
-    def __init__(self, http: Http, settings: Settings, memo: Memo) -> None:
-        super().__init__(http, settings, memo)
+    def __init__(self, http: Http, settings: Settings, cache: Cache) -> None:
+        super().__init__(http, settings, cache)
         self._line = Slots()
 
     async def read(self, route: Route) -> Reading:
@@ -124,7 +124,7 @@ class Rest(Provider):
     async def _get(self, path: str) -> Reply:
         request = Request(url=GITHUB.base_url + path, service=GITHUB, headers=_HEADERS, follow=False)
         # GitHub asks for one call at a time, and counts parallel ones against a secondary limit.
-        await self._line.enter(GITHUB.name, 1, max(urgency.get().patience, 1))
+        await self._line.enter(GITHUB.name, 1, max(request_priority.get().patience, 1))
         try:
             return await self.http.fetch(request)
         finally:
@@ -217,4 +217,4 @@ def _content(repository: _Repository) -> Content:
     )
 
 
-GENERATOR = Generator(providers=(Rest,))
+PLATFORM = Platform(providers=(Rest,))
