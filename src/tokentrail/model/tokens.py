@@ -11,7 +11,9 @@ from tokentrail.model.route import Kind
 from tokentrail.model.status import Status
 
 MAX_ENTRIES = 16
-LaunchSource = Literal["creation", "first_transfer", "seen"]
+LaunchSource = Literal["chain", "creation", "first_transfer", "first_pool", "seen"]
+MetadataState = Literal["read", "unread", "none"]
+Timing = Literal["launch", "added", "undated"]
 
 
 class Priority(IntEnum):
@@ -27,10 +29,27 @@ class Token(Revised, kw_only=True):
     description: str | None = None
     image: str | None = None
     creator: str | None = None
+    """Where `signer` is set, only ever a wallet that signed the launch."""
+    signer: str | None = None
+    """The wallet that signed the launch. None while the transaction is unknown."""
+    named_creator: str | None = None
+    """The wallet that the launch names as its creator, which need not have signed."""
     uri: str | None = None
+    metadata: MetadataState | None = None
+    """Whether the launch metadata is read. None in a row of format 1: use `metadata_state`."""
     source: str
     launched_at: datetime | None = None
     launch_source: LaunchSource | None = None
+    slot: int | None = None
+    position: int | None = None
+    """The place of the launch's transaction in its slot."""
+    launchpad: str | None = None
+    signature: str | None = None
+    quote_mint: str | None = None
+    first_buy: int | None = None
+    """What the launch's own transaction spent on the token, in raw units of the quote."""
+    curve: str | None = None
+    """The address of the bonding curve or first pool."""
     launch_learned_at: datetime | None = None
     """Set when the launch time came to be known only after this row was stored."""
     creator_learned_at: datetime | None = None
@@ -64,6 +83,8 @@ class Entry(Declared, kw_only=True):
     field: str
     raw: str
     source: str
+    timing: Timing | None = None
+    """Since when the link was public. None in a row of format 1: use `timing_of`."""
     url: str | None = None
     target: str | None = None
     target_at: datetime
@@ -110,3 +131,21 @@ class Link(Declared, kw_only=True):
     other_mint: str | None = None
     ended_at: datetime | None = None
     """When a later attempt or a resolved account took its place. It stays for as-of reads."""
+
+
+def metadata_state(token: Token) -> MetadataState:
+    """`none` says that the token has no launch metadata. With `unread`, its links may be incomplete."""
+    return token.metadata or ("read" if token.source == "metadata" else "unread")
+
+
+def timing_of(entry: Entry, token: Token) -> Timing:
+    """Both rows must be as of the same time.
+
+    `launch` ranks from the token's launch, and `added` from `declared_at`. `undated` ranks by launch,
+    enters as-of answers at `declared_at`, and makes the ranks that it touches uncertain.
+    """
+    if entry.timing:
+        return entry.timing
+    if entry.declared_at == token.launched_at:
+        return "launch"
+    return "added" if entry.recorded_at > token.recorded_at else "undated"

@@ -4,11 +4,12 @@ from datetime import datetime, timedelta
 from hashlib import blake2b
 from typing import Any
 
+from tokentrail.model.launch import LAUNCH_FACTS, launch_time
 from tokentrail.model.route import Route, Unparseable
 from tokentrail.model.status import Status
 from tokentrail.model.times import utc
 from tokentrail.model.token_input import TokenInput
-from tokentrail.model.tokens import Entry, LaunchSource, Priority, Token
+from tokentrail.model.tokens import Entry, Priority, Token
 from tokentrail.platforms.fields import link_values
 from tokentrail.platforms.routing import route
 
@@ -17,7 +18,7 @@ _LONGEST_TEXT = 10_000
 
 
 def new_token(token_input: TokenInput, now: datetime, priority: Priority) -> Token:
-    launched_at, launch_source = _launch(token_input)
+    launched_at, launch_source = launch_time(token_input)
     image = _cut(token_input.image)
     return Token(
         mint=token_input.mint,
@@ -30,6 +31,10 @@ def new_token(token_input: TokenInput, now: datetime, priority: Priority) -> Tok
         source=token_input.source,
         launched_at=launched_at,
         launch_source=launch_source,
+        slot=token_input.slot,
+        position=token_input.position,
+        signer=token_input.signer,
+        **{name: getattr(token_input, name) for name in LAUNCH_FACTS},
         first_transfer_at=token_input.first_transfer_at and utc(token_input.first_transfer_at),
         recorded=True,
         live=priority is Priority.LAUNCH or bool(launched_at and abs(now - launched_at) < _JUST_LAUNCHED),
@@ -79,14 +84,6 @@ def routed_fields(routed: Route | Unparseable) -> dict[str, Any]:
 
 def route_of(entry: Entry) -> Route | Unparseable:
     return route(entry.moved_to) if entry.moved_to else route(entry.raw, entry.field)
-
-
-def _launch(token_input: TokenInput) -> tuple[datetime | None, LaunchSource | None]:
-    if token_input.created_at:
-        return utc(token_input.created_at), "creation"
-    if token_input.first_transfer_at:
-        return utc(token_input.first_transfer_at), "first_transfer"
-    return (utc(token_input.seen_at), "seen") if token_input.seen_at else (None, None)
 
 
 def _cut(text: str | None) -> str | None:

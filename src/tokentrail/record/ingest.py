@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from tokentrail.model.errors import ConflictError
 from tokentrail.model.history import Change
+from tokentrail.model.launch import better_launch
 from tokentrail.model.revision import amend, revise
 from tokentrail.model.schedule import LISTINGS, Schedule
 from tokentrail.model.token_input import TokenInput
@@ -21,7 +22,7 @@ from tokentrail.store.base import until_no_conflict
 from tokentrail.store.query import CompareAndSwap, Delete, Insert, InsertIfAbsent, OneOf, Op
 from tokentrail.store.tables import CHANGES, ENTRIES, LINKS, PENDING_LOOKUPS, SCHEDULE, TOKENS
 
-_FILLED_LATER = ("name", "symbol", "description", "image", "creator", "uri", "first_transfer_at")
+_FILLED_LATER = ("name", "symbol", "description", "image", "uri")
 
 
 class Ingested(Struct, frozen=True):
@@ -156,10 +157,10 @@ def _redates(before: Ingested, after: Ingested) -> bool:
 
 def _filled_token(stored: Token, seen: Token, now: datetime) -> Token:
     values = {name: getattr(seen, name) for name in _FILLED_LATER if getattr(stored, name) is None}
+    values |= better_launch(stored, seen)
     if stored.launched_at is None:
-        values |= {"launched_at": seen.launched_at, "launch_source": seen.launch_source}
         values["launch_learned_at"] = seen.launched_at and now
-    if values.get("creator"):
+    if values.get("creator") not in (None, stored.creator):
         values["creator_learned_at"] = now
     token = revise(stored, now, values)
     return amend(token, image_due_at=now) if token.image and not stored.image else token
