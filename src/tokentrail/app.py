@@ -54,7 +54,7 @@ class App:
 
 def use_domain_lists(settings: Settings) -> None:
     if settings.domain_lists:
-        from tokentrail.platforms.web.kinds import extend_lists
+        from tokentrail.model.domains import extend_lists
 
         extend_lists(settings.domain_lists)
 

@@ -1,15 +1,16 @@
 import pytest
 
+from tokentrail.model import domains
+from tokentrail.model.domains import is_shared_host, owner_domain
 from tokentrail.model.errors import UsageError
+from tokentrail.model.page_url import normalise_url
 from tokentrail.platforms.routing import route
-from tokentrail.platforms.web import kinds
-from tokentrail.platforms.web.urls import is_shared_host, normalise_url, owner_domain
 
 
 @pytest.fixture
 def lists_file(tmp_path):
     yield tmp_path / "domains.txt"
-    kinds._lists.cache_clear()
+    domains._lists.cache_clear()
 
 
 @pytest.mark.parametrize(
@@ -73,7 +74,7 @@ def test_normalising_keeps_what_carries_meaning():
 def test_a_user_s_lists_change_the_kind_but_not_the_target(lists_file):
     before = route("app.moonbox.com/cat")
     lists_file.write_text("[tool]\nhttps://www.MoonBox.com/ # ours\n[site]\nbbc.com\n[shared]\nhostly.io\n")
-    kinds.extend_lists(lists_file)
+    domains.extend_lists(lists_file)
     after = route("app.moonbox.com/cat")
     assert (before.source_type, after.source_type, after.target) == ("web_site", "web_tool", before.target)
     assert route("bbc.com").source_type == "web_site"
@@ -92,5 +93,5 @@ def test_a_bad_list_names_its_fault_and_adds_nothing(lists_file, text, cause):
     if text:
         lists_file.write_text(text)
     with pytest.raises(UsageError, match=cause):
-        kinds.extend_lists(lists_file)
+        domains.extend_lists(lists_file)
     assert route("moonbox.com").source_type == "web_site"

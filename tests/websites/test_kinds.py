@@ -13,7 +13,7 @@ from tokentrail.model import errors
 from tokentrail.model.objects import Text
 from tokentrail.platforms.reader import platform_of
 from tokentrail.platforms.routing import route
-from tokentrail.platforms.web.kinds import KINDS
+from tokentrail.platforms.web.urls import KINDS
 
 URLS = {
     "web_tool": "http://axiom.trade/stories/cat",

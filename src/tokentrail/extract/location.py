@@ -4,8 +4,9 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from tokentrail.model.domains import owner_domain
 from tokentrail.model.errors import UsageError
-from tokentrail.platforms.web.urls import owner_domain, page_address
+from tokentrail.model.page_url import page_address
 
 _HOME = re.compile(r"(?:/[a-z]{2}(?:[-_][a-z]{2})?)?(?:/(?:index|home|default)(?:\.\w+)?)?/*", re.IGNORECASE)
 _HOME_QUERY = re.compile(r"(?:[?&](?:lang|language|locale|hl|ref|v)=[^&]*)*")

@@ -3,12 +3,12 @@
 import re
 from importlib import import_module
 
+from tokentrail.model.domains import has_known_suffix
 from tokentrail.model.route import Route, Unparseable
-from tokentrail.platforms.address import HOST_VARIANT, Address, parse_address
+from tokentrail.model.url import HOST_VARIANT, Address, parse_address
 from tokentrail.platforms.pasting import pieces, split_scheme, trim, visible
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.platforms.shapes import Router
-from tokentrail.platforms.web.urls import has_known_suffix
 
 MAX_LENGTH = 8192
 _MAX_WRAPPERS = 5

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from tokentrail.model.route import Kind, Route
 from tokentrail.model.times import from_ms
-from tokentrail.platforms.address import Address
+from tokentrail.model.url import Address
 
 TEXT = r"\S.*"
 """An id that is free text, such as a query."""

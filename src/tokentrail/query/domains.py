@@ -39,7 +39,7 @@ def name_in_domain(token: Token, domain: str) -> bool | None:
 @lru_cache(maxsize=8192)
 def home_of(page: str) -> tuple[str, str | None]:
     """A page's owner's domain, and the site builder that lends it, if one does."""
-    from tokentrail.platforms.web.urls import is_shared_host, owner_domain
+    from tokentrail.model.domains import is_shared_host, owner_domain
 
     domain = owner_domain(urlsplit(page).hostname or "")
     lender = domain.partition(".")[2]

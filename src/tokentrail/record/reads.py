@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from tokentrail.model.claim import Claim
 from tokentrail.model.errors import ContractError, DeferredError, MaybeGoneError, ReadError, StoreError
 from tokentrail.model.objects import AnyObject, Content
+from tokentrail.model.page_url import normalise_url
 from tokentrail.model.reading import Moved, Reading
 from tokentrail.model.route import Route
 from tokentrail.model.status import GONE, RETRIED, Status
@@ -17,7 +18,6 @@ from tokentrail.model.working import Read, Sighting
 from tokentrail.net.since import since
 from tokentrail.platforms.plan import claim_of, plan_write
 from tokentrail.platforms.reader import Reader
-from tokentrail.platforms.web.urls import normalise_url
 from tokentrail.record.context import Context
 from tokentrail.record.links import predates_launch
 from tokentrail.store.tables import CONTENTS, LINKS

@@ -3,7 +3,7 @@
 import string
 from datetime import datetime
 
-from tokentrail.platforms.address import Address
+from tokentrail.model.url import Address
 from tokentrail.platforms.shapes import TEXT, Shape, Shapes, SourceType, fold_query, id_time, words
 
 _EPOCH_MS = 1314220021721

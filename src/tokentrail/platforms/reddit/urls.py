@@ -1,6 +1,6 @@
 """Reddit's URLs. A post's `handle` is its subreddit; a comment's id is `POST/COMMENT`."""
 
-from tokentrail.platforms.address import Address
+from tokentrail.model.url import Address
 from tokentrail.platforms.shapes import TEXT, Shape, Shapes, SourceType, fold_query
 
 _ID = r"[a-z0-9]{1,13}"

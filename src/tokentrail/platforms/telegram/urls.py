@@ -2,7 +2,7 @@
 
 import re
 
-from tokentrail.platforms.address import Address
+from tokentrail.model.url import Address
 from tokentrail.platforms.shapes import Shape, Shapes, SourceType, words
 
 _NOT_NAMES = words(

@@ -10,10 +10,11 @@ from ada_url import join_url
 from msgspec import Struct
 
 from tokentrail.extract.reader import Page
+from tokentrail.model.domains import owner_domain
 from tokentrail.model.errors import ReadError, TokentrailError
+from tokentrail.model.page_url import normalise_url
 from tokentrail.net.messages import Reply, Request
 from tokentrail.platforms.web.dates import iso_time
-from tokentrail.platforms.web.urls import normalise_url, owner_domain
 from tokentrail.platforms.web.visit import site_host
 
 if TYPE_CHECKING:

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 import msgspec
 from msgspec.structs import replace
 
+from tokentrail.model.domains import is_shared_host, owner_domain
 from tokentrail.model.errors import TokentrailError
+from tokentrail.model.url import is_ip
 from tokentrail.net.messages import Certificate, Reply
 from tokentrail.net.priority import request_priority
-from tokentrail.platforms.address import is_ip
 from tokentrail.platforms.web.rdap import Rdap, Registration
-from tokentrail.platforms.web.urls import is_shared_host, owner_domain
 from tokentrail.platforms.web.urlscan import URLSCAN, Scan, count_technologies, latest_scan
 
 if TYPE_CHECKING:

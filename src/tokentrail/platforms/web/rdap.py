@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from tokentrail.model.errors import FaultError, ReadError
+from tokentrail.model.url import parse_address
 from tokentrail.net.messages import Rate, Request, Service
-from tokentrail.platforms.address import parse_address
 from tokentrail.platforms.replies import decode, expect_ok
 from tokentrail.platforms.web.dates import iso_time
 

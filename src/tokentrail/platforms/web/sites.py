@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from tokentrail.extract.patterns import Pattern
 from tokentrail.extract.reader import Page
 from tokentrail.model.claim import Claim
+from tokentrail.model.domains import owner_domain
 from tokentrail.model.errors import BlockedError, NotFoundError
 from tokentrail.model.objects import Content, Text
 from tokentrail.model.reading import Moved, Reading
@@ -18,7 +19,6 @@ from tokentrail.platforms.replies import moment, one_group, present
 from tokentrail.platforms.web.feeds import fill_from_feed
 from tokentrail.platforms.web.fingerprint import Lookups, fingerprint
 from tokentrail.platforms.web.rdap import Rdap
-from tokentrail.platforms.web.urls import owner_domain
 from tokentrail.platforms.web.visit import Visit, site_host, visit
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta, Raw, Struct, field
 
+from tokentrail.model.domains import owner_domain
 from tokentrail.net.messages import Rate, Request, Service
 from tokentrail.platforms.replies import decode, expect_ok, moment
-from tokentrail.platforms.web.urls import owner_domain
 
 if TYPE_CHECKING:
     from tokentrail.net.client import Http

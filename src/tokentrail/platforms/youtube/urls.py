@@ -1,6 +1,6 @@
 """YouTube's URLs."""
 
-from tokentrail.platforms.address import Address
+from tokentrail.model.url import Address
 from tokentrail.platforms.shapes import TEXT, Shape, Shapes, SourceType, fold_query, words
 
 _VIDEO = r"[\w-]{11}"

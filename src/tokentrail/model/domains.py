@@ -1,13 +1,12 @@
-"""Where a website's URL is from, judged by the domain lists alone."""
+"""Who owns a host, by the Public Suffix List, and what kind of site it is, by the lists in `domains.txt`."""
 
-from functools import cache
+from functools import cache, lru_cache
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from tokentrail.model.errors import UsageError
-from tokentrail.platforms.address import parse_address
-
-KINDS = ("web_tool", "web_social", "web_social_post", "web_directory", "web_reference", "web_site")
+from tokentrail.model.url import is_ip, parse_address
 
 _RANKED = ("site", "shortener", "directory", "tool", "social_post", "social", "reference")
 """A domain on several of these lists takes the first."""
@@ -76,3 +75,46 @@ def list_of(host: str) -> str:
 def shared_hosts() -> set[str]:
     """Hosts that give each customer a subdomain, and that the Public Suffix List lacks."""
     return _lists().shared
+
+
+@cache
+def _suffixes(*, only_icann: bool = False) -> Any:
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList(only_icann=only_icann)
+
+
+def owner_domain(host: str) -> str:
+    """The part of a host that one owner controls: `cat.com` of `a.cat.com`, but all of `cat.vercel.app`."""
+    host = host.lower().rstrip(".")
+    if is_ip(host):
+        return host
+    domain = _registrable(host)
+    # The longest listed parent wins, and it may itself be a subdomain, as `space.z.ai` is.
+    while len(host) > len(domain):
+        label, _, parent = host.partition(".")
+        if label != "www" and parent in shared_hosts():
+            return host
+        host = parent
+    return domain
+
+
+@lru_cache(maxsize=512)  # One read asks this of its host several times.
+def _registrable(host: str) -> str:
+    return _suffixes().privatesuffix(host) or host
+
+
+def is_shared_host(host: str) -> bool:
+    """Whether the owner's domain is lent by a hosting service, and so has no registration of its own."""
+    domain = owner_domain(host)
+    return not is_ip(domain) and _suffixes(only_icann=True).privatesuffix(domain) not in (domain, None)
+
+
+def has_known_suffix(host: str) -> bool:
+    return _is_top_level(host.rpartition(".")[2])
+
+
+@lru_cache(maxsize=4096)
+def _is_top_level(label: str) -> bool:
+    # South Africa lists only its second level.
+    return _suffixes().publicsuffix(f"a.co.{label}", accept_unknown=False) is not None
