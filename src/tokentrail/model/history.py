@@ -42,7 +42,7 @@ class Change(Struct, kw_only=True):
     """The field that changed. For `ownership` the object's key, and for a token's links the target."""
     old: Any = None
     new: Any = None
-    """For `ownership`, both are {"ownership": ..., "other_mint": ...}."""
+    """For `ownership`, both are {"ownership": ..., "other_mint": ...}; `new` may have a link's "found_in" too."""
     platform: str | None = None
     recorded_at: datetime
 

@@ -129,6 +129,8 @@ class Link(Declared, kw_only=True):
     ownership: Ownership | None = None
     """Always set for a token's own site. For a post, bio or channel, None when its text names no mint."""
     other_mint: str | None = None
+    found_in: str | None = None
+    """The URL of the script, JSON file or frame that gave a site's verdict. None if its document did."""
     ended_at: datetime | None = None
     """When a later attempt or a resolved account took its place. It stays for as-of reads."""
 

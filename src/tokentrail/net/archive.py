@@ -29,6 +29,8 @@ class _Capture(NamedTuple):
     outcome: Reply | ReadError
     at: datetime
     evidence: bool
+    repeated: bool = False
+    """Whether the archive of everything has it already."""
 
     def records(self) -> list[bytes]:
         return warc.records(self.url, self.request_body, self.outcome, self.at)
@@ -44,7 +46,7 @@ class _Everything:
 
     def write(self, captures: list[_Capture]) -> None:
         path = self.place if self._is_file else self.place / f"tokentrail-{captures[0].at:%Y-%m-%d}.warc.gz"
-        warc.append(path, [record for capture in captures for record in capture.records()])
+        warc.append(path, [record for each in captures if not each.repeated for record in each.records()])
 
 
 class _Evidence:
@@ -104,14 +106,21 @@ class Archive:
 
     async def keep(self, hop: Hop, outcome: Reply | ReadError, at: datetime, *, evidence: bool) -> None:
         """Returns at once, unless the disk has fallen far behind."""
-        if not (self._everything or (evidence and self._evidence)):
-            return
+        if self._everything or (evidence and self._evidence):
+            await self._queue(_Capture(hop.url, hop.body, outcome, at, evidence))
+
+    async def keep_evidence(self, reply: Reply) -> None:
+        """For a reply that has turned out to be evidence since it came."""
+        if self._evidence:
+            await self._queue(_Capture(reply.url, b"", reply, reply.at, evidence=True, repeated=True))
+
+    async def _queue(self, capture: _Capture) -> None:
         while self._waiting_bytes > _MOST_WAITING_BYTES:
             self._hurry.set()
             self._has_room.clear()
             await self._has_room.wait()
-        self._waiting.append(_Capture(hop.url, hop.body, outcome, at, evidence))
-        self._waiting_bytes += 1000 + (len(outcome.body) if isinstance(outcome, Reply) else 0)
+        self._waiting.append(capture)
+        self._waiting_bytes += 1000 + (len(capture.outcome.body) if isinstance(capture.outcome, Reply) else 0)
         if self._writer is None or self._writer.done():
             self._writer = asyncio.create_task(self._write_waiting())
 

@@ -140,6 +140,11 @@ class Http:
             hop = self._next_hop(request, hop, reply.status, location)
         raise FaultError(f"more than {_MOST_REDIRECTS} redirects")
 
+    async def keep_evidence(self, reply: Reply) -> None:
+        """Archives a reply as `Request.evidence` would have. Of a site's scripts, few prove worth the space."""
+        if self._archive:
+            await self._archive.keep_evidence(reply)
+
     @asynccontextmanager
     async def websocket(self, service: Service) -> AsyncIterator[ClientWebSocketResponse]:
         """A socket to the service's `base_url`. Frames are not archived."""

@@ -12,7 +12,17 @@ from tokentrail.record.entries import route_of
 from tokentrail.store.query import CompareAndSwap, Insert, InsertIfAbsent, Op
 from tokentrail.store.tables import LINKS, MARKS
 
-_SEEN_THEN = ("link_depth", "root", "observed_at", "status", "handle", "metrics", "ownership", "other_mint")
+_SEEN_THEN = (
+    "link_depth",
+    "root",
+    "observed_at",
+    "status",
+    "handle",
+    "metrics",
+    "ownership",
+    "other_mint",
+    "found_in",
+)
 _ANNOUNCED_WITHIN = timedelta(minutes=10)
 
 
@@ -107,9 +117,10 @@ def _announces(link: Link, entry: Entry) -> bool:
 def _link(token: Token, entries: list[Entry], sighting: Sighting, now: datetime) -> Link:
     first = min(entries, key=lambda entry: entry.declared_at)
     ownership, other_mint = judge(sighting, token.mint)
+    found_in = sighting.claim.source(token.mint) if sighting.claim else None
     # A site, a bio or a channel's description can be rewritten for the launch. A post cannot.
     if (sighting.type != "content" or sighting.platform == "web") and predates_launch(sighting, token):
-        ownership, other_mint = Ownership.UNSEEN, None
+        ownership, other_mint, found_in = Ownership.UNSEEN, None, None
     return Link(
         mint=token.mint,
         target=first.target or "",
@@ -129,4 +140,5 @@ def _link(token: Token, entries: list[Entry], sighting: Sighting, now: datetime)
         metrics=sighting.metrics,
         ownership=ownership,
         other_mint=other_mint,
+        found_in=found_in,
     )

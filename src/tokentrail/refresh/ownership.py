@@ -61,7 +61,7 @@ async def _changes(context: Context, sighting: Sighting, links: list[Link], now:
     where = {"subject": OneOf(list(standing)), "type": "token", "kind": "ownership", "field": sighting.object}
     for earlier in await context.store.find(CHANGES, where):
         if earlier.observed_at >= standing[earlier.subject][0]:
-            standing[earlier.subject] = (earlier.observed_at, earlier.new)
+            standing[earlier.subject] = (earlier.observed_at, _verdict_of(earlier))
     changes = []
     for mint, (since, old) in standing.items():
         new = _verdict(*judge(sighting, mint))
@@ -70,6 +70,8 @@ async def _changes(context: Context, sighting: Sighting, links: list[Link], now:
             new["ownership"] is None and old["ownership"] == Ownership.UNSEEN
         )
         if since < sighting.observed_at and new != old and not says_nothing:
+            if sighting.claim and (found_in := sighting.claim.source(mint)):
+                new["found_in"] = found_in
             change = Change(
                 subject=mint,
                 type="token",
@@ -83,6 +85,11 @@ async def _changes(context: Context, sighting: Sighting, links: list[Link], now:
             )
             changes.append(change)
     return changes
+
+
+def _verdict_of(change: Change) -> dict[str, str | None]:
+    """A bundle's URL changes with each release of a site, which is no news."""
+    return {name: value for name, value in change.new.items() if name != "found_in"}
 
 
 def _verdict(ownership: Ownership | None, other_mint: str | None) -> dict[str, str | None]:
