@@ -116,7 +116,7 @@ def test_a_source_type_without_a_generator_is_reported(monkeypatch):
         generator = platform_of(platform)
         return replace(generator, providers=()) if platform == "discord" else generator
 
-    monkeypatch.setattr(reader, "generator_of", without_providers)
+    monkeypatch.setattr(reader, "platform_of", without_providers)
     assert uncovered_source_types() == ["discord:invite"]
 
 
@@ -195,7 +195,7 @@ async def test_the_example_in_the_docs_reads_a_profile():
     where = Route(platform="purr", kind="account", source_type="profile", id="cat", target="cat", url="cat")
     async with open_rig() as rig:
         rig.reply("/purr/users/cat", {"id": "7", "name": "Cat", "fans": "12"})
-        [provider] = names["GENERATOR"].providers
+        [provider] = names["PLATFORM"].providers
         [group] = (await provider(rig.http, None, None).read(where)).groups
     assert (group.creator.key, group.creator.metrics_latest) == ("purr:7", {"fans": 12})
 

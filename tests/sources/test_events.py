@@ -19,7 +19,11 @@ def parse(**changes):
 def test_a_plain_event():
     message = parse()
     assert (message.mint, message.buy_usd, message.sell_usd, message.event_id) == (mint(), 12.5, 0, "7")
-    assert (message.seed.symbol, message.seed.first_transfer_at, message.seed.complete) == (
+    assert (
+        message.token_input.symbol,
+        message.token_input.first_transfer_at,
+        message.token_input.complete,
+    ) == (
         "CAT",
         None,
         False,
@@ -43,12 +47,14 @@ def test_an_unusable_amount_is_unknown_and_the_event_still_counts(amount):
     ],
 )
 def test_times_in_any_unit(at):
-    assert parse(firstTransferAt=at).seed.first_transfer_at == datetime(2026, 3, 1, 0, 0, 0, 500_000, UTC)
+    assert parse(firstTransferAt=at).token_input.first_transfer_at == datetime(
+        2026, 3, 1, 0, 0, 0, 500_000, UTC
+    )
 
 
 def test_link_fields_spare_the_lookup_even_when_empty():
-    assert parse(twitter="@cat").seed.links == [("twitter", "@cat")]
-    assert (parse(twitter="").seed.complete, parse(twitter="").seed.links) == (True, [])
+    assert parse(twitter="@cat").token_input.links == [("twitter", "@cat")]
+    assert (parse(twitter="").token_input.complete, parse(twitter="").token_input.links) == (True, [])
 
 
 def test_mapped_fields():

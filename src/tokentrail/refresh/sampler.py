@@ -6,7 +6,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from tokentrail.concurrency.pool import for_each
-from tokentrail.model.merge import Merged
+from tokentrail.model.merge import Merged, merge
 from tokentrail.model.objects import Account, AnyObject, Content
 from tokentrail.model.retries import Scope
 from tokentrail.model.route import Route
@@ -101,13 +101,13 @@ class Sampler:
     async def _write(self, read: Read, objects: list[AnyObject], tasks: list[RefreshTask]) -> int:
         opened = {(task.type, task.key): task.opened_at for task in tasks}
 
-        def merge(stored: AnyObject, seen: AnyObject, now: datetime) -> Merged:
+        def merged(stored: AnyObject, seen: AnyObject, now: datetime) -> Merged:
             if opened_at := opened.get((stored.type, stored.key)):
                 return merge_sample(stored, seen, now, opened_at)
             return merge(stored, replace(seen, metrics_latest=None, metrics_at=None), now)
 
         now = self._context.clock()
-        ops: list[Op] = await object_ops(self._context.store, objects, now, merge)
+        ops: list[Op] = await object_ops(self._context.store, objects, now, merged)
         # A new token may be linked from this read, as long as all that it saw is stored.
         if {each.object for each in read.sightings} <= {each.key for each in objects}:
             ops += (
