@@ -373,7 +373,7 @@ def _fill_sqlite(path: str, rows: Iterator[dict]) -> None:
         for batch in rows:
             for table, each in batch.items():
                 layout = layout_of(table)
-                connection.executemany(layout.put, map(layout.parameters, each))
+                connection.executemany(layout.upsert, map(layout.parameters, each))
         for _, sql in indexes:
             connection.execute(sql)
         connection.execute("COMMIT")

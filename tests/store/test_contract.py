@@ -14,11 +14,12 @@ from tokentrail.model.errors import ConflictError, StoreError
 from tokentrail.model.history import Change, FlowEvent
 from tokentrail.model.revision import amend, revise
 from tokentrail.model.times import to_ms
-from tokentrail.model.working import KeyValue
+from tokentrail.model.working import KeyValue, Spend
 from tokentrail.settings import Settings
 from tokentrail.store.base import until_no_conflict
 from tokentrail.store.query import (
     PRESENT,
+    Add,
     CompareAndSwap,
     Delete,
     Insert,
@@ -27,7 +28,7 @@ from tokentrail.store.query import (
     Range,
     Upsert,
 )
-from tokentrail.store.tables import CHANGES, CONTENTS, FLOW_EVENTS, KEY_VALUES, TOKENS
+from tokentrail.store.tables import CHANGES, CONTENTS, FLOW_EVENTS, KEY_VALUES, SPEND, TOKENS
 
 
 async def mints(store, where=None):
@@ -80,6 +81,17 @@ async def test_each_kind_of_write(store):
     await store.write([Upsert(TOKENS, token("b", name="put")), Delete(TOKENS, {"mint": "a"})])
     await store.write([])
     assert await store.find(TOKENS, {}) == [token("b", name="put")]
+
+
+async def test_add_inserts_a_row_or_adds_to_its_counts(store):
+    def add(service, calls):
+        return Add(
+            SPEND, Spend(day="d", service=service, calls=calls, items=calls, usd=0.5), ("calls", "usd")
+        )
+
+    await store.write([add("a", 1), add("b", 5), add("a", 2)])
+    await asyncio.gather(*(store.write([add("b", -1)]) for _ in range(3)))
+    assert await store.values(SPEND, ["calls", "items", "usd"], {}, ["service"]) == [(3, 1, 1.0), (2, 5, 2.0)]
 
 
 async def test_operations_apply_in_order_and_none_after_a_conflict(store):

@@ -4,13 +4,14 @@ import asyncio
 import random
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
+from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 from tokentrail.model.errors import ConflictError
 from tokentrail.store.query import OneOf, Op, Row, Selection, Table, Where
 
 T = TypeVar("T")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _CONFLICT_TRIES = 60
 _LONGEST_PAUSE_SECONDS = 0.1
 
@@ -39,7 +40,7 @@ class Store(ABC):
     def scan(
         self, table: Table[Row], where: Where, order: Sequence[str] = (), batch: int = 1000
     ) -> AsyncIterator[list[Row]]:
-        """Streams any number of rows."""
+        """Streams any number of rows, and holds no snapshot: a row that is written meanwhile may be missed."""
 
     @abstractmethod
     async def values(
@@ -69,6 +70,14 @@ class Store(ABC):
     @abstractmethod
     async def size(self) -> int:
         """Bytes on disk."""
+
+    @abstractmethod
+    async def backup(self, path: Path) -> None:
+        """Writes the store to an SQLite file, while others write to it. The file appears whole or not at all."""
+
+    @abstractmethod
+    async def reclaim(self) -> None:
+        """Gives the space of deleted rows back to the file system, and needs next to none to do so."""
 
     @abstractmethod
     async def close(self) -> None: ...

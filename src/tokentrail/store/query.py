@@ -22,13 +22,17 @@ class Index:
 
 @dataclass(frozen=True, eq=False)
 class Table(Generic[Row]):
-    """A query may name the fields of the key, of an index, and those in `columns`."""
+    """A query may name any scalar field, and `data.NAME` where an index does."""
 
     name: str
     row: type[Row]
     key: tuple[str, ...]
     indexes: tuple[Index, ...] = ()
     columns: tuple[str, ...] = ()
+    """Unused."""
+    clustered: bool = False
+    """SQLite keeps the rows in their key's order (WITHOUT ROWID), which saves a copy of the key. It pays for
+    rows of under some 300 bytes with few indexes, since each index then carries the whole key."""
     unread: tuple[str, ...] = ()
 
     def without(self, *names: str) -> "Table[Row]":
@@ -100,9 +104,17 @@ class CompareAndSwap(Struct, frozen=True):
     version: int
 
 
+class Add(Struct, frozen=True):
+    """Inserts the row or, if its key is taken, adds these fields' numbers to the stored row's."""
+
+    table: Table[Any]
+    row: Any
+    fields: tuple[str, ...]
+
+
 class Delete(Struct, frozen=True):
     table: Table[Any]
     where: Where
 
 
-Op = Insert | InsertIfAbsent | Upsert | CompareAndSwap | Delete
+Op = Insert | InsertIfAbsent | Upsert | CompareAndSwap | Add | Delete

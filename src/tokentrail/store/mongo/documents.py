@@ -52,10 +52,10 @@ class Shape:
         }
         """The fields that hold a time."""
 
-    def document(self, row: Any) -> RawBSONDocument:
+    def document(self, row: Any, without: Collection[str] = ()) -> RawBSONDocument:
         try:
-            fields = msgspec.to_builtins(row, builtin_types=(datetime,), str_keys=True)
-            for name in self.omitted(row):
+            fields = msgspec.to_builtins(row, builtin_types=(datetime, bytes), str_keys=True)
+            for name in (*self.omitted(row), *without):
                 del fields[name]
             try:
                 encoded = bson.encode(fields)

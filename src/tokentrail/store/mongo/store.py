@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from copy import copy
 from functools import partial
+from pathlib import Path
 from typing import Any, Self
 
 from pymongo.asynchronous.database import AsyncDatabase
@@ -17,6 +18,7 @@ from tokentrail.store.mongo.reads import MongoReads
 from tokentrail.store.mongo.writer import Writer
 from tokentrail.store.query import OneOf, Op, Row, Table, Where
 from tokentrail.store.servers import public_name
+from tokentrail.store.tables import TABLES
 
 
 class MongoStore(MongoReads):
@@ -59,6 +61,20 @@ class MongoStore(MongoReads):
         if (lane := (table.name, *fields)) not in self._lookups:
             self._lookups[lane] = Convoy(partial(self._look_up, table, fields))
         return await self._lookups[lane].ask(key)
+
+    async def backup(self, path: Path) -> None:
+        from tokentrail.store.mongo.backup import backup
+
+        await backup(self, path)
+
+    async def reclaim(self) -> None:
+        try:
+            existing = await self.database.list_collection_names()
+            for table in TABLES:
+                if table.name in existing:
+                    await self.database.command("compact", table.name, force=True)
+        except PyMongoError as fault:
+            raise StoreError(f"cannot compact the store at {self.name}: {reason_of(fault)}") from None
 
     async def close(self) -> None:
         await self._writer.close()

@@ -5,19 +5,19 @@ One thread is enough: SQLite's threads share a lock on memory, and two busy ones
 """
 
 import asyncio
-import sqlite3
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import apsw
 import msgspec
 
 from tokentrail.store.base import Store
 from tokentrail.store.query import Op, Row, Table, Where
 from tokentrail.store.sqlite.connection import connect
-from tokentrail.store.sqlite.layout import layout_of, quoted
-from tokentrail.store.sqlite.reads import SqliteReads, select
+from tokentrail.store.sqlite.layout import layout_of, quoted, select
+from tokentrail.store.sqlite.reads import SqliteReads
 
 _decode_rows = msgspec.json.Decoder(list[tuple[Any, ...]]).decode
 
@@ -26,10 +26,16 @@ class Aside(SqliteReads):
     def __init__(self, path: Path, store: Store) -> None:
         self.path, self._store = path, store
         self._thread = ThreadPoolExecutor(1, "tokentrail-read")
-        self._connection: sqlite3.Connection | None = None
+        self._connection: apsw.Connection | None = None
 
     async def write(self, ops: Sequence[Op]) -> None:
         await self._store.write(ops)
+
+    async def backup(self, path: Path) -> None:
+        await self._store.backup(path)
+
+    async def reclaim(self) -> None:
+        await self._store.reclaim()
 
     async def find(
         self,
@@ -41,8 +47,8 @@ class Aside(SqliteReads):
     ) -> list[Row]:
         if order or limit is not None or offset:
             return await self._store.find(table, where, order, limit, offset)
-        ((docs,),) = await self._all(*select("CAST(group_concat(doc) AS BLOB)", table, where))
-        return layout_of(table).decode_list(b"[%b]" % docs) if docs else []
+        layout = layout_of(table)
+        return list(map(layout.decode, await self.plain_values(table, layout.fields, where)))
 
     async def plain_values(
         self, table: Table[Any], fields: Sequence[str], where: Where
@@ -61,7 +67,7 @@ class Aside(SqliteReads):
     async def _all(self, sql: str, values: list[Any]) -> list[tuple[Any, ...]]:
         try:
             return await asyncio.get_running_loop().run_in_executor(self._thread, self._fetch, sql, values)
-        except sqlite3.Error as fault:
+        except apsw.Error as fault:
             raise self._unreadable(fault) from None
 
     def _fetch(self, sql: str, values: list[Any]) -> list[tuple[Any, ...]]:

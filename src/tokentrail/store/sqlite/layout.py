@@ -1,16 +1,15 @@
-"""How a table lies in SQLite: each row whole as JSON in `doc`, beside the columns that queries name."""
+"""How a table lies in SQLite: its schema and statements, with a column for each field of its rows."""
 
 from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
-from functools import cache
-from operator import attrgetter
-from types import GenericAlias
-from typing import Any, get_args
+from functools import cache, cached_property
+from typing import Any
 
 import msgspec
 
-from tokentrail.model.times import from_ms, to_ms
+from tokentrail.model.times import to_ms
 from tokentrail.store.query import OneOf, Range, Table, Where
+from tokentrail.store.sqlite.columns import Column, column_of, row_decoder, row_encoder, values_decoder
 
 _encode = msgspec.json.Encoder().encode
 _COMPARISONS = (("gt", ">"), ("ge", ">="), ("lt", "<"), ("le", "<="))
@@ -23,62 +22,65 @@ def quoted(names: Sequence[str]) -> str:
 class Layout:
     def __init__(self, table: Table[Any]) -> None:
         self.table = table
-        indexed = [name for index in table.indexes for name in index.fields]
-        names = dict.fromkeys([*table.key, *indexed, *table.columns])
-        self._plain = [name for name in names if "." not in name]
-        self._in_data = [name.removeprefix("data.") for name in names if "." in name]
-        self.columns = [*self._plain, *(f"data.{name}" for name in self._in_data)]
-        types = {field.name: field.type for field in msgspec.structs.fields(table.row)}
-        self._types = {name: (types[name], *get_args(types[name])) for name in self._plain}
-        self._times = [at for at, name in enumerate(self._plain) if datetime in self._types[name]]
-        self._get = attrgetter(*self._plain, self._plain[0])
-        self.decode: Callable[[str], Any] = msgspec.json.Decoder(table.row).decode
-        self.decode_list: Callable[[bytes], Any] = msgspec.json.Decoder(GenericAlias(list, table.row)).decode
+        fields = {
+            each.name: each for each in msgspec.structs.fields(table.row) if each.name not in table.unread
+        }
+        self.fields = list(dict.fromkeys([*(name for name in table.key if name in fields), *fields]))
+        """What `decode` takes, in order."""
+        self.columns = {name: column_of(fields[name]) for name in self.fields}
+        for name in (name for index in table.indexes for name in index.fields if "." in name):
+            outer, _, inner = name.partition(".")
+            self.columns[name] = Column(outer, "", store=f"{{0}}.get({inner!r})")
+        self._decoders: dict[tuple[str, ...], Callable[[Sequence[Any]], tuple[Any, ...]]] = {}
 
-        into = f"INTO {table.name} ({quoted(self.columns)}, doc) VALUES ({'?, ' * len(self.columns)}?)"
+        names = list(self.columns)
+        self.selected = quoted(self.fields)
+        self._insert = f"INSERT INTO {table.name} ({quoted(names)}) VALUES ({', '.join('?' * len(names))})"
         # By number, so that an update takes the same parameters as an insert and the key is not rewritten.
-        numbered = [f"[{name}] = ?{at}" for at, name in enumerate([*self.columns, "doc"], 1)]
-        keyed, others = numbered[: len(table.key)], ", ".join(numbered[len(table.key) :])
-        self.by_key = f"SELECT doc FROM {table.name} WHERE {' AND '.join(keyed)}"
-        self.ensure = f"INSERT {into} ON CONFLICT DO NOTHING"
-        self.put = f"INSERT {into} ON CONFLICT ({quoted(table.key)}) DO UPDATE SET {others}"
-        self.swap = (
-            f"UPDATE {table.name} SET {others} WHERE {' AND '.join(keyed)} AND version = ?{len(numbered) + 1}"
+        numbered = [f"[{name}] = ?{at}" for at, name in enumerate(names, 1)]
+        keyed, others = " AND ".join(numbered[: len(table.key)]), ", ".join(numbered[len(table.key) :])
+        self.by_key = f"SELECT {self.selected} FROM {table.name} WHERE {keyed}"
+        self.insert_if_absent = f"{self._insert} ON CONFLICT DO NOTHING"
+        self.upsert = (
+            f"{self._insert} ON CONFLICT DO UPDATE SET {others}" if others else self.insert_if_absent
+        )
+        self.compare_and_swap = (
+            f"UPDATE {table.name} SET {others} WHERE {keyed} AND version = ?{len(names) + 1}"
         )
 
-    def parameters(self, row: Any) -> list[Any]:
-        values = list(self._get(row)[:-1])
-        for at in self._times:
-            if values[at] is not None:
-                values[at] = to_ms(values[at])
-        for name in self._in_data:
-            values.append(row.data.get(name))
-        values.append(_encode(row).decode())
-        return values
+    @cached_property
+    def parameters(self) -> Callable[[Any], tuple[Any, ...]]:
+        return row_encoder(list(self.columns.values()))
+
+    @cached_property
+    def decode(self) -> Callable[[Sequence[Any]], Any]:
+        return row_decoder(self.table.row, [self.columns[name] for name in self.fields])
+
+    def add(self, fields: Sequence[str]) -> str:
+        sums = ", ".join(f"[{name}] = [{name}] + excluded.[{name}]" for name in fields)
+        return f"{self._insert} ON CONFLICT DO UPDATE SET {sums}"
 
     def restored(self, fields: Sequence[str], rows: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
-        """Column values as the rows hold them."""
-        casts: list[tuple[int, Callable[[Any], Any]]] = [
-            (at, from_ms if datetime in types else bool)
-            for at, name in enumerate(fields)
-            if datetime in (types := self._types.get(name, ())) or bool in types
-        ]
-        if not casts or not rows:
+        """Column values as the rows hold them. Values past the fields, such as a count, stay as they are."""
+        if not rows or all(self.columns[name].load == "{0}" for name in fields):
             return rows
-        columns: list[Sequence[Any]] = list(zip(*rows, strict=True))
-        for at, cast in casts:
-            columns[at] = [None if value is None else cast(value) for value in columns[at]]
-        return list(zip(*columns, strict=True))
+        names = (*fields, *[""] * (len(rows[0]) - len(fields)))
+        if names not in self._decoders:
+            self._decoders[names] = values_decoder([self.columns.get(name, Column("", "")) for name in names])
+        return list(map(self._decoders[names], rows))
 
     def fits_json(self, fields: Sequence[str]) -> bool:
-        """SQLite rounds a float when it writes JSON."""
-        return all(name in self._types and float not in self._types[name] for name in fields)
+        """SQLite may round a float when it writes JSON, and cannot write bytes."""
+        return all(self.columns[name].sql_type in ("INTEGER", "TEXT") for name in fields)
 
-    def schema(self) -> list[str]:
-        name = self.table.name
-        statements = [
-            f"CREATE TABLE {name} ({quoted(self.columns)}, doc TEXT NOT NULL, UNIQUE ({quoted(self.table.key)}))"
-        ]
+    def create_table(self) -> str:
+        columns = ", ".join(f"[{name}] {each.sql_type}".strip() for name, each in self.columns.items())
+        key = quoted(self.table.key)
+        ending = f"PRIMARY KEY ({key})) WITHOUT ROWID" if self.table.clustered else f"UNIQUE ({key}))"
+        return f"CREATE TABLE {self.table.name} ({columns}, {ending}"
+
+    def create_indexes(self) -> list[str]:
+        name, statements = self.table.name, []
         for number, index in enumerate(self.table.indexes):
             only = f" WHERE [{index.only_with}] IS NOT NULL" if index.only_with else ""
             if index.only_positive:
@@ -92,6 +94,21 @@ def layout_of(table: Table[Any]) -> Layout:
     return Layout(table)
 
 
+def select(
+    what: str,
+    table: Table[Any],
+    where: Where,
+    order: Sequence[str] = (),
+    limit: int | None = None,
+    offset: int = 0,
+) -> tuple[str, list[Any]]:
+    clause, values = where_clause(where)
+    sql = f"SELECT {what} FROM {table.name}{clause}{order_clause(order)}"
+    if limit is None and not offset:
+        return sql, values
+    return f"{sql} LIMIT ? OFFSET ?", [*values, -1 if limit is None else limit, offset]
+
+
 def where_clause(where: Where) -> tuple[str, list[Any]]:
     terms: list[str] = []
     values: list[Any] = []
@@ -99,7 +116,8 @@ def where_clause(where: Where) -> tuple[str, list[Any]]:
         if wanted is None:
             terms.append(f"[{name}] IS NULL")
         elif isinstance(wanted, OneOf):
-            terms.append(f"[{name}] IN (SELECT value FROM json_each(?))")
+            value = "unhex(value)" if bytes in map(type, wanted.values) else "value"
+            terms.append(f"[{name}] IN (SELECT {value} FROM json_each(?))")
             values.append(json_list(wanted.values))
         elif isinstance(wanted, Range):
             bounds = [
@@ -115,8 +133,10 @@ def where_clause(where: Where) -> tuple[str, list[Any]]:
 
 
 def json_list(values: Collection[Any]) -> str:
-    timed = datetime in map(type, values)
-    return _encode(list(map(bound, values) if timed else values)).decode()
+    """Bytes are written in hexadecimal."""
+    if not {datetime, bytes}.isdisjoint(map(type, values)):
+        values = [value.hex() if type(value) is bytes else bound(value) for value in values]
+    return _encode(list(values)).decode()
 
 
 def order_clause(order: Sequence[str]) -> str:

@@ -1,17 +1,18 @@
 """The SQLite store's reads, as SQL."""
 
-import sqlite3
 from abc import abstractmethod
 from collections.abc import AsyncIterator, Sequence
-from contextlib import closing
+from contextlib import aclosing
 from pathlib import Path
 from typing import Any
+
+import apsw
 
 from tokentrail.model.errors import StoreError
 from tokentrail.store.base import Store
 from tokentrail.store.query import Row, Selection, Table, Where
-from tokentrail.store.sqlite.connection import connect
-from tokentrail.store.sqlite.layout import bound, json_list, layout_of, order_clause, quoted, where_clause
+from tokentrail.store.sqlite.layout import bound, json_list, layout_of, quoted, select, where_clause
+from tokentrail.store.sqlite.scan import scan
 
 
 class SqliteReads(Store):
@@ -20,8 +21,8 @@ class SqliteReads(Store):
 
     async def get(self, table: Table[Row], *key: Any) -> Row | None:
         layout = layout_of(table)
-        docs = await self._all(layout.by_key, list(map(bound, key)))
-        return layout.decode(docs[0][0]) if docs else None
+        rows = await self._all(layout.by_key, list(map(bound, key)))
+        return layout.decode(rows[0]) if rows else None
 
     async def find(
         self,
@@ -31,20 +32,19 @@ class SqliteReads(Store):
         limit: int | None = None,
         offset: int = 0,
     ) -> list[Row]:
-        decode = layout_of(table).decode
-        return [decode(doc) for (doc,) in await self._all(*select("doc", table, where, order, limit, offset))]
+        layout = layout_of(table)
+        rows = await self._all(*select(layout.selected, table, where, order, limit, offset))
+        return list(map(layout.decode, rows))
 
     async def scan(
         self, table: Table[Row], where: Where, order: Sequence[str] = (), batch: int = 1000
     ) -> AsyncIterator[list[Row]]:
         decode = layout_of(table).decode
         try:
-            # A connection of its own: an open cursor pins its snapshot, and other reads must see new writes.
-            with closing(connect(self.path)) as connection:
-                cursor = connection.execute(*select("doc", table, where, order))
-                while docs := cursor.fetchmany(batch):
-                    yield [decode(doc) for (doc,) in docs]
-        except sqlite3.Error as fault:
+            async with aclosing(scan(self.path, table, where, order, batch)) as batches:
+                async for rows in batches:
+                    yield list(map(decode, rows))
+        except apsw.Error as fault:
             raise self._unreadable(fault) from None
 
     async def values(
@@ -113,23 +113,8 @@ class SqliteReads(Store):
     @abstractmethod
     async def _all(self, sql: str, values: list[Any]) -> list[tuple[Any, ...]]: ...
 
-    def _unreadable(self, fault: sqlite3.Error) -> StoreError:
+    def _unreadable(self, fault: apsw.Error) -> StoreError:
         return StoreError(f"cannot read the store at {self.path}: {fault}")
-
-
-def select(
-    what: str,
-    table: Table[Any],
-    where: Where,
-    order: Sequence[str] = (),
-    limit: int | None = None,
-    offset: int = 0,
-) -> tuple[str, list[Any]]:
-    clause, values = where_clause(where)
-    sql = f"SELECT {what} FROM {table.name}{clause}{order_clause(order)}"
-    if limit is None and not offset:
-        return sql, values
-    return f"{sql} LIMIT ? OFFSET ?", [*values, -1 if limit is None else limit, offset]
 
 
 def _union(

@@ -2,14 +2,18 @@
 
 import sqlite3
 from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
+
+import apsw
 
 from tokentrail.model.errors import StoreError
 from tokentrail.store.base import Store
 from tokentrail.store.query import Op
 from tokentrail.store.sqlite.aside import Aside
-from tokentrail.store.sqlite.connection import connect, prepare
+from tokentrail.store.sqlite.connection import connect, prepare, shared_with_stdlib
+from tokentrail.store.sqlite.maintenance import backup, reclaim
 from tokentrail.store.sqlite.reads import SqliteReads
 from tokentrail.store.sqlite.writer import Writer
 
@@ -19,9 +23,12 @@ class SqliteStore(SqliteReads):
         self.path = Path(path).expanduser().resolve()
         try:
             prepare(self.path, create=create)
-            self._reader = connect(self.path)
-            self._writer = Writer(self.path)
-        except (sqlite3.Error, OSError) as fault:
+            with ExitStack() as stack:
+                stack.enter_context(shared_with_stdlib(self.path))
+                self._reader = stack.enter_context(closing(connect(self.path)))
+                self._writer = Writer(self.path)
+                self._opened = stack.pop_all()
+        except (apsw.Error, sqlite3.Error, OSError) as fault:
             raise StoreError(f"cannot open the store at {self.path}: {fault}") from None
         self._aside = Aside(self.path, self)
 
@@ -29,16 +36,22 @@ class SqliteStore(SqliteReads):
         if ops:
             await self._writer.write(ops)
 
+    async def backup(self, path: Path) -> None:
+        await backup(self.path, path)
+
+    async def reclaim(self) -> None:
+        await reclaim(self.path)
+
     def aside(self) -> Store:
         return self._aside
 
     async def close(self) -> None:
         await self._aside.close()
-        self._reader.close()
         await self._writer.close()
+        self._opened.close()
 
     async def _all(self, sql: str, values: list[Any]) -> list[tuple[Any, ...]]:
         try:
             return self._reader.execute(sql, values).fetchall()
-        except sqlite3.Error as fault:
+        except apsw.Error as fault:
             raise self._unreadable(fault) from None

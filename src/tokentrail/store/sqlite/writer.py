@@ -1,34 +1,38 @@
 """Group commit: writes that arrive together share one transaction and one flush to disk.
 
-Statements run on the event loop, and only the commit, which waits for the disk, runs on a thread. sqlite3
+Statements run on the event loop, and only the commit, which waits for the disk, runs on a thread. SQLite
 drops the GIL at every statement, so a writer thread would wait out the loop's time slice once per row.
 """
 
 import asyncio
-import sqlite3
+import logging
 import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import apsw
+
 from tokentrail.model.errors import ConflictError, StoreError
-from tokentrail.store.query import CompareAndSwap, Delete, Insert, InsertIfAbsent, Op, Upsert
-from tokentrail.store.sqlite.connection import BUSY_SECONDS, connect, is_busy
+from tokentrail.store.query import Add, CompareAndSwap, Delete, Insert, Op, Upsert
+from tokentrail.store.sqlite.connection import connect
 from tokentrail.store.sqlite.layout import layout_of, where_clause
 
-Statement = tuple[str, list[Any], Insert | CompareAndSwap | None]
-"""SQL, its parameters, and the operation if it is a conflict for it to change no row."""
+Statement = tuple[str, list[Sequence[Any]], Insert | CompareAndSwap | None]
+"""SQL, the parameters of each run of it, and the operation if it is a conflict for it to change no row."""
 Write = tuple[list[Statement], asyncio.Future[None]]
 _GATHER_STEP_SECONDS = 0.001
 _LONGEST_GATHER_SECONDS = 0.1
 _FULL_GROUP = 96
+_WARNING_SECONDS = 30
+_log = logging.getLogger(__name__)
 
 
 class Writer:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._connection = connect(path)
-        for pragma in ("synchronous = FULL", "temp_store = MEMORY", "wal_autocheckpoint = 8000"):
+        for pragma in ("temp_store = MEMORY", "wal_autocheckpoint = 8000"):
             self._connection.execute(f"PRAGMA {pragma}")
         self._connection.execute("PRAGMA journal_size_limit = 67108864")
         self._connection.execute("PRAGMA busy_timeout = 0")
@@ -37,7 +41,7 @@ class Writer:
 
     async def write(self, ops: Sequence[Op]) -> None:
         done = asyncio.get_running_loop().create_future()
-        self._queued.append(([_statement(op) for op in ops], done))
+        self._queued.append((_statements(ops), done))
         if self._flusher is None or self._flusher.done():
             self._flusher = asyncio.create_task(self._flush())
         await done
@@ -56,12 +60,12 @@ class Writer:
                 await self._begin()
                 group, self._queued = self._queued, []
                 faults = await self._apply_group(group)
-                await asyncio.to_thread(self._connection.commit)
-            except sqlite3.Error as fault:
+                await asyncio.to_thread(self._connection.execute, "COMMIT")
+            except apsw.Error as fault:
                 if not group:
                     group, self._queued = self._queued, []
                 faults = [StoreError(f"cannot write to the store at {self._path}: {fault}") for _ in group]
-                self._connection.rollback()
+                self._roll_back()
             for (_, done), outcome in zip(group, faults, strict=True):
                 if done.cancelled():
                     continue
@@ -79,24 +83,33 @@ class Writer:
             # The more have come, the surer it is that a lull is only a lull.
             await asyncio.sleep(_GATHER_STEP_SECONDS * (1 + before // 4))
 
-    async def _begin(self) -> None:
-        deadline = time.monotonic() + BUSY_SECONDS
+    async def _begin(self, group: Sequence[Write] = ()) -> None:
+        """Outwaits any other writer, for as long as a caller still waits for its write."""
+        warn_at = time.monotonic() + _WARNING_SECONDS
         while True:
             try:
                 self._connection.execute("BEGIN IMMEDIATE")
-            except sqlite3.OperationalError as fault:
-                if not is_busy(fault) or time.monotonic() > deadline:
+            except apsw.BusyError:
+                if all(done.cancelled() for _, done in (*group, *self._queued)):
                     raise
+                if time.monotonic() > warn_at:
+                    _log.warning("another program holds the write lock on %s: waiting for it", self._path)
+                    warn_at += _WARNING_SECONDS
                 await asyncio.sleep(0.002)
             else:
                 return
+
+    def _roll_back(self) -> None:
+        # After some faults, such as a full disk, SQLite has done so itself.
+        if self._connection.in_transaction:
+            self._connection.execute("ROLLBACK")
 
     async def _apply_group(self, group: list[Write]) -> list[StoreError | None]:
         """A savepoint copies each page that is touched. Conflicts are rare, so the first try has none."""
         if not any(self._apply(statements) for statements, _ in group):
             return [None] * len(group)
-        self._connection.rollback()
-        await self._begin()
+        self._roll_back()
+        await self._begin(group)
         return [self._apply_whole(statements) for statements, _ in group]
 
     def _apply_whole(self, statements: list[Statement]) -> StoreError | None:
@@ -108,30 +121,44 @@ class Writer:
         return fault
 
     def _apply(self, statements: list[Statement]) -> StoreError | None:
-        execute = self._connection.cursor().execute
+        execute, changes = self._connection.cursor().executemany, self._connection.changes
         try:
             for sql, parameters, strict in statements:
-                if not execute(sql, parameters).rowcount and strict:
+                execute(sql, parameters)
+                if strict and not changes():
                     key = " ".join(map(str, strict.table.key_of(strict.row).values()))
                     return ConflictError(f"{strict.table.name} already holds another version of {key}")
-        except (OverflowError, UnicodeError, sqlite3.ProgrammingError) as cause:
+        except (OverflowError, UnicodeError, TypeError, apsw.TooBigError) as cause:
             return StoreError(f"cannot store a row: {cause}")
         return None
 
 
-def _statement(op: Op) -> Statement:
+def _statements(ops: Sequence[Op]) -> list[Statement]:
+    """Neighbours with the same SQL share a statement, unless each must be checked for a conflict."""
+    statements: list[Statement] = []
+    for op in ops:
+        sql, parameters = _sql(op)
+        strict = op if isinstance(op, (Insert, CompareAndSwap)) else None
+        if not strict and statements and statements[-1][0] == sql and not statements[-1][2]:
+            statements[-1][1].append(parameters)
+        else:
+            statements.append((sql, [parameters], strict))
+    return statements
+
+
+def _sql(op: Op) -> tuple[str, Sequence[Any]]:
     if isinstance(op, Delete):
         clause, values = where_clause(op.where)
-        return f"DELETE FROM {op.table.name}{clause}", values, None
+        return f"DELETE FROM {op.table.name}{clause}", values
     layout = layout_of(op.table)
     try:
         parameters = layout.parameters(op.row)
     except (UnicodeError, RecursionError, TypeError) as fault:
         raise StoreError(f"cannot store a row of {op.table.name}: {fault}") from None
-    if isinstance(op, InsertIfAbsent):
-        return layout.ensure, parameters, None
-    if isinstance(op, Insert):
-        return layout.ensure, parameters, op
     if isinstance(op, Upsert):
-        return layout.put, parameters, None
-    return layout.swap, [*parameters, op.version], op
+        return layout.upsert, parameters
+    if isinstance(op, CompareAndSwap):
+        return layout.compare_and_swap, (*parameters, op.version)
+    if isinstance(op, Add):
+        return layout.add(op.fields), parameters
+    return layout.insert_if_absent, parameters

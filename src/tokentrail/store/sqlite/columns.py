@@ -1,0 +1,110 @@
+"""A row's fields as SQLite columns, and the functions that turn a row into column values and back.
+
+A scalar has a typed column, with a time as Unix milliseconds. Anything else is JSON, or NULL at its default.
+The functions are compiled for each table, as `dataclasses` does, which spares a call for every field.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import Enum
+from functools import lru_cache
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin
+
+import msgspec
+from msgspec import NODEFAULT, Struct
+from msgspec.structs import FieldInfo
+
+from tokentrail.model.times import EPOCH, MILLISECOND
+
+_SQL_TYPES = {datetime: "INTEGER", int: "INTEGER", float: "REAL", str: "TEXT", bytes: "BLOB"}
+_encode = msgspec.json.Encoder().encode
+
+
+@lru_cache(maxsize=1024)
+def _time(unix_ms: int) -> datetime:
+    """Cached, since a token's rows repeat a few times again and again."""
+    return EPOCH + MILLISECOND * unix_ms
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    sql_type: str
+    scalar: type | None = None
+    """None for JSON."""
+    store: str = "{0}"
+    """An expression that gives the column's value. {0} is the field's value, and {1} this column."""
+    load: str = "{0}"
+    """The reverse."""
+    convert: Callable[[Any], Any] | None = None
+    default: Any = None
+
+
+def column_of(field: FieldInfo) -> Column:
+    scalar = _scalar_type(field.type)
+    if scalar is None:
+        return _json_column(field)
+    sql_type = next(name for base, name in _SQL_TYPES.items() if issubclass(scalar, base))
+    if scalar is datetime:
+        store = "None if {0} is None else ({0} - EPOCH) // MILLISECOND"
+        return Column(field.name, sql_type, scalar, store, "None if {0} is None else time({0})")
+    if scalar is bool or issubclass(scalar, Enum):
+        members: list[Any] = list(scalar) if issubclass(scalar, Enum) else [False, True]
+        convert = {each: each for each in (None, *members)}.__getitem__
+        return Column(field.name, sql_type, scalar, load="{1}.convert({0})", convert=convert)
+    return Column(field.name, sql_type, scalar)
+
+
+def _scalar_type(annotation: Any) -> type | None:
+    origin = get_origin(annotation)
+    if origin is Literal:
+        types = {type(value) for value in get_args(annotation)}
+    elif origin in (Union, UnionType):
+        return _one({_scalar_type(each) for each in get_args(annotation) if each is not NoneType})
+    else:
+        types = {annotation}
+    return _one(
+        {each if isinstance(each, type) and issubclass(each, (*_SQL_TYPES,)) else None for each in types}
+    )
+
+
+def _one(types: set[type | None]) -> type | None:
+    return types.pop() if len(types) == 1 else None
+
+
+def _json_column(field: FieldInfo) -> Column:
+    decode = msgspec.json.Decoder(field.type).decode
+    default = field.default if field.default_factory is NODEFAULT else field.default_factory()
+    store = "None if {0} == {1}.default else encode({0}).decode()"
+    fresh = "{1}.default" if field.default_factory is NODEFAULT else "{1}.default.copy()"
+    load = fresh + " if {0} is None else {1}.convert({0})"
+    return Column(field.name, "TEXT", None, store, load, decode, default)
+
+
+def row_encoder(columns: Sequence[Column]) -> Callable[[Any], tuple[Any, ...]]:
+    values = [each.store.format(f"row.{each.name}", f"c{at}") for at, each in enumerate(columns)]
+    return _compile(columns, "row", f"return ({', '.join(values)},)")
+
+
+def row_decoder(row_type: type[Struct], columns: Sequence[Column]) -> Callable[[Sequence[Any]], Any]:
+    fields = [f"{each.name}={each.load.format(f'v{at}', f'c{at}')}" for at, each in enumerate(columns)]
+    return _compile(columns, "values", _unpacking(columns), f"return Row({', '.join(fields)})", Row=row_type)
+
+
+def values_decoder(columns: Sequence[Column]) -> Callable[[Sequence[Any]], tuple[Any, ...]]:
+    fields = [each.load.format(f"v{at}", f"c{at}") for at, each in enumerate(columns)]
+    return _compile(columns, "values", _unpacking(columns), f"return ({', '.join(fields)},)")
+
+
+def _unpacking(columns: Sequence[Column]) -> str:
+    return "".join(f"v{at}, " for at in range(len(columns))) + "= values"
+
+
+def _compile(columns: Sequence[Column], argument: str, *lines: str, **names: Any) -> Callable[[Any], Any]:
+    names |= {"EPOCH": EPOCH, "MILLISECOND": MILLISECOND, "time": _time, "encode": _encode}
+    names |= {f"c{at}": column for at, column in enumerate(columns)}
+    exec(f"def function({argument}): {'; '.join(lines)}", names)
+    function: Callable[[Any], Any] = names["function"]
+    return function

@@ -1,0 +1,66 @@
+"""Backs the file up and shrinks it, while other processes go on writing."""
+
+import asyncio
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import apsw
+
+from tokentrail.model.errors import StoreError
+from tokentrail.store.sqlite.connection import connect, in_thread, switch_to_wal
+
+_PAGES_AT_ONCE = 256
+_CHECKPOINT_WAIT_MS = 2000
+
+
+@contextmanager
+def written_whole(path: Path) -> Iterator[Path]:
+    """A place to write a file, which takes the final name once it is complete and on disk."""
+    try:
+        with TemporaryDirectory(".partial", f"{path.name}.", path.parent) as folder:
+            yield (partial := Path(folder) / path.name)
+            if path.with_name(f"{path.name}-wal").exists():
+                raise StoreError(f"{path} is a store that is in use, and was left as it is")
+            replace_durably(partial, path)
+    except (apsw.Error, OSError) as fault:
+        raise StoreError(f"cannot write the backup {path}: {fault}") from None
+
+
+def replace_durably(new: Path, path: Path) -> None:
+    _flush(new)
+    new.replace(path)
+    _flush(path.parent)
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+async def backup(source: Path, path: Path) -> None:
+    """VACUUM INTO reads one snapshot. SQLite's backup API would start again at each write of another process."""
+    with written_whole(path) as partial:
+        with closing(connect(source)) as connection:
+            await in_thread(connection, "VACUUM INTO ?", [str(partial)])
+        with closing(connect(partial)) as copy:
+            switch_to_wal(copy)
+
+
+async def reclaim(path: Path) -> None:
+    """Moves a few pages at a time from the file's end into free ones, so the log stays small."""
+    try:
+        with closing(connect(path)) as connection:
+            for _ in range(0, connection.pragma("freelist_count"), _PAGES_AT_ONCE):
+                await in_thread(connection, f"PRAGMA incremental_vacuum({_PAGES_AT_ONCE})")
+                await in_thread(connection, "PRAGMA wal_checkpoint(PASSIVE)")
+                await asyncio.sleep(0.003)  # Lets a waiting writer in.
+            connection.set_busy_timeout(_CHECKPOINT_WAIT_MS)
+            await in_thread(connection, "PRAGMA wal_checkpoint(TRUNCATE)")
+    except apsw.Error as fault:
+        raise StoreError(f"cannot shrink the store at {path}: {fault}") from None
