@@ -51,7 +51,7 @@ def column_of(field: FieldInfo) -> Column:
         store = "None if {0} is None else ({0} - EPOCH) // MILLISECOND"
         return Column(field.name, sql_type, scalar, store, "None if {0} is None else time({0})")
     if scalar is bool or issubclass(scalar, Enum):
-        members: list[Any] = list(scalar) if issubclass(scalar, Enum) else [False, True]
+        members: list[Any] = [False, True] if scalar is bool else list(scalar)
         convert = {each: each for each in (None, *members)}.__getitem__
         return Column(field.name, sql_type, scalar, load="{1}.convert({0})", convert=convert)
     return Column(field.name, sql_type, scalar)
