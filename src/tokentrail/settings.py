@@ -76,6 +76,12 @@ class Settings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     api_token: str | None = None
     alerts: list[dict[str, Any]] = []
     notify: list[str] = []
+    public_url: Annotated[str, Meta(pattern=r"^https?://[^\s/?#@]+/?$")] | None = None
+    """Where others reach the dashboard, such as `https://trail.example.com`. Alerts and the bot link to it."""
+    telegram_bot_token: str | None = None
+    """From BotFather. With it, `run` answers pasted addresses in Telegram."""
+    telegram_chats: list[int] = []
+    """The ids of the chats that the bot answers. It tells any other chat its id, and nothing else."""
 
     def __repr__(self) -> str:
         # Keys and server passwords must not reach a log or a traceback.

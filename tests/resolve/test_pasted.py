@@ -4,7 +4,7 @@ import pytest
 from solders.pubkey import Pubkey
 
 from tests.resolve.forms import MINT_FORMS, POOL_FORMS, WALLET, filled
-from tokentrail.model.pasted import Address, Pasted, Role, parse_pasted
+from tokentrail.model.pasted import Pasted, PastedAddress, Role, parse_pasted
 
 RANDOM = random.Random(1)
 ADDRESSES = [str(Pubkey(RANDOM.randbytes(32))) for _ in range(50)]
@@ -30,13 +30,13 @@ def test_what_is_known_not_to_be_a_mint_is_not_offered_as_one():
         pasted = parse_pasted(text)
         assert len(pasted.addresses) == 1 and not pasted.mints
     assert parse_pasted(f"https://gmgn.ai/sol/address/ref_{WALLET}").addresses == (
-        Address(WALLET, Role.WALLET),
+        PastedAddress(WALLET, Role.WALLET),
     )
 
 
 def test_mentions_of_one_address_are_merged():
     text = f"dexscreener.com/solana/{MINT.lower()} {POOL}, pump.fun/coin/{MINT}"
-    assert parse_pasted(text).addresses == (Address(MINT, Role.MINT), Address(POOL))
+    assert parse_pasted(text).addresses == (PastedAddress(MINT, Role.MINT), PastedAddress(POOL))
 
 
 def test_a_bare_post_id():

@@ -22,7 +22,7 @@ _MARKET = Role.MINT | Role.POOL
 _ANY = _MARKET | Role.WALLET
 
 
-class Address(Struct, frozen=True):
+class PastedAddress(Struct, frozen=True):
     text: str
     roles: Role = _ANY
     lowered: bool = False
@@ -30,7 +30,7 @@ class Address(Struct, frozen=True):
 
 
 class Pasted(Struct, frozen=True):
-    addresses: tuple[Address, ...] = ()
+    addresses: tuple[PastedAddress, ...] = ()
     """In the order of the text, each once, without SOL, stablecoins and programs."""
     post_id: str | None = None
     """Set when the whole text is the id of a post on X."""
@@ -62,7 +62,7 @@ _URL = re.compile(r"(?<![\w.-])((?:[a-z0-9-]+\.)+[a-z]{2,}/[^?#]*)(?:\?([^#]*))?
 _CANDIDATE = re.compile(r"(?<![0-9A-Za-z])[1-9A-Za-z]{32,44}(?![0-9A-Za-z])")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _HEXADECIMAL = re.compile(r"[0-9a-f]+")
-_POST_ID = re.compile(r"[1-9][0-9]{14,19}")
+_POST_ID = re.compile(r"[1-9][0-9]{16,19}")
 _NOT_TOKENS = frozenset(each.lower() for each in NOT_TOKENS)
 _LONGEST = 8192
 
@@ -75,19 +75,19 @@ def parse_pasted(text: str) -> Pasted:
     text = _INVISIBLE.sub("", text[:_LONGEST]).strip()
     if _POST_ID.fullmatch(text):
         return Pasted(post_id=text)
-    found: dict[str, Address] = {}
+    found: dict[str, PastedAddress] = {}
     for word in _WORD.findall(text):
         for address in _in_word(word) if len(word) >= 32 else ():
             key = address.text.lower()
             if known := found.get(key):
                 # Each mention narrows what it may be, and one of them may have kept its case.
                 exact = address if known.lowered else known
-                address = Address(exact.text, known.roles & address.roles or known.roles, exact.lowered)
+                address = PastedAddress(exact.text, known.roles & address.roles or known.roles, exact.lowered)
             found[key] = address
     return Pasted(tuple(found.values()))
 
 
-def _in_word(word: str) -> list[Address]:
+def _in_word(word: str) -> list[PastedAddress]:
     if url := _URL.search(word):
         for pattern, roles in _TERMINALS:
             if pattern.match(url[1]):
@@ -98,7 +98,7 @@ def _in_word(word: str) -> list[Address]:
     return _addresses(unquote(word), _ANY)
 
 
-def _addresses(text: str, roles: Role) -> list[Address]:
+def _addresses(text: str, roles: Role) -> list[PastedAddress]:
     found = []
     for candidate in _CANDIDATE.findall(text):
         lower = candidate.lower()
@@ -106,7 +106,7 @@ def _addresses(text: str, roles: Role) -> list[Address]:
             continue
         # A real address is all in one case less than once in ten billion times.
         if candidate in (lower, candidate.upper()):
-            found.append(Address(lower, roles, lowered=True))
+            found.append(PastedAddress(lower, roles, lowered=True))
         elif is_mint(candidate):
-            found.append(Address(candidate, roles))
+            found.append(PastedAddress(candidate, roles))
     return found

@@ -54,6 +54,8 @@ class Endpoint:
         self.headers: dict[str, str] = {}
         if key and service.key_place == "query":
             self._query.append((service.key_name, key))
+        elif key and service.key_place == "path":
+            self._real += f"/{service.key_name}{quote(key, safe=':')}"
         elif key and service.key_place == "bearer":
             self.headers["Authorization"] = f"Bearer {key}"
         elif key:

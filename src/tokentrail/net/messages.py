@@ -27,8 +27,9 @@ class Service(Struct, frozen=True, kw_only=True):
     """The rate once a key is set, where that differs."""
     key_setting: str | None = None
     """The setting that holds its key. The client adds the key, so that providers never see it."""
-    key_place: Literal["header", "bearer", "query"] = "header"
+    key_place: Literal["header", "bearer", "query", "path"] = "header"
     key_name: str = "x-api-key"
+    """The header or parameter, or in a path what stands before the key."""
     needs_key: bool = False
     paid: bool = False
     timeout: float | None = None
