@@ -3,6 +3,7 @@
 import asyncio
 import json
 from contextlib import closing
+from hashlib import blake2b
 
 import pytest
 
@@ -12,8 +13,8 @@ from tests.support.recording import rig_on
 from tests.support.stand_in import mint
 from tokentrail.model.errors import InputError
 from tokentrail.service.event_file import EventFile
+from tokentrail.service.event_ids import LineIds
 from tokentrail.service.event_ingest import EventIngest
-from tokentrail.service.event_places import Places
 from tokentrail.store.tables import ENTRIES, FLOW_EVENTS, PENDING_LOOKUPS, TOKENS
 
 
@@ -86,13 +87,71 @@ def test_a_file_is_counted_once_after_its_rejected_lines_are_put_right(tmp_path,
 )
 async def test_mending_neither_loses_nor_doubles_a_trade(rig, tmp_path, files, bought):
     for amounts in files:
-        lines = [b"{" if each == "{" else body("a", approxBuyUsd=each) for each in amounts]
-        (tmp_path / "events").write_bytes(b"\n".join(lines))
-        with closing(EventFile(str(tmp_path / "events"))) as file:
-            await file.run(
-                EventIngest(rig.app.context), Places(rig.app.context), asyncio.Event(), wait_out_faults=False
-            )
-    assert sum(usd for (usd,) in await rig.store.values(FLOW_EVENTS, ["buy_usd"], {})) == bought
+        total = await _read(rig, tmp_path / "events", amounts)
+    assert total == bought
+
+
+LONG = list(range(1, 1501))
+
+
+@pytest.mark.parametrize(
+    ("files", "trades"),
+    [
+        ([("a", [5, 5, 1]), ("b", [5, 5, 2])], [5, 5, 1, 5, 5, 2]),
+        ([("a", [5, 5, 1]), ("a", [5, 5, 2])], [5, 5, 1, 5, 5, 2]),
+        ([("a", [5]), ("b", [5, 2])], [5, 5, 2]),
+        ([("a", [5, 2]), ("b", [5])], [5, 2, 5]),
+        ([("a", [5, 2]), ("copy", [5, 2])], [5, 2]),
+        ([("a", [*LONG, 1]), ("b", [*LONG, 2])], [*LONG, 1, *LONG, 2]),
+        ([("a", LONG[:900]), ("rotated", LONG), ("older copy", LONG[:20])], LONG),
+    ],
+    ids=[
+        "equal starts",
+        "overwritten",
+        "one line",
+        "shorter",
+        "copied",
+        "long equal starts",
+        "grown and moved",
+    ],
+)
+async def test_each_file_counts_once_however_it_starts(rig, tmp_path, files, trades):
+    for name, amounts in files * 2:
+        total = await _read(rig, tmp_path / name, amounts)
+    assert total == sum(trades)
+
+
+@pytest.mark.parametrize(("before", "now"), [([1, 20], [1, 20]), (LONG[:12], LONG[:15])])
+async def test_a_file_that_format_1_counted_is_not_counted_again(rig, tmp_path, before, now):
+    chain = ""
+    for usd in before:
+        chain = blake2b(chain.encode() + body("a", approxBuyUsd=usd), digest_size=16).hexdigest()
+        await EventIngest(rig.app.context).event(body("a", approxBuyUsd=usd), place=chain)
+    for _ in range(2):
+        assert await _read(rig, tmp_path / "events", now) == sum(now)
+
+
+async def _read(rig, path, amounts):
+    path.write_bytes(b"\n".join(b"{" if each == "{" else body("a", approxBuyUsd=each) for each in amounts))
+    with closing(EventFile(str(path))) as file:
+        context = rig.app.context
+        await file.run(EventIngest(context), LineIds(context), asyncio.Event(), wait_out_faults=False)
+    return sum(usd for (usd,) in await rig.store.values(FLOW_EVENTS, ["buy_usd"], {}))
+
+
+@pytest.mark.parametrize("mode", ["--offline", "--replay"])
+def test_run_finishes_its_events_without_the_network(tmp_path, stand_in, mode):
+    env, run = stand_in.server.env(), ("run", "--no-server", "--events", tmp_path / "events")
+    write_lines(tmp_path / "events", [event("a", twitter="x.com/cats")])
+    if mode == "--replay":
+        tokentrail(*run, "--archive", tmp_path / "warc", "--db", tmp_path / "live", env=env)
+    more = [event("b", twitter="x.com/dogs", website="https://dogs.example.com"), event("unknown")]
+    write_lines(tmp_path / "events", [event("a", twitter="x.com/cats"), *more])
+    flags = [mode, tmp_path / "warc"] if mode == "--replay" else [mode]
+    tokentrail(*run, *flags, "--db", tmp_path / "db", env=env, timeout=100)
+    status = json.loads(tokentrail("status", "--json", "--db", tmp_path / "db").stdout)
+    assert status["by_status"] == ({"ok": 1, "pending": 2} if mode == "--replay" else {"pending": 3})
+    assert (status["events"]["total"], status["backlog"]["unknown_tokens"]) == (3, 1)
 
 
 def test_run_reads_a_file_once_however_often_it_is_given(tmp_path, stand_in):

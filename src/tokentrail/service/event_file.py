@@ -6,14 +6,15 @@ import logging
 import os
 import select
 import zlib
+from collections.abc import AsyncIterator
 from functools import partial
 from pathlib import Path
 
 from tokentrail.concurrency.backoff import through_outages
 from tokentrail.concurrency.pool import for_each
 from tokentrail.model.errors import InputError
+from tokentrail.service.event_ids import LineIds
 from tokentrail.service.event_ingest import EventIngest
-from tokentrail.service.event_places import Places
 
 _LONGEST_LINE = 1_000_000
 _READ_BYTES = 65_536
@@ -31,10 +32,11 @@ class EventFile:
         except OSError as fault:
             raise InputError(f"cannot read {path}: {fault.strerror}") from None
         self._path = path
+        self._full_path = str(Path(path).resolve())
         self._rereadable = self._file is not None and Path(path).is_file()
 
     async def run(
-        self, event_ingest: EventIngest, places: Places, stop: asyncio.Event, *, wait_out_faults: bool
+        self, event_ingest: EventIngest, ids: LineIds, stop: asyncio.Event, *, wait_out_faults: bool
     ) -> None:
         """Returns at the end of the input, or on `stop` once what was taken off it is stored."""
 
@@ -48,6 +50,21 @@ class EventFile:
                 event_ingest.counts["rejected_events"] += 1
                 log.warning("line %d is rejected: %s", number, fault)
 
+        if self._rereadable:
+            opening = partial(ids.open, self._full_path, partial(self._batches, stop))
+            await through_outages(opening, stop, enabled=wait_out_faults)
+        async for bodies in self._batches(stop):
+            line_ids: list[str | None] = [None] * len(bodies)
+            if self._rereadable:
+                naming = partial(ids.of, list(bodies.values()))
+                line_ids = await through_outages(naming, stop, enabled=wait_out_faults)
+            batch = list(zip(bodies, bodies.values(), line_ids, strict=True))
+            await for_each(batch, take, min(len(batch), _IN_FLIGHT))
+
+    async def _batches(self, stop: asyncio.Event) -> AsyncIterator[dict[int, bytes]]:
+        """Bodies by line number, from the start of a file."""
+        if self._file and self._rereadable:
+            self._file.seek(0)
         number, rest, ended = 0, b"", False
         while not ended and not stop.is_set():
             if (data := await asyncio.to_thread(self._read)) is None:
@@ -61,12 +78,7 @@ class EventFile:
                 number += 1
                 if body := line.removeprefix(b"\xef\xbb\xbf").strip():
                     bodies[number] = body
-            known_by: list[str | None] = [None] * len(bodies)
-            if self._rereadable:
-                placing = partial(places.of, list(bodies.values()))
-                known_by = await through_outages(placing, stop, enabled=wait_out_faults)
-            batch = list(zip(bodies, bodies.values(), known_by, strict=True))
-            await for_each(batch, take, min(len(batch), _IN_FLIGHT))
+            yield bodies
 
     def close(self) -> None:
         if self._file:

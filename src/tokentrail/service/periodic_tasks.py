@@ -1,4 +1,4 @@
-"""The service's scheduled work. Each chore returns the seconds until it should run again."""
+"""The service's scheduled work. Each task returns the seconds until it should run again."""
 
 import asyncio
 import logging
@@ -7,6 +7,7 @@ import socket
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 
 import msgspec
 
@@ -37,7 +38,12 @@ log = logging.getLogger(__name__)
 
 class PeriodicTasks:
     def __init__(
-        self, recorder: Recorder, http: Http, sources: TokenSources, images: Images, health: Health
+        self,
+        recorder: Recorder,
+        http: Http | None,
+        sources: TokenSources | None,
+        images: Images | None,
+        health: Health,
     ) -> None:
         self._recorder = recorder
         self._context = recorder.context
@@ -45,20 +51,20 @@ class PeriodicTasks:
         self._sources = sources
         self._images = images
         self._health = health
-        self._refresher = Refresher(recorder, sources)
         self._worker = f"{socket.gethostname()}:{os.getpid()}"
 
     def enabled(self) -> dict[str, PeriodicTask]:
-        settings = self._context.settings
-        periodic_tasks: dict[str, PeriodicTask | None] = {
-            "report": self._report,
-            "housekeeping": self._keep_house,
-            "images": self._fingerprint_images if settings.image_bytes_per_day else None,
-            "refresh": self._refresh if settings.refresh else None,
-            "paid retries": self._retry_paid if settings.enable_paid else None,
-            "reconcile": self._fill_gaps if settings.solanatracker_key else None,
-        }
-        return {name: task for name, task in periodic_tasks.items() if task}
+        settings, images, sources = self._context.settings, self._images, self._sources
+        tasks: dict[str, PeriodicTask] = {"report": self._report, "housekeeping": self._keep_house}
+        if images and settings.image_bytes_per_day:
+            tasks["images"] = partial(self._fingerprint_images, images)
+        if sources and settings.refresh:
+            tasks["refresh"] = partial(self._refresh, Refresher(self._recorder, sources))
+        if sources and settings.enable_paid:
+            tasks["paid retries"] = self._retry_paid
+        if sources and settings.solanatracker_key:
+            tasks["reconcile"] = partial(self._fill_gaps, sources)
+        return tasks
 
     async def sign_off(self) -> None:
         """The report expires by itself, so a store that is down is not waited for."""
@@ -70,7 +76,10 @@ class PeriodicTasks:
         """Tells `status` and the dashboard, in any process, how this worker and its providers are."""
         now = self._context.clock()
         report = WorkerReport(
-            name=self._worker, at=now, parts=self._health.parts(), providers=self._http.health()
+            name=self._worker,
+            at=now,
+            parts=self._health.parts(),
+            providers=self._http.health() if self._http else {},
         )
         expires_at = now + timedelta(seconds=4 * _REPORT_SECONDS)
         note = KeyValue(
@@ -90,17 +99,17 @@ class PeriodicTasks:
         await store.write([InsertIfAbsent(KEY_VALUES, size)])
         return 600
 
-    async def _fingerprint_images(self) -> float:
-        if not await self._images.within_budget():
+    async def _fingerprint_images(self, images: Images) -> float:
+        if not await images.within_budget():
             return 300
         request_priority.set(REFRESH)
         where = {"image_due_at": Range(le=self._context.clock())}
         due = await self._context.store.values(TOKENS, ["mint"], where, ["-image_due_at"], _IMAGES_A_ROUND)
-        await for_each([mint for (mint,) in due], self._images.fingerprint, min(len(due), _IMAGES_AT_ONCE))
+        await for_each([mint for (mint,) in due], images.fingerprint, min(len(due), _IMAGES_AT_ONCE))
         return 0.1 if len(due) == _IMAGES_A_ROUND else 2
 
-    async def _refresh(self) -> float:
-        outcome = await self._refresher.run_due()
+    async def _refresh(self, refresher: Refresher) -> float:
+        outcome = await refresher.run_due()
         return 0.5 if outcome.remaining and outcome.sampled else 5
 
     async def _retry_paid(self) -> float:
@@ -108,9 +117,9 @@ class PeriodicTasks:
         await retry(self._recorder, RetryRequest(reopen=[Status.SKIPPED_PAID]), count_all=False)
         return 60
 
-    async def _fill_gaps(self) -> float:
+    async def _fill_gaps(self, sources: TokenSources) -> float:
         request_priority.set(RETRY)
-        outcome = await reconcile(self._recorder, self._sources)
+        outcome = await reconcile(self._recorder, sources)
         if outcome.listed or outcome.stopped_by:
             log.info("reconciled", extra={"fields": msgspec.to_builtins(outcome)})
         return 600

@@ -39,7 +39,7 @@ Work = Callable[[], Awaitable[Pass]]
 
 _LOOKUPS = "lookups"
 _PROBES = {_LOOKUPS: 100, "web": 16}
-"""Look-ups go in batches, and one site's trouble says little of the next. Other lanes probe with one token."""
+"""Look-ups go in batches, and one site's trouble says little of the next. Other queues probe with one token."""
 _REQUEST_PRIORITY = {Priority.LAUNCH: CATCH_UP, Priority.RETRY: UNPAID_RETRY, Priority.BACKFILL: RETRY}
 _NEW_FOR = timedelta(seconds=60)
 """A launch is new this long, also when it is met in the store: another worker took it in, or a tick came first."""
@@ -97,20 +97,22 @@ class Scheduler:
         self._resting = {mint: until for mint, until in self._resting.items() if until > at}
         self._freed.clear()
         started: Counter[str] = Counter()
-        for name in self._queues:
+        # Offline, what is due in the store needs the network, and stays due.
+        for name in self._queues if self._recorder.reader else ():
             started[name[0]] += await self._start_due(name, started[name[0]])
         await rest(self._freed, _IDLE_TICK_SECONDS - _BUSY_TICK_SECONDS)
         return _BUSY_TICK_SECONDS
 
-    async def is_idle(self, within: timedelta) -> bool:
-        """Whether nothing is running, and no launch can have its first read or lookup within that time."""
+    async def is_idle(self, until: datetime) -> bool:
+        """Whether nothing is running, and no launch can have its first read or lookup by that time."""
         store = self._context.store
-        if self._tasks:
-            return False
-        soon = {"priority": Priority.LAUNCH, "due_at": Range(le=self._context.clock() + within)}
+        if self._tasks or not self._recorder.reader:
+            return not self._tasks
+        soon = {"priority": Priority.LAUNCH, "due_at": Range(le=until)}
+        seconds = max((until - self._context.clock()).total_seconds(), 0)
         for platform in PLATFORMS:
             pending = soon | {"platform": platform, "status": Status.PENDING}
-            has_turns = self._queues[platform, Priority.LAUNCH].wait <= within.total_seconds()
+            has_turns = self._queues[platform, Priority.LAUNCH].wait <= seconds
             if has_turns and await store.values(ENTRIES, ["mint"], pending, limit=1):
                 return False
         # Those that have not been asked about are due first, so a large backlog is seldom read far.
@@ -218,7 +220,7 @@ class Scheduler:
 
     def _pace(self, name: QueueName, done: Pass, began: datetime) -> None:
         (kind, priority), now = name, self._context.clock()
-        # An outage moves a launch's entry on to the retries, so only there does it hold a lane back.
+        # An outage moves a launch's entry on to the retries, so only there does it hold a queue back.
         waits = [
             (each.due_at - now).total_seconds()
             for each in done.tried

@@ -1,4 +1,4 @@
-"""The always-on recorder: intake, the dispatcher and the chores, until it is stopped."""
+"""The always-on recorder: ingest, the scheduler and the periodic tasks, until it is stopped."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ from tokentrail.net.client import Http
 from tokentrail.record.images import Images
 from tokentrail.record.recorder import Recorder
 from tokentrail.service.event_file import EventFile
+from tokentrail.service.event_ids import LineIds
 from tokentrail.service.event_ingest import EventIngest
-from tokentrail.service.event_places import Places
 from tokentrail.service.feeds import Feeds
 from tokentrail.service.health import Health
 from tokentrail.service.periodic_tasks import PeriodicTask, PeriodicTasks
@@ -36,7 +36,14 @@ log = logging.getLogger(__name__)
 
 
 class Service:
-    def __init__(self, recorder: Recorder, http: Http, sources: TokenSources, images: Images) -> None:
+    def __init__(
+        self,
+        recorder: Recorder,
+        http: Http | None = None,
+        sources: TokenSources | None = None,
+        images: Images | None = None,
+    ) -> None:
+        """With the recorder alone it is offline: it stores events, and leaves their links to a later run."""
         self._context = recorder.context
         self._http = http
         self._scheduler = Scheduler(recorder)
@@ -78,7 +85,7 @@ class Service:
             if broker:
                 self._broker_beat()
                 cancelled.append(asyncio.create_task(broker.consume(self._event_ingest, self._broker_beat)))
-            if listens:
+            if listens and self._http:
                 feeds = Feeds(
                     self._context,
                     self._http,
@@ -110,10 +117,14 @@ class Service:
 
     async def _read_events(self, events: EventFile, stop: asyncio.Event, ends: bool) -> None:
         await events.run(
-            self._event_ingest, Places(self._context), stop, wait_out_faults=self._wait_out_faults
+            self._event_ingest, LineIds(self._context), stop, wait_out_faults=self._wait_out_faults
         )
+        ended_at, replaying = self._context.clock(), self._http and self._http.replaying
         while ends and not stop.is_set():
-            if await self._scheduler.is_idle(_WORTH_WAITING):
+            # Waiting never brings what a replay lacks.
+            if await self._scheduler.is_idle(
+                ended_at if replaying else self._context.clock() + _WORTH_WAITING
+            ):
                 stop.set()
             await rest(stop, 0.1)
 
