@@ -43,7 +43,8 @@ services:
     ports: ["127.0.0.1:8417:8417"]
 
   mongo:
-    image: mongo:8.0
+    # MongoDB 8 refuses to start on Linux 6.19 to 7.0.13. A volume that 8.0 made needs MONGO_VERSION=8.0 in .env.
+    image: mongo:${MONGO_VERSION:-7.0}
     restart: unless-stopped
     environment:
       MONGO_INITDB_ROOT_USERNAME: tokentrail

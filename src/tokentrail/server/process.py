@@ -16,6 +16,7 @@ from aiohttp.http_exceptions import HttpProcessingError
 from tokentrail.app import open_store
 from tokentrail.model.errors import StoreError
 from tokentrail.server.channel import Channel
+from tokentrail.server.connections import ConnectionLimit
 from tokentrail.server.dashboard.rendering import compile_templates
 from tokentrail.server.queries import TopQuery
 from tokentrail.server.routes import build
@@ -48,6 +49,8 @@ async def _serve(settings: Settings, listener: socket.socket, channel: Channel) 
     async with open_store(settings) as store:
         state = State(settings, store, channel)
         app = build(state, on_loopback=ip_address(listener.getsockname()[0]).is_loopback)
+        limit = ConnectionLimit()
+        app.middlewares.insert(0, limit.middleware)
         runner = web.AppRunner(
             app,
             access_log=None,
@@ -60,8 +63,8 @@ async def _serve(settings: Settings, listener: socket.socket, channel: Channel) 
         state.aggregates.start("status", state.count_status)
         state.aggregates.start(TopQuery(), TopQuery().count)
         gc.freeze()
-        await web.SockSite(runner, listener, backlog=1024).start()
-        await asyncio.Event().wait()
+        assert runner.server
+        await limit.serve(runner.server, listener)
 
 
 async def _main(listener: socket.socket, end: socket.socket) -> None:
