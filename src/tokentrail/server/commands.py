@@ -4,21 +4,30 @@ from __future__ import annotations
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
+from aiohttp import web
 
 from tokentrail.app import App, open_app
 from tokentrail.files.moments import parse_time
 from tokentrail.files.rows import input_of_record
-from tokentrail.model.errors import UsageError
+from tokentrail.model.errors import InputError, TokentrailError, UsageError
 from tokentrail.model.token_input import BadRow, TokenInput
 from tokentrail.ops.reconcile import ReconcileOutcome, reconcile
 from tokentrail.ops.retry import RetryOutcome, RetryRequest, retry
 from tokentrail.record.backfill import Backfill
-from tokentrail.server.channel import Handlers
-from tokentrail.server.shapes import MAX_TOKENS, Pulse, ReconcileRequest, RecordOutcome, RecordRequest
+from tokentrail.server.shapes import (
+    MAX_BODY_BYTES,
+    MAX_TOKENS,
+    Pulse,
+    ReconcileRequest,
+    RecordOutcome,
+    RecordRequest,
+)
 from tokentrail.settings import Settings
 
 if TYPE_CHECKING:
@@ -38,14 +47,17 @@ class Commands:
         self._stack = stack
         self._opening = asyncio.Lock()
 
-    def handlers(self) -> Handlers:
-        return {
+    def application(self) -> web.Application:
+        handlers = {
             "retry": self._retry,
             "reconcile": self._reconcile,
             "record": self._record,
             "pulse": self._pulse,
             "log": self._log,
         }
+        app = web.Application(client_max_size=2 * MAX_BODY_BYTES)
+        app.add_routes(web.post(f"/{name}", partial(_answer, each)) for name, each in handlers.items())
+        return app
 
     async def _opened(self) -> App:
         async with self._opening:
@@ -89,6 +101,17 @@ class Commands:
 
     async def _log(self, body: bytes) -> None:
         log.error("%s", body.decode())
+
+
+async def _answer(handler: Callable[[bytes], Awaitable[object]], request: web.Request) -> web.Response:
+    try:
+        return web.Response(body=msgspec.json.encode(await handler(await request.read())))
+    except TokentrailError as fault:
+        status = 400 if isinstance(fault, UsageError | InputError) else 503
+        return web.Response(status=status, body=str(fault).encode(errors="replace"))
+    except Exception:
+        log.exception("%s failed", request.path[1:])
+        return web.Response(status=503, text=f"{request.path[1:]} failed: see the log")
 
 
 def _decoded(body: bytes, shape: type[T]) -> T:

@@ -9,18 +9,19 @@ from __future__ import annotations
 import asyncio
 import logging
 import socket
-import subprocess
 import sys
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from ipaddress import ip_address
+from subprocess import DEVNULL, PIPE, Popen
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import msgspec
+from aiohttp import web
 
 from tokentrail.app import App, open_store
 from tokentrail.model.errors import TokentrailError, UsageError
-from tokentrail.server.channel import Channel, Handlers
 from tokentrail.server.commands import Commands
 from tokentrail.settings import Settings
 
@@ -42,7 +43,13 @@ async def serving(
             async with open_store(settings, create=True):
                 pass
         commands = Commands(settings, app, service, await stack.enter_async_context(AsyncExitStack()))
-        keeper = asyncio.create_task(_keep_serving(settings, listener, commands.handlers()))
+        runner = web.AppRunner(commands.application(), access_log=None, shutdown_timeout=0.1)
+        # Only this user can enter the folder, so the socket needs no token.
+        path = f"{stack.enter_context(TemporaryDirectory(prefix='tokentrail-'))}/socket"
+        await runner.setup()
+        stack.push_async_callback(runner.cleanup)
+        await web.UnixSite(runner, path).start()
+        keeper = asyncio.create_task(_keep_serving(settings, listener, path))
         try:
             yield _base_url(listener)
         finally:
@@ -70,38 +77,28 @@ def _base_url(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-async def _keep_serving(settings: Settings, listener: socket.socket, handlers: Handlers) -> None:
+async def _keep_serving(settings: Settings, listener: socket.socket, path: str) -> None:
     while True:
         try:
-            await _serve_once(settings, listener, handlers)
+            await _serve_once(settings, listener, path)
             log.error("the HTTP process ended, and is started again")
         except OSError as fault:
             log.error("the HTTP process cannot start, and is tried again: %s", fault)
         await asyncio.sleep(_RESTART_SECONDS)
 
 
-async def _serve_once(settings: Settings, listener: socket.socket, handlers: Handlers) -> None:
-    ours, theirs = socket.socketpair()
-    with ours:
-        with theirs:
-            child = _start(listener.fileno(), theirs.fileno())
+async def _serve_once(settings: Settings, listener: socket.socket, path: str) -> None:
+    command = [sys.executable, "-P", "-m", "tokentrail.server.process", str(listener.fileno()), path]
+    # In a session of its own, so that Ctrl-C reaches only the recorder.
+    with Popen(  # noqa: ASYNC220
+        command, pass_fds=[listener.fileno()], stdin=PIPE, stdout=DEVNULL, start_new_session=True
+    ) as child:
         try:
-            channel = await Channel.over(ours.dup())
+            assert child.stdin
             # Settings hold keys, so they do not go in the arguments.
-            channel.tell("serve", msgspec.json.encode(settings))
-            await channel.listen(handlers)
+            child.stdin.write(msgspec.json.encode(settings) + b"\n")
+            child.stdin.flush()
+            await asyncio.to_thread(child.wait)
         finally:
             # It only reads, so there is nothing to drain.
             child.kill()
-            await asyncio.to_thread(child.wait)
-
-
-def _start(*sockets: int) -> subprocess.Popen[bytes]:
-    """In a session of its own, so that Ctrl-C reaches only the recorder. It exits when its channel closes."""
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", "tokentrail.server.process", *map(str, sockets)],
-        pass_fds=sockets,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        start_new_session=True,
-    )

@@ -1,4 +1,7 @@
-"""The HTTP process: `python -m tokentrail.server.process LISTENER_FD CHANNEL_FD`."""
+"""The HTTP process: `python -m tokentrail.server.process LISTENER_FD RECORDER_SOCKET`.
+
+Settings come as one line on standard input, and the process exits when that input closes.
+"""
 
 import asyncio
 import gc
@@ -6,21 +9,21 @@ import logging
 import os
 import socket
 import sys
+import threading
 from ipaddress import ip_address
 
 import msgspec
 import uvloop
-from aiohttp import web
+from aiohttp import ClientSession, ClientTimeout, UnixConnector, web
 from aiohttp.http_exceptions import HttpProcessingError
 
 from tokentrail.app import open_store
 from tokentrail.model.errors import StoreError
-from tokentrail.server.channel import Channel
 from tokentrail.server.connections import ConnectionLimit
 from tokentrail.server.dashboard.rendering import compile_templates
 from tokentrail.server.queries import TopQuery
 from tokentrail.server.routes import build
-from tokentrail.server.state import State
+from tokentrail.server.state import RecorderClient, State
 from tokentrail.settings import Settings
 
 _SWITCH_SECONDS = 0.0005
@@ -33,21 +36,21 @@ log = logging.getLogger(__name__)
 class _ToRecorder(logging.Handler):
     """The recorder's process owns the terminal and the log's format."""
 
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, recorder: RecorderClient) -> None:
         super().__init__()
-        self._channel = channel
+        self._recorder = recorder
         self._loop = asyncio.get_running_loop()
 
     def emit(self, record: logging.LogRecord) -> None:
         # A malformed request is its sender's trouble, and its text may hold the token.
         if not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)):
             text = self.format(record).encode(errors="replace")
-            self._loop.call_soon_threadsafe(self._channel.tell, "log", text)
+            asyncio.run_coroutine_threadsafe(self._recorder.call("log", text), self._loop)
 
 
-async def _serve(settings: Settings, listener: socket.socket, channel: Channel) -> None:
+async def _serve(settings: Settings, listener: socket.socket, recorder: RecorderClient) -> None:
     async with open_store(settings) as store:
-        state = State(settings, store, channel)
+        state = State(settings, store, recorder)
         app = build(state, on_loopback=ip_address(listener.getsockname()[0]).is_loopback)
         limit = ConnectionLimit()
         app.middlewares.insert(0, limit.middleware)
@@ -67,22 +70,27 @@ async def _serve(settings: Settings, listener: socket.socket, channel: Channel) 
         await limit.serve(runner.server, listener)
 
 
-async def _main(listener: socket.socket, end: socket.socket) -> None:
-    channel = await Channel.over(end)
-    logging.basicConfig(level=logging.ERROR, format="%(message)s", handlers=[_ToRecorder(channel)])
-
-    async def serve(body: bytes) -> None:
+async def _main(settings: Settings, listener: socket.socket, path: str) -> None:
+    async with ClientSession(connector=UnixConnector(path, limit=0), timeout=ClientTimeout()) as session:
+        recorder = RecorderClient(session)
+        logging.basicConfig(level=logging.ERROR, format="%(message)s", handlers=[_ToRecorder(recorder)])
         try:
-            await _serve(msgspec.json.decode(body, type=Settings), listener, channel)
+            await _serve(settings, listener, recorder)
         except Exception as fault:
             log.error("cannot serve: %s", fault, exc_info=not isinstance(fault, StoreError))
-            asyncio.get_running_loop().call_later(0.1, os._exit, 1)
+            await asyncio.sleep(0.5)  # For the message to leave.
+            os._exit(1)
 
-    await channel.listen({"serve": serve})
+
+def _exit_with_recorder() -> None:
+    os.read(0, 1)
     # At once: a thread may be in the middle of a long count, and the port must come free.
     os._exit(0)
 
 
 if __name__ == "__main__":
     sys.setswitchinterval(_SWITCH_SECONDS)
-    uvloop.run(_main(*(socket.socket(fileno=int(number)) for number in sys.argv[1:3])))
+    if line := sys.stdin.buffer.readline():
+        threading.Thread(target=_exit_with_recorder, daemon=True).start()
+        given = msgspec.json.decode(line, type=Settings)
+        uvloop.run(_main(given, socket.socket(fileno=int(sys.argv[1])), sys.argv[2]))

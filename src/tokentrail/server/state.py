@@ -1,15 +1,17 @@
 """What every handler works with."""
 
 import asyncio
+from io import BytesIO
 
 import msgspec
+from aiohttp import ClientError, ClientSession
 
+from tokentrail.model.errors import TokentrailError, UsageError
 from tokentrail.model.times import now
 from tokentrail.ops.status import WORKER_NOTE, StatusReport, WorkerReport, status_report
 from tokentrail.query.answers import Listing
 from tokentrail.query.ask import Ask
 from tokentrail.server.aggregates import Aggregates
-from tokentrail.server.channel import Channel
 from tokentrail.server.queries import TokensQuery
 from tokentrail.server.shapes import Pulse
 from tokentrail.settings import Settings
@@ -20,8 +22,25 @@ from tokentrail.store.tables import KEY_VALUES
 _PULSE_SECONDS = 5
 
 
+class RecorderClient:
+    """Calls the handlers of server/commands.py, in the recorder's process."""
+
+    def __init__(self, session: ClientSession) -> None:
+        self._session = session
+
+    async def call(self, name: str, body: bytes = b"") -> bytes:
+        try:
+            async with self._session.post(f"http://recorder/{name}", data=BytesIO(body)) as reply:
+                answer = await reply.read()
+        except ClientError as fault:
+            raise TokentrailError(f"the recorder does not answer: {fault}") from None
+        if not reply.ok:
+            raise (UsageError if reply.status == 400 else TokentrailError)(answer.decode())
+        return answer
+
+
 class State:
-    def __init__(self, settings: Settings, store: Store, recorder: Channel) -> None:
+    def __init__(self, settings: Settings, store: Store, recorder: RecorderClient) -> None:
         self.settings = settings
         self.store = store
         self.recorder = recorder
@@ -49,5 +68,5 @@ class State:
         try:
             async with asyncio.timeout(_PULSE_SECONDS):
                 return msgspec.json.decode(await self.recorder.call("pulse"), type=Pulse)
-        except TimeoutError:
+        except (TimeoutError, TokentrailError):
             return Pulse(parts={"recorder": False})
