@@ -64,3 +64,44 @@ def test_dotenv_names_the_file_unless_a_variable_does(tmp_path, monkeypatch):
     assert load_settings().port == 1
     monkeypatch.setenv("TOKENTRAIL_CONFIG", "variable.toml")
     assert load_settings().port == 2
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("TOKENTRAIL_OFLINE", "TOKENTRAIL_OFFLINE"),
+        ("TOKENTRAIL_OFF_LINE", "TOKENTRAIL_OFFLINE"),
+        ("tokentrail_offline", "TOKENTRAIL_OFFLINE"),
+        ("TOKENTRIAL_OFFLINE", "TOKENTRAIL_OFFLINE"),
+        ("TOKEN_TRAIL_OFFLINE", "TOKENTRAIL_OFFLINE"),
+        ("TOKENTRAIL_PROT", "TOKENTRAIL_PORT"),
+        ("TOKENTRAIL_JUPITER_API_KEY", "TOKENTRAIL_JUPITER_KEY"),
+        ("TOKENTRAIL_CONFG", "TOKENTRAIL_CONFIG"),
+    ],
+)
+@pytest.mark.parametrize("place", ["variable", ".env"])
+def test_a_near_miss_of_a_name_is_refused(tmp_path, monkeypatch, typed, meant, place):
+    monkeypatch.setenv(typed, KEY) if place == "variable" else (tmp_path / place).write_text(f"{typed}={KEY}")
+    with pytest.raises(UsageError, match=f"no {typed}. Did you mean {meant}") as raised:
+        load_settings()
+    assert KEY not in str(raised.value)
+
+
+def test_a_near_miss_in_the_file_names_the_setting(tmp_path):
+    (tmp_path / "tokentrail.toml").write_text("ofline = true")
+    with pytest.raises(UsageError, match="Did you mean `offline`"):
+        load_settings()
+
+
+def test_other_variables_are_left_alone(monkeypatch):
+    for name, value in {
+        "SERVICE_HOST": "10.0.0.1",
+        "SERVICE_PORT_HTTP": "80",
+        "PORT": "tcp://10.0.0.1:80",
+        "PORT_80_TCP_PORT": "80",
+        "REDIS_PORT": "tcp://10.0.0.2:6379",
+        "VERSION": "1",
+        "HOME": "/srv",
+    }.items():
+        monkeypatch.setenv(f"TOKENTRAIL_{name}", value)
+    assert load_settings().port == 8417

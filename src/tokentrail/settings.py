@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, get_origin
 
@@ -18,6 +19,9 @@ _COMMAS_OR_SPACES = r"[,\s]"
 _SEPARATORS = {"replay": ",", "refresh_schedule": r",|\s(?=\d)"}
 """For the lists whose items may hold a space: a path, or `5 min`."""
 _ADDRESS_LIKE = re.compile(r"(?i)none|(?=.*[.:])[\da-f.:\[\]]+(%[\w\]:]+)?")
+_INJECTED_NAME = re.compile(r"_SERVICE_(HOST|PORT)|_PORT_\d+_")
+_INJECTED_VALUE = re.compile(r"(tcp|udp|sctp)://")
+"""What Kubernetes and Docker's links set for a service that is named tokentrail, TOKENTRAIL_PORT included."""
 Count = Annotated[int, Meta(ge=1)]
 Positive = Annotated[float, Meta(gt=0)]
 Amount = Annotated[float, Meta(ge=0)]
@@ -66,6 +70,9 @@ class Settings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     replay: list[str] = []
     archive: str | None = None
     site_archive_bytes: Annotated[int, Meta(ge=0)] = 5_000_000_000
+    """The cap on the copies of sites, posts and profiles that `run` keeps. 0 keeps none."""
+    keep: str | None = None
+    """How long `run` keeps a token after its launch, such as `90d`. By default nothing is deleted."""
 
     feeds: bool | None = None
     refresh: bool = True
@@ -100,6 +107,9 @@ def load_settings(**flags: Any) -> Settings:
     dotenv = _dotenv()
     file = _from_file(os.environ.get(f"{_PREFIX}CONFIG") or dotenv.get(f"{_PREFIX}CONFIG"))
     values = file | _from_variables(dotenv) | _from_variables(dict(os.environ)) | given
+    for name in values.keys() - Settings.__struct_fields__:
+        if meant := _closest(name.lower(), Settings.__struct_fields__):
+            raise UsageError(f"bad setting: there is no `{name}`. Did you mean `{meant}`?")
     try:
         return msgspec.convert(values, Settings, strict=False)
     except msgspec.ValidationError as fault:
@@ -154,11 +164,33 @@ def _dotenv() -> dict[str, str | None]:
 
 
 def _from_variables(variables: dict[str, str | None]) -> dict[str, Any]:
+    variables = {
+        name: text
+        for name, text in variables.items()
+        if text and not (_INJECTED_NAME.search(name) or _INJECTED_VALUE.match(text))
+    }
+    _refuse_near_misses(variables)
     values: dict[str, Any] = {}
     for name, annotation in Settings.__annotations__.items():
         if text := (variables.get(_PREFIX + name.upper()) or "").strip():
             values[name] = _typed(name, text, annotation)
     return values
+
+
+def _refuse_near_misses(variables: Iterable[str]) -> None:
+    """A misspelt TOKENTRAIL_OFFLINE would send requests. Variables that resemble no setting are not ours."""
+    names = [name.upper() for name in (*Settings.__struct_fields__, "config")]
+    for variable in set(variables) - {_PREFIX + name for name in names}:
+        parts = re.fullmatch(r"(T\w{7,11}?)[_-]+(.+)", variable.upper())
+        if parts and _closest(parts[1], ["TOKENTRAIL"]) and (meant := _closest(parts[2], names)):
+            raise UsageError(f"bad setting: there is no {variable}. Did you mean {_PREFIX}{meant}?")
+
+
+def _closest(name: str, names: Iterable[str]) -> str | None:
+    from difflib import get_close_matches
+
+    # One wrong letter in four is still a near miss.
+    return next(iter(get_close_matches(name, names, 1, 0.75 if len(name) <= 4 else 0.8)), None)
 
 
 def _typed(name: str, text: str, annotation: object) -> object:
