@@ -12,7 +12,7 @@ from PIL import Image
 from tests.query.histories import History
 from tests.support.stand_in import mint
 from tokentrail import InputError, route
-from tokentrail.model.working import Gap
+from tokentrail.model.coverage import Gap
 from tokentrail.query import features, lean, marks, reuse, rosters
 from tokentrail.query.dossier import Shelves
 from tokentrail.store import tables

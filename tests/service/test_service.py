@@ -13,10 +13,11 @@ from tests.sources.kit import URI
 from tests.support.recording import Clock, rig_on
 from tests.support.shared import shared_path
 from tests.support.stand_in import StandIn, mint
+from tokentrail.model.coverage import Gap
 from tokentrail.model.times import now, to_ms
 from tokentrail.model.token_input import BadRow, TokenInput
 from tokentrail.model.tokens import Priority
-from tokentrail.model.working import Gap, KeyValue
+from tokentrail.model.working import KeyValue
 from tokentrail.ops.reconcile import reconcile
 from tokentrail.ops.status import status_report
 from tokentrail.record.ingest import ingest

@@ -79,8 +79,10 @@ def table(rows: Sequence[Sequence[str]], right: Sequence[int] = (), *, header: b
 def footer(answer: Card | Who | Top, coverage: Coverage | None = None) -> list[str]:
     line = f"As of {moment(answer.as_of)} UTC, {answer.basis}."
     if coverage and coverage.since:
-        line += f" Ranks are among the tokens recorded here, which go back to {coverage.since:%Y-%m-%d}"
+        line += f" Ranks are among the tokens recorded here, which are complete from {moment(coverage.since)}"
         line += f", with {counted(len(coverage.gaps), 'recent gap')}." if coverage.gaps else "."
+    elif coverage:
+        line += " Ranks are among the tokens recorded here, and no complete feed has run."
     return ["", *map(plain, answer.notes), dim(line)]
 
 

@@ -80,16 +80,6 @@ class Spend(Struct, kw_only=True):
     usd: float = 0
 
 
-class Gap(Struct, kw_only=True):
-    """A time in which launches may have been missed."""
-
-    start: datetime
-    end: datetime
-    reason: str
-    filled_at: datetime | None = None
-    recorded_at: datetime
-
-
 class KeyValue(Struct, kw_only=True):
     """Any small JSON value by name: memos, cursors, heartbeats, leases."""
 

@@ -7,8 +7,9 @@ from statistics import median_low
 import msgspec
 from msgspec import Struct
 
+from tokentrail.model.coverage import Gap
 from tokentrail.model.status import Status
-from tokentrail.model.working import Gap, Spend
+from tokentrail.model.working import Spend
 from tokentrail.net.health import ServiceHealth
 from tokentrail.refresh.backlog import RefreshBacklog, refresh_backlog
 from tokentrail.settings import Settings

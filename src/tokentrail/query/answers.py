@@ -50,15 +50,17 @@ class Gap(Answer, kw_only=True):
     start: datetime
     end: datetime
     reason: str
+    launchpad: str = "all"
+    """The launchpad that had no complete feed: `pump`, `launchlab`, `dbc` or `all`."""
 
 
 class Coverage(Answer, kw_only=True):
     """A rank is among the tokens that this store recorded."""
 
     since: datetime | None = None
-    """The earliest launch that it holds."""
+    """Where a complete feed or backfill begins. Null if the store has had none."""
     gaps: list[Gap] = []
-    """The latest times in which launches may have been missed."""
+    """The latest times in which launches may have been missed, with an outage that is still going on."""
 
 
 class EntryView(Answer, kw_only=True):

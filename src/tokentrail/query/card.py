@@ -9,6 +9,7 @@ from tokentrail.model.objects import AnyObject, Content, ObjectType
 from tokentrail.model.tokens import Link
 from tokentrail.query import shapes, words
 from tokentrail.query.answers import Brief, Card, FirstLook, LinkView, Post, Related, Reuse
+from tokentrail.query.coverage import read_coverage
 from tokentrail.query.demand import demand_of, read_flows
 from tokentrail.query.domains import name_in_domain
 from tokentrail.query.dossier import Dossier, Files, verdict
@@ -84,7 +85,7 @@ async def read_card(store: Store, ranks: Ranks, view: View, mint: str, as_of: da
         first_transfer_at=token.first_transfer_at,
         recorded_at=token.recorded_at,
         fingerprints=token.fingerprints,
-        coverage=await shapes.read_coverage(store, view),
+        coverage=await read_coverage(store, view, as_of),
         notes=shapes.notes_if_empty(view, dossier.entries),
     )
 

@@ -6,12 +6,12 @@ from typing import Literal
 from msgspec import Struct
 
 from tokentrail.model.history import own_mark, tracking_mark
+from tokentrail.model.launchpads import LAUNCHPAD_WALLETS
 from tokentrail.model.objects import ObjectType
 from tokentrail.model.tokens import Token
 from tokentrail.query import subjects
 from tokentrail.query.domains import home_of
 from tokentrail.query.dossier import Dossier, Use
-from tokentrail.query.launchpads import LAUNCHPAD_WALLETS
 from tokentrail.query.marks import Timelines, read_marks
 from tokentrail.query.subjects import Subject
 from tokentrail.query.view import View

@@ -12,19 +12,17 @@ from tokentrail.model.objects import Account, AnyObject, Handle, Metrics, Object
 from tokentrail.model.tokens import Entry, Token
 from tokentrail.platforms.roles import role_value, roles_of
 from tokentrail.query import words
-from tokentrail.query.answers import Brief, ChangeView, Coverage, EntryView, Gap, Point, Series
+from tokentrail.query.answers import Brief, ChangeView, EntryView, Point, Series
 from tokentrail.query.dossier import grouped
 from tokentrail.query.view import View
 from tokentrail.store.base import Store
-from tokentrail.store.query import PRESENT, Range
-from tokentrail.store.tables import GAPS, SERIES, TOKENS
+from tokentrail.store.tables import SERIES, TOKENS
 
 UNDATED_LINKS = (
     "Links count from when they were declared. A file's links date from its import, unless it was"
     " recorded with --launch-links."
 )
 WORKING_FIELDS = ("version", "revisions")
-_MOST_GAPS = 20
 _entry_fields = attrgetter(*EntryView.__struct_fields__)
 
 
@@ -136,20 +134,3 @@ def fields_of(row: msgspec.Struct, without: Iterable[str] = ()) -> dict[str, Any
     for name in (*WORKING_FIELDS, *without):
         fields.pop(name, None)
     return fields
-
-
-async def read_coverage(store: Store, view: View) -> Coverage:
-    at, known = view.at, view.basis == "known"
-    recorded = {"recorded_at": Range(le=at)} if at and known else {}
-    first = await store.values(
-        TOKENS, ["launched_at"], {**view.dated(PRESENT), **recorded}, ["launched_at"], 1
-    )
-    unfilled = Range(gt=at, or_null=True) if at and known else None
-    where = {"start": Range(le=at), "filled_at": unfilled, **recorded}
-    return Coverage(
-        since=first[0][0] if first else None,
-        gaps=[
-            Gap(start=gap.start, end=min(gap.end, at or gap.end), reason=gap.reason)
-            for gap in reversed(await store.find(GAPS, where, ["-start"], _MOST_GAPS))
-        ],
-    )

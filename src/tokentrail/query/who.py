@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from tokentrail.model.history import handle_mark
+from tokentrail.model.launchpads import LAUNCHPAD_WALLETS
 from tokentrail.model.objects import Account
 from tokentrail.model.tokens import Link
 from tokentrail.query import shapes, subjects, words
 from tokentrail.query.answers import Holder, User, Who
+from tokentrail.query.coverage import read_coverage
 from tokentrail.query.dossier import grouped, verdict
-from tokentrail.query.launchpads import LAUNCHPAD_WALLETS
 from tokentrail.query.lookup import Named
 from tokentrail.query.marks import read_marks
 from tokentrail.query.mentions import Spoken, count_mentions
@@ -73,7 +74,7 @@ async def read_who(
         series=[shapes.series_of(found, label, points)] if found and points else [],
         as_of=as_of,
         basis=basis,
-        coverage=await shapes.read_coverage(store, view),
+        coverage=await read_coverage(store, view, as_of),
         notes=notes,
     )
 

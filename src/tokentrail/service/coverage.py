@@ -5,7 +5,8 @@ When it was last heard is kept in the store, so a crash leaves a gap too.
 
 from datetime import datetime, timedelta
 
-from tokentrail.model.working import Gap, KeyValue
+from tokentrail.model.coverage import Gap
+from tokentrail.model.working import KeyValue
 from tokentrail.ops.status import FEED_NOTE
 from tokentrail.record.context import Context
 from tokentrail.store.query import InsertIfAbsent, Upsert

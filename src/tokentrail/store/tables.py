@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from tokentrail.model.coverage import Gap
 from tokentrail.model.history import Change, FlowEvent, Mark, MetricPoint
 from tokentrail.model.objects import Account, Content, ObjectType, Venue
 from tokentrail.model.ranks import MetricRanks
 from tokentrail.model.tokens import Entry, Link, Token
-from tokentrail.model.working import Gap, KeyValue, PendingLookup, Read, Scheduled, Spend
+from tokentrail.model.working import KeyValue, PendingLookup, Read, Scheduled, Spend
 from tokentrail.store.query import Index, Table
 
 # What an as-of read asks of a row, so that the indexes that count tokens answer without the rows.
@@ -103,7 +104,13 @@ SCHEDULE = Table(
     "schedule", Scheduled, key=("object", "type"), indexes=(Index(("platform", "slot", "due_at")),)
 )
 SPEND = Table("spend", Spend, key=("day", "service"))
-GAPS = Table("gaps", Gap, key=("start",), columns=("end", "filled_at", "recorded_at"))
+GAPS = Table(
+    "gaps",
+    Gap,
+    key=("start", "launchpad", "kind", "reason"),
+    indexes=(Index(("filled_at",)),),
+    columns=("end", "recorded_at"),
+)
 KEY_VALUES = Table(
     "notes",
     KeyValue,

@@ -1,0 +1,57 @@
+"""Coverage: the time in which every launch, or every graduation, of a launchpad was recorded.
+
+A scope is covered up to its watermark, apart from its open gaps. Its first gap runs from 1970 to where coverage begins.
+"""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+Kind = Literal["launches", "graduations"]
+Scope = tuple[str, Kind]
+"""A launchpad, and which of its events."""
+
+LAUNCHPADS = ("pump", "launchlab", "dbc")
+ALL = "all"
+KINDS: tuple[Kind, ...] = ("launches", "graduations")
+WATERMARK_KEY = "watermark:"
+NOT_STARTED = "recording had not begun"
+PRUNED = "the tokens of this period were pruned"
+NOT_RUNNING = "the recorder was not running"
+
+
+class Gap(Struct, kw_only=True):
+    """A time, both ends included, in which a launchpad had no complete feed."""
+
+    start: datetime
+    end: datetime
+    reason: str
+    launchpad: str = ALL
+    kind: Kind = "launches"
+    filled_at: datetime | None = None
+    recorded_at: datetime
+
+    @property
+    def scopes(self) -> list[Scope]:
+        return scopes_of(self.kind, self.launchpad)
+
+
+class Watermark(Struct, kw_only=True):
+    """How far a scope's feed has got. It passes only what is durable."""
+
+    launchpad: str
+    kind: Kind
+    until: datetime
+    """By the chain's clock."""
+    live_until: datetime | None = None
+    """The feed is connected and keeping up, and will say so again before this time."""
+    reason: str = NOT_RUNNING
+    """Why there is nothing after `until`, once the feed is not live."""
+
+    def is_live(self, now: datetime) -> bool:
+        return self.live_until is not None and now <= self.live_until
+
+
+def scopes_of(kind: Kind, launchpad: str = ALL) -> list[Scope]:
+    return [(name, kind) for name in (LAUNCHPADS if launchpad == ALL else [launchpad])]

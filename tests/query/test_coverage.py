@@ -1,0 +1,101 @@
+"""Coverage, written as the feeds and `reconcile` write it, and read as answers read it."""
+
+import random
+from datetime import timedelta
+
+from msgspec.structs import replace
+
+from tests.query.scene import StillClock
+from tests.support.recording import rig_on
+from tests.support.stand_in import mint
+from tokentrail.model.coverage import LAUNCHPADS, NOT_RUNNING, PRUNED, Gap, Watermark, scopes_of
+from tokentrail.query.coverage import load_coverage
+from tokentrail.query.view import View
+from tokentrail.record import coverage
+from tokentrail.store.query import Upsert
+from tokentrail.store.tables import GAPS
+
+MINUTE = timedelta(minutes=1)
+LAUNCHES, PUMP = scopes_of("launches"), scopes_of("launches", "pump")
+
+
+async def listen(rig, minutes):
+    """A feed runs for so long. Returns when it began and ended."""
+    start = rig.clock()
+    rig.clock.at += minutes * MINUTE
+    end = rig.clock()
+    marks = [Watermark(launchpad=name, kind="launches", until=end, live_until=end) for name in LAUNCHPADS]
+    await coverage.advance(rig.app.context, start, marks)
+    return start, end
+
+
+async def test_an_imported_old_token_is_no_coverage(scene):
+    await scene.rig.record(replace(scene.seed("old"), created_at=scene.clock() - timedelta(days=700)))
+    assert (await scene.ask.token(mint("old"))).coverage.since is None
+    start, _ = await listen(scene.rig, 5)
+    found = (await scene.ask.token(mint("old"))).coverage
+    assert (found.since, found.gaps) == (start, [])
+
+
+async def test_a_stopped_recorder_and_an_outage_that_goes_on_are_in_the_answer(scene):
+    await scene.launch("a")
+    _, end = await listen(scene.rig, 5)
+    scene.wait(minutes=3)
+    (gap,) = (await scene.ask.token(mint("a"))).coverage.gaps
+    assert (gap.start, gap.end, gap.reason, gap.launchpad) == (end, scene.clock(), NOT_RUNNING, "all")
+    await coverage.interrupt(scene.rig.app.context, "the node is down")
+    assert (await scene.ask.token(mint("a"))).coverage.gaps[0].reason == "the node is down"
+
+
+async def test_a_gap_of_format_1_holds_for_every_launchpad_until_each_is_filled(scene):
+    start, end = await listen(scene.rig, 10)
+    old = Gap(start=start + MINUTE, end=start + 2 * MINUTE, reason="pumpportal: down", recorded_at=end)
+    await scene.store.write([Upsert(GAPS, old)])
+    assert await coverage.fill(scene.rig.app.context, PUMP, old.start, old.end) == 1
+    history = await load_coverage(scene.store, end)
+    assert {gap.launchpad for gap in history.gaps(View())} == {"dbc", "launchlab"}
+    assert history.unbroken(old.start, end, View(), launchpad="pump")
+    assert not history.unbroken(old.start, end, View())
+    assert not history.unbroken(old.start, end, View(), "graduations", "pump")
+
+
+async def test_a_pruned_period_is_a_gap_at_any_time(scene):
+    start, end = await listen(scene.rig, 10)
+    for minutes in (4, 2):
+        await coverage.record_pruned(scene.store, start + minutes * MINUTE, end)
+    history, cut = await load_coverage(scene.store, end), start + 4 * MINUTE
+    for view in (View(), View(end - MINUTE, "known")):
+        assert [(gap.start, gap.end, gap.reason) for gap in history.gaps(view)] == [(start, cut, PRUNED)]
+        assert history.answer(view).since == cut
+        assert not history.unbroken(cut - MINUTE, cut + MINUTE, view)
+        assert history.unbroken(cut + MINUTE, cut + 2 * MINUTE, view)
+
+
+async def test_random_histories_agree_with_a_list_of_minutes(db_url):
+    chance, half = random.Random(7), MINUTE / 2
+    async with rig_on(db_url, clock=StillClock()) as rig:
+        zero, known_from = rig.clock(), {}
+        for _ in range(25):
+            rig.clock.at += chance.randint(1, 3) * MINUTE
+            if chance.random() < 0.6:
+                start, end = await listen(rig, chance.randint(1, 4))
+                for n in range((start - zero) // MINUTE, (end - zero) // MINUTE):
+                    known_from[n] = zero
+            else:
+                first, last = sorted(chance.sample(range(-5, (rig.clock() - zero) // MINUTE + 1), 2))
+                await coverage.extend(rig.app.context, LAUNCHES, zero + last * MINUTE)
+                await coverage.fill(rig.app.context, LAUNCHES, zero + first * MINUTE, zero + last * MINUTE)
+                for n in range(first, last):
+                    known_from.setdefault(n, rig.clock())
+        total = (rig.clock() - zero) // MINUTE
+        whole = await load_coverage(rig.store, rig.clock())
+        for at in range(1, total, 3):
+            for basis in ("known", "reconstructed"):
+                view = View(zero + at * MINUTE + half, basis)
+                own = await load_coverage(rig.store, rig.clock(), view)
+                assert own.answer(view) == whole.answer(view)
+                for n in range(-6, at):
+                    held = n in known_from and (basis != "known" or known_from[n] <= view.at)
+                    moment = zero + n * MINUTE + half
+                    assert whole.unbroken(moment, moment, view) == held
+                    assert any(start < moment < end for start, end in own.covered(view)) == held
