@@ -4,8 +4,11 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from tokentrail.model.outcomes import MarketReading
+from tokentrail.model.tokens import MetadataState
 
-class TokenInput(Struct, kw_only=True):
+
+class TokenInput(Struct, kw_only=True, omit_defaults=True):
     mint: str
     source: str
     """`file`, `event`, or the name of the token source or feed."""
@@ -20,6 +23,12 @@ class TokenInput(Struct, kw_only=True):
     named_creator: str | None = None
     uri: str | None = None
     """Where its launch metadata lies."""
+    uri_changeable: bool = False
+    """The `uri` may not be that of the launch, since its owner can still change it."""
+    metadata: MetadataState = "unread"
+    """`read` when this is what the launch metadata says, and `none` when the token has none."""
+    withheld: bool = False
+    """The creator's own host did not give the metadata at launch."""
     created_at: datetime | None = None
     from_chain: bool = False
     """`created_at` and the facts of the launch were decoded from the chain, and outrank any stated ones."""
@@ -34,10 +43,13 @@ class TokenInput(Struct, kw_only=True):
     first_transfer_at: datetime | None = None
     first_pool_at: datetime | None = None
     seen_at: datetime | None = None
+    """A sighting of the token, which stands in for an unknown launch time."""
+    read_at: datetime | None = None
+    """When its links were read, where that is no sighting: a look-up may come years after the launch."""
     links: list[tuple[str, str]] = []
     """(field, value as typed). URLs in the description are found later."""
     complete: bool = False
-    """Its links are known, even if there are none, so it needs no lookup."""
+    """Its links are known, even if there are none."""
     launch_links: bool = False
     """Its links are those of launch, not of a later snapshot."""
     graduated: bool | None = None
@@ -45,6 +57,10 @@ class TokenInput(Struct, kw_only=True):
     graduated_at: datetime | None = None
     peak_mcap_usd: float | None = None
     peak_at: datetime | None = None
+    market: MarketReading | None = None
+    dev_mints: int | None = None
+    """Jupiter's count of the tokens of `creator`, and below of those that graduated."""
+    dev_migrations: int | None = None
 
 
 class BadRow(Struct, frozen=True):

@@ -34,6 +34,10 @@ class Token(Revised, kw_only=True):
     """The wallet that signed the launch. None while the transaction is unknown."""
     named_creator: str | None = None
     """The wallet that the launch names as its creator, which need not have signed."""
+    dev_mints: int | None = None
+    """Jupiter's count of the creator's tokens at `dev_seen_at`, and below of those that graduated."""
+    dev_migrations: int | None = None
+    dev_seen_at: datetime | None = None
     uri: str | None = None
     metadata: MetadataState | None = None
     """Whether the launch metadata is read. None in a row of format 1: use `metadata_state`."""
@@ -57,7 +61,7 @@ class Token(Revised, kw_only=True):
     first_transfer_at: datetime | None = None
     fingerprints: list[str] = []
     recorded: bool = False
-    """Its links are known and stored as entries."""
+    """Its links are known and stored as entries. Until then, having no entries says nothing."""
     live: bool = False
     """Met near its launch or through a trade, so the refresh follows its objects."""
     image_due_at: datetime | None = None
@@ -85,6 +89,10 @@ class Entry(Declared, kw_only=True):
     source: str
     timing: Timing | None = None
     """Since when the link was public. None in a row of format 1: use `timing_of`."""
+    stated_timing: Timing | None = None
+    """What holds whatever the launch time turns out to be. Without it, `seen_at` decides."""
+    seen_at: datetime | None = None
+    """When the link was first seen, if that is not `recorded_at`."""
     url: str | None = None
     target: str | None = None
     target_at: datetime

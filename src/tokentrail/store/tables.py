@@ -5,6 +5,7 @@ from typing import Any
 from tokentrail.model.coverage import Gap
 from tokentrail.model.history import Change, FlowEvent, Mark, MetricPoint
 from tokentrail.model.objects import Account, Content, ObjectType, Venue
+from tokentrail.model.outcomes import OutcomeHistory
 from tokentrail.model.ranks import MetricRanks
 from tokentrail.model.tokens import Entry, Link, Token
 from tokentrail.model.working import KeyValue, PendingLookup, Read, Scheduled, Spend
@@ -96,6 +97,7 @@ FLOW_EVENTS = Table(
     key=("id",),
     indexes=(Index(("mint", "recorded_at", "buy_usd", "sell_usd", "approximate")),),
 )
+OUTCOMES = Table("outcomes", OutcomeHistory, key=("mint",), indexes=(Index(("due_at",), only_with="due_at"),))
 METRIC_RANKS = Table("metric_ranks", MetricRanks, key=("platform", "input_cutoff", "rule_version"))
 
 READS = Table("reads", Read, key=("target",), indexes=(Index(("recorded_at",)),))
@@ -129,6 +131,7 @@ TABLES: tuple[Table[Any], ...] = (
     ENTRIES,
     TOKENS,
     FLOW_EVENTS,
+    OUTCOMES,
     METRIC_RANKS,
     READS,
     PENDING_LOOKUPS,

@@ -1,0 +1,192 @@
+"""What became of a token, and the one rule that tells it as of any time. Pure."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tokentrail.model.times import from_ms, parse_duration, to_ms
+
+AGES = {label: parse_duration(label) for label in ("5m", "1h", "6h", "24h", "7d")}
+"""Every token's market is read this long after its launch."""
+CHAIN = "chain"
+_AFTER_GRADUATION = [
+    timedelta(minutes=minutes) for minutes in (*range(0, 180, 5), *range(180, 720, 15), *range(720, 2881, 60))
+]
+_LEAST_TOLERANCE = timedelta(minutes=2)
+_SETTLED_AGE = AGES["24h"]
+
+
+class MarketReading(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    """Stored as a short list, since there are hundreds of thousands a day. None is unknown, never zero."""
+
+    at_ms: int
+    mcap_usd: float | None = None
+    liquidity_usd: float | None = None
+    holders: int | None = None
+    volume_24h_usd: float | None = None
+    stored_after_ms: int = 0
+    source: str = "jupiter"
+
+    @property
+    def at(self) -> datetime:
+        return from_ms(self.at_ms)
+
+
+class OutcomeReport(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    """What the chain, a provider or a file said of a graduation or a peak."""
+
+    source: str
+    observed_at: datetime
+    recorded_at: datetime
+    graduated: bool | None = None
+    graduated_at: datetime | None = None
+    raised: float | None = None
+    """In raw units of `quote_mint`. A float, since no store has unsigned 64-bit integers."""
+    quote_mint: str | None = None
+    pool: str | None = None
+    peak_mcap_usd: float | None = None
+    peak_at: datetime | None = None
+
+
+class OutcomeHistory(Struct, kw_only=True):
+    """One row for each token. Nothing in it is overwritten, so it answers for any past time."""
+
+    mint: str
+    readings: list[MarketReading] = []
+    """Oldest first. One that comes before any graduation says that the token had not graduated."""
+    reports: list[OutcomeReport] = []
+    due_at: datetime | None = None
+    asked_at: datetime | None = None
+    version: int = 0
+
+
+class Outcome(Struct, frozen=True, kw_only=True, gc=False):
+    graduated: bool | None = None
+    """None is unknown."""
+    graduated_at: datetime | None = None
+    raised: float | None = None
+    quote_mint: str | None = None
+    not_graduated_at: datetime | None = None
+    """The latest time at which the token is known not to have graduated. None once it has."""
+    peak_mcap_usd: float | None = None
+    """The highest cap that was seen: a lower bound of the true peak."""
+    peak_at: datetime | None = None
+
+
+def outcome_of(
+    history: OutcomeHistory | None,
+    launched_at: datetime | None,
+    at: datetime,
+    *,
+    known: bool = False,
+    covered_until: datetime | None = None,
+) -> Outcome:
+    """Uses only what had happened by `at`, and with `known` only what the store held then.
+
+    `covered_until` is the end of the unbroken coverage of graduations that began by the launch, if any did.
+    """
+    readings = readings_of(history, at, known=known)
+    reports = [each for each in history.reports if not known or each.recorded_at <= at] if history else []
+    peaks: list[tuple[float, datetime | None]] = [
+        (each.peak_mcap_usd, each.peak_at)
+        for each in reports
+        if each.peak_mcap_usd is not None and (each.peak_at or each.observed_at) <= at
+    ]
+    if capped := [each for each in readings if each.mcap_usd is not None]:
+        best = max(capped, key=lambda each: each.mcap_usd or 0)
+        peaks.append((best.mcap_usd or 0, best.at))
+    peak, peak_at = min(peaks, key=lambda each: (-each[0], each[1] or at)) if peaks else (None, None)
+
+    if graduations := [each for each in reports if each.graduated and _graduation_time(each) <= at]:
+        graduations.sort(
+            key=lambda each: (not each.graduated_at, each.source != CHAIN, _graduation_time(each))
+        )
+        funded = next((each for each in graduations if each.raised is not None), graduations[0])
+        return Outcome(
+            graduated=True,
+            graduated_at=graduations[0].graduated_at,
+            raised=funded.raised,
+            quote_mint=funded.quote_mint,
+            peak_mcap_usd=peak,
+            peak_at=peak_at,
+        )
+    denials = [each.observed_at for each in reports if each.graduated is False and each.observed_at <= at]
+    checks = [
+        *denials,
+        *(each.at for each in readings[-1:]),
+        *([min(covered_until, at)] if covered_until else ()),
+    ]
+    checked_at = max(checks, default=None)
+    stands = bool(denials) or (checked_at is not None and _is_current(checked_at, launched_at, at))
+    return Outcome(
+        graduated=False if stands else None, not_graduated_at=checked_at, peak_mcap_usd=peak, peak_at=peak_at
+    )
+
+
+def readings_of(history: OutcomeHistory | None, at: datetime, *, known: bool = False) -> list[MarketReading]:
+    until = to_ms(at)
+    readings = history.readings if history else ()
+    return [each for each in readings if each.at_ms + known * each.stored_after_ms <= until]
+
+
+def caps_at_ages(readings: list[MarketReading], launched_at: datetime | None) -> dict[str, float | None]:
+    """For each of `AGES`, the first cap that was read on time."""
+    caps: dict[str, float | None] = dict.fromkeys(AGES)
+    if launched_at and readings:
+        for label, age in AGES.items():
+            start, end = to_ms(launched_at + age), to_ms(launched_at + age + _tolerance(age))
+            on_time = (each.mcap_usd for each in readings if start <= each.at_ms <= end)
+            caps[label] = next((cap for cap in on_time if cap is not None), None)
+    return caps
+
+
+def with_reading(history: OutcomeHistory, reading: MarketReading, now: datetime) -> OutcomeHistory:
+    if any(each.at_ms == reading.at_ms for each in history.readings):
+        return history
+    stored = replace(reading, stored_after_ms=max(to_ms(now) - reading.at_ms, 0))
+    return replace(history, readings=sorted([*history.readings, stored], key=lambda each: each.at_ms))
+
+
+def with_report(history: OutcomeHistory, report: OutcomeReport) -> OutcomeHistory:
+    """The same history if the report says nothing, or nothing new. A graduate is due for a reading."""
+    if report.graduated is None and report.peak_mcap_usd is None:
+        return history
+    for each in history.reports:
+        if each == replace(report, observed_at=each.observed_at, recorded_at=each.recorded_at):
+            return history
+    after = replace(history, reports=[*history.reports, report])
+    if report.graduated_at and (due_at := next_reading(after, None)):
+        after.due_at = min(due_at, history.due_at or due_at)
+    return after
+
+
+def next_reading(history: OutcomeHistory, launched_at: datetime | None) -> datetime | None:
+    """The first time of the token's schedule since it was last asked about. None when there is no more."""
+    asked_at = history.asked_at
+    return min((at for at in _schedule(history, launched_at) if not asked_at or at > asked_at), default=None)
+
+
+def _schedule(history: OutcomeHistory, launched_at: datetime | None) -> Iterator[datetime]:
+    if launched_at:
+        yield from (launched_at + age for age in AGES.values())
+    if graduated_at := min(filter(None, (each.graduated_at for each in history.reports)), default=None):
+        yield from (graduated_at + since for since in _AFTER_GRADUATION)
+
+
+def _graduation_time(report: OutcomeReport) -> datetime:
+    # A provider's clock may run ahead of ours, and its reading must not pass for one before the graduation.
+    return min(report.graduated_at or report.observed_at, report.observed_at)
+
+
+def _is_current(checked_at: datetime, launched_at: datetime | None, at: datetime) -> bool:
+    """Whether no reading of the first day is overdue. A check at five minutes says little of the next week."""
+    if launched_at is None:
+        return at - checked_at <= _SETTLED_AGE
+    missed = (age for age in AGES.values() if age <= _SETTLED_AGE and checked_at < launched_at + age)
+    return all(at <= launched_at + age + _tolerance(age) for age in missed)
+
+
+def _tolerance(age: timedelta) -> timedelta:
+    return max(age / 10, _LEAST_TOLERANCE)
