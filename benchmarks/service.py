@@ -133,7 +133,7 @@ def backfill(world, folder, options):
 
 def outage(world, folder, options):
     """The same backfill while X's providers answer 503 and Telegram hangs."""
-    world.plan(broken={"fxtwitter": "503", "syndication": "503", "telegram": "hang"})
+    world.plan(broken=dict.fromkeys(("fxtwitter", "syndication", "vxtwitter"), "503") | {"telegram": "hang"})
     return backfill(world, folder, options) | {"to_sites_alone": lags(world, folder, "web")["lag_seconds"]}
 
 

@@ -57,7 +57,7 @@ class Rig:
         self.reply, self.requests = server.reply, server.requests
         self.reader = Reader(http, settings, MemoryMemo())
 
-    async def read(self, url, *, provider=None, doubted=False):
+    async def read(self, url, *, provider=None):
         """Through the platform's chain of providers, or through the one named."""
         where = route(url)
         try:
@@ -65,7 +65,7 @@ class Rig:
                 [only] = [each for each in self.reader.providers(where.platform) if each.name == provider]
                 reading = await only.read(where)
             else:
-                reading = await self.reader.read(where, doubted=doubted)
+                reading = await self.reader.read(where)
         except ReadError as error:
             return Outcome(error.status, str(error), error=error)
         planned = plan_write(reading, where.source_type, str)

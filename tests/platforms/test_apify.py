@@ -40,17 +40,17 @@ async def test_posts_share_a_run_and_each_gets_its_own_item():
     assert (missing.status, unanswered.status) == ("not_found", "error")
 
 
-async def test_an_empty_run_is_believed_the_second_time():
+async def test_an_empty_run_is_never_believed():
     async with open_rig(**PAID) as rig:
         rig.reply(INSTAGRAM, [], 201)
         assert (await rig.read(POST)).status == "error"
-        assert (await rig.read(POST, doubted=True)).status == "not_found"
+        assert (await rig.read(POST)).status == "error"
 
 
 async def test_an_error_that_names_no_input_deletes_nothing():
     async with open_rig(**PAID) as rig:
         rig.reply(INSTAGRAM, [{"error": "not_found"}], 201)
-        assert (await rig.read(POST, doubted=True)).status == "blocked"
+        assert (await rig.read(POST)).status == "blocked"
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ async def test_what_the_archive_lacks_is_never_called_missing(url):
     async with open_rig() as rig:
         rig.reply("/arctic-shift/*", {"data": []})
         rig.reply("/reddit-oembed", "<html>Blocked</html>", 403)
-        assert (await rig.read(url, doubted=True)).status in ("error", "blocked")
+        assert (await rig.read(url)).status in ("error", "blocked")
 
 
 async def test_a_new_subreddit_and_a_new_user_are_found_through_their_posts():

@@ -151,8 +151,8 @@ async def test_without_a_key(url, served, status, keys):
 async def test_a_wall_is_never_taken_for_a_missing_thing(url, status):
     async with open_rig() as rig:
         rig.reply("/*", "<html><title>Just a moment...</title><p>Log in to go on</p></html>", status)
-        # Twice, as a second doubt is believed and a stopped provider is passed over.
-        for outcome in (await rig.read(url), await rig.read(url, doubted=True)):
+        # Twice, as a stopped provider is passed over.
+        for outcome in (await rig.read(url), await rig.read(url)):
             assert outcome.status in ("blocked", "error")
             assert outcome.reason
 

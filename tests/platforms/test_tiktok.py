@@ -22,7 +22,7 @@ async def test_failures_sent_as_http_200(code, message, status):
     async with open_rig() as rig:
         rig.reply("/tiktok/*", m.tiktok_page("video", statusCode=code, statusMsg=message))
         rig.reply("/tiktok-oembed", {"message": "Something went wrong", "code": 400}, 400)
-        assert (await rig.read(VIDEO, doubted=True)).status == status
+        assert (await rig.read(VIDEO)).status == status
 
 
 async def test_money_is_spent_only_when_the_page_is_refused_and_buys_the_same_objects():

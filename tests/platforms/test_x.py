@@ -187,17 +187,6 @@ async def test_an_unexpected_shape_names_the_field(server, fields, named):
         await read_link(server, link(2))
 
 
-async def test_one_bare_404_is_doubted_and_two_are_believed(server):
-    server.reply("/syndication/tweet-result", {})
-    async with link_reader(server) as read:
-        with pytest.raises(errors.MaybeGoneError):
-            await read(link(2))
-        server.reply("/syndication/tweet-result", "<html>", status=404)
-        with pytest.raises(errors.NotFoundError) as caught:
-            await read(link(2))
-    assert caught.value.observed_at is not None
-
-
 @pytest.mark.parametrize(
     ("status", "body"), [(404, {"status": None}), (200, "<html>"), (401, {"error": "x"}), (429, "")]
 )

@@ -171,7 +171,11 @@ async def test_posts(server, read, name):
     assert reading.groups[0].content.metrics_latest == dict(zip(POST_COUNTS, counts, strict=True))
     asked = server.requests[0]
     assert asked.path.split("/", 2)[2] == INDEX[name]["url"].partition("?")[0].split("/", 3)[3]
-    assert all(value in INDEX[name]["url"] for key, value in asked.query.items() if key != "token")
+    assert all(
+        value in INDEX[name]["url"]
+        for key, value in asked.query.items()
+        if key not in ("token", "about_account")
+    )
 
 
 @pytest.mark.parametrize("name", ACCOUNTS)

@@ -46,9 +46,13 @@ async def test_an_outage_never_exhausts(rig, status):
     assert rig.stand_in.calls("/fxtwitter") > 5
 
 
-async def test_a_bare_404_is_believed_the_second_time(rig):
+async def test_a_bare_404_is_believed_only_when_another_provider_agrees(rig):
     rig.server.reply("/fxtwitter/2/profile/*", {"code": 404, "message": "User not found"}, status=404)
+    rig.server.reply("/x-oembed/*", "down", status=503)
     assert (await rig.add("a", twitter=PROFILE))[0].status == "error"
+    await retry(rig.recorder, AT_ONCE)
+    assert (await rig.entries("a"))[0].status == "error"
+    rig.server.reply("/vxtwitter/*", {"error": "User not found."}, status=404)
     await retry(rig.recorder, AT_ONCE)
     assert (await rig.entries("a"))[0].status == "not_found"
 

@@ -148,22 +148,6 @@ async def test_counts_that_all_come_back_as_zero_are_no_point(local):
     assert await local.sampled_at("x:7") == [0]
 
 
-async def test_a_doubtful_not_found_needs_agreement(local):
-    profile(local)
-    await local.add("cat", twitter="https://x.com/cat")
-
-    def answer(found):
-        body = {"user": x_user("cat", 7, name="Cats")} if found else {"code": 404}
-        local.server.reply("/fxtwitter/2/profile/id:7", body, status=200 if found else 404)
-
-    for minute, found in ((15, False), (16, False), (20, True), (60, False)):
-        answer(found)
-        await local.at(minute)
-    assert await local.changes() == []
-    await local.at(65)
-    assert await local.told() == [(65, "unreachable", "status")]
-
-
 async def test_an_outage_is_no_change_and_the_slot_is_tried_again(week):
     await week.add("cat", twitter=TWEET, website="http://cat.example.com/")
     for path in ("/fxtwitter/2/status/20", "/fxtwitter/2/profile/*", "/syndication/*", "/", "/dexscreener/*"):

@@ -34,7 +34,7 @@ async def test_every_provider_and_source_reads_it():
             for platform in PLATFORMS:
                 for provider in reader.providers(platform):
                     own = [two for two in routes if two[0].platform == platform]
-                    own = [two for two in own if two[0].source_type in provider.source_types]
+                    own = [two for two in own if provider.reads(two[0])]
                     assert own, provider.name
                     for there, gone in own:
                         assert (await provider.read(there)).status == "ok", (provider.name, there)

@@ -153,6 +153,21 @@ class World:
         user = {"id_str": author["id"], "screen_name": author["screen_name"]}
         return {"__typename": "Tweet", "id_str": id, "text": "a cat", "user": user, "favorite_count": 1}
 
+    def _vxtwitter(self, request, name, body):
+        if self._is_gone(name):
+            return web.json_response({"error": "User not found."}, status=404)
+        user = self._x_user(name)
+        return {
+            "id": int(user["id"]),
+            "screen_name": name,
+            "name": name,
+            "followers_count": user["followers"],
+        }
+
+    def _x_oembed(self, request, name, body):
+        url = request.query["url"]
+        return web.Response(status=404) if self._is_gone(_last(url)) else {"url": url, "html": "<a></a>"}
+
     def _twitterapi(self, request, name, body):
         def user(found):
             return {"id": found["id"], "userName": found["screen_name"], "followers": 10}

@@ -34,6 +34,8 @@ class ReadError(TokentrailError):
     """Whether the read spends one of the entry's five attempts."""
     final: ClassVar[bool] = False
     """Whether to stop here and not ask the next provider."""
+    answered: ClassVar[bool] = False
+    """Whether the provider did its job, so that this counts for its health and not against it."""
 
     def __init__(self, reason: str, *, retry_after: float | None = None) -> None:
         super().__init__(reason)
@@ -41,6 +43,8 @@ class ReadError(TokentrailError):
         self.provider: str | None = None
         self.observed_at: datetime | None = None
         """The time of the reply behind it, which in a replay is the capture's."""
+        self.counted = False
+        """It is in its service's health already."""
 
 
 class FaultError(ReadError):
@@ -50,15 +54,25 @@ class FaultError(ReadError):
 class NotFoundError(ReadError):
     """The platform says that it does not exist."""
 
-    status, final = Status.NOT_FOUND, True
+    status, final, answered = Status.NOT_FOUND, True, True
 
 
-class MaybeGoneError(ReadError):
-    """A "not found" that may be the provider's own failure: believed once a second one agrees."""
+class NoSuchNameError(NotFoundError):
+    """Nobody has the name in the address. What once had that name may live on under another."""
+
+
+class InconclusiveError(ReadError):
+    """A sound reply that neither gives the target nor says that it is gone."""
+
+    answered = True
+
+
+class MaybeGoneError(InconclusiveError):
+    """A "not found" that may be the provider's own failure: believed once another provider agrees."""
 
 
 class SuspendedError(ReadError):
-    status, final = Status.SUSPENDED, True
+    status, final, answered = Status.SUSPENDED, True, True
 
 
 class BlockedError(ReadError):
@@ -67,7 +81,13 @@ class BlockedError(ReadError):
     status = Status.BLOCKED
 
 
-class PrivateError(BlockedError):
+class WithheldError(BlockedError):
+    """The platform serves us, but does not show this one thing: for its age limit or in our country."""
+
+    answered = True
+
+
+class PrivateError(WithheldError):
     """Its owner has hidden it from everyone, so no other provider is asked."""
 
     final = True

@@ -22,6 +22,12 @@ DETAILS: dict[str, tuple[str, ...]] = {
     "content": (*_COMMON, "published_at", "creator", "venue", "parent", "media_urls", "tags", "mentions"),
 }
 
+_CHANGING_DATA = (
+    *("rename_count", "last_renamed_at", "based_in", "connected_via"),
+    *("community_note", "community_note_urls"),
+)
+"""What the platform says of an object, and may say differently later. The revision dates each value."""
+
 
 class Merged(Struct, frozen=True):
     row: AnyObject
@@ -104,6 +110,9 @@ def _filled(stored: AnyObject, seen: AnyObject) -> dict[str, Any]:
     unknown = {
         name: new for name, new in seen.data.items() if new is not None and stored.data.get(name) is None
     }
+    changing = {name: seen.data[name] for name in _CHANGING_DATA if name in seen.data}
+    if changing and seen.observed_at >= _known_since(stored, "data"):
+        unknown |= changing
     if isinstance(stored, Content) and isinstance(seen, Content):
         whole = bool(stored.data.get("truncated") and seen.text.primary and not seen.data.get("truncated"))
         first, second = (seen.text, stored.text) if completes or whole else (stored.text, seen.text)

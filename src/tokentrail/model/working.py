@@ -38,7 +38,6 @@ class Read(Struct, kw_only=True):
     recorded_at: datetime
     provider: str | None = None
     paid: bool = False
-    doubted: bool = False
     moved_to: str | None = None
     sightings: list[Sighting] = []
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 from urllib.parse import urlencode
@@ -16,6 +17,7 @@ import msgspec
 from tokentrail.model.errors import (
     DeferredError,
     FaultError,
+    MaybeGoneError,
     NotArchivedError,
     OutageError,
     ReadError,
@@ -45,10 +47,12 @@ _REDIRECTS = frozenset({301, 302, 303, 307, 308})
 _GATEWAY_FAULTS = frozenset({502, 503, 504})
 _TURNED_AWAY = frozenset({401, 402, 403, 429})
 """No work was begun, so none is billed."""
+_REFUSALS = frozenset({401, 402, 403, 451})
 _SERVICE_SLOTS = 8
 """A service takes this many times a site's connections: its rate limit is what protects it."""
-_USUAL_PAUSE = 10
+_SITE_PAUSE = 10
 _LONGEST_PAUSE = 3600
+_being_read: ContextVar[Service | None] = ContextVar("being_read", default=None)
 
 
 class Http:
@@ -73,7 +77,7 @@ class Http:
         self._slots = Slots()
         # The store, the archive and imports need files too, however many sites and services hang.
         self._site_slots, self._service_slots = max(open_files() // 4, 1), max(open_files() // 16, 1)
-        self._monitors: defaultdict[str, Monitor] = defaultdict(Monitor)
+        self._monitors: defaultdict[str, Monitor] = defaultdict(Monitor, web=Monitor(one_server=False))
         self._transport: Transport | None = None
         self._replay: Replay | None = None
         self._archive: Archive | None = None
@@ -120,16 +124,62 @@ class Http:
 
     def health(self) -> dict[str, ServiceHealth]:
         """By service name. All sites are under `web`."""
-        return {name: msgspec.structs.replace(each.health) for name, each in self._monitors.items()}
+        used = {name: each.health for name, each in self._monitors.items() if each.health != ServiceHealth()}
+        return {name: msgspec.structs.replace(health) for name, health in used.items()}
+
+    @contextmanager
+    def reading(self, service: Service | None, subject: str) -> Iterator[None]:
+        """Fetch and parse in this block. Its end, and not a reply's status, says if the service did its job.
+
+        A doubtful "not found" counts neither way until `settle_doubt`.
+        """
+        if service is None:
+            yield
+            return
+        monitor, reset = self._monitors[service.name], _being_read.set(service)
+        try:
+            yield
+        except ReadError as failure:
+            if failure.answered and not isinstance(failure, MaybeGoneError):
+                monitor.succeeded(self.clock())
+            if failure.answered:
+                raise
+            if not failure.counted:
+                failure.counted = True
+                own = subject if failure.attempted else None
+                monitor.failed(str(failure), self.clock(), own, throttled=isinstance(failure, ThrottledError))
+            # A platform's login wall stays `blocked`: it may never lift, and the entry must come to an end.
+            if monitor.health.down and isinstance(failure, FaultError):
+                raise _as_outage(failure) from None
+            raise
+        else:
+            monitor.succeeded(self.clock())
+        finally:
+            _being_read.reset(reset)
+
+    def settle_doubt(self, service: Service, subject: str, *, right: bool) -> None:
+        """Other providers have shown whether the service's "not found" was true."""
+        monitor = self._monitors[service.name]
+        if right:
+            monitor.succeeded(self.clock())
+        else:
+            monitor.failed('it said "not found" of something that exists', self.clock(), subject)
 
     async def fetch(self, request: Request) -> Reply:
         """Raises a ReadError for a 429, a service's 5xx, and wherever there is no reply."""
+        try:
+            return await self._follow(request)
+        except ReadError as failure:
+            failure.counted = True  # Or it was never sent, and there is nothing to count.
+            raise
+
+    async def _follow(self, request: Request) -> Reply:
         hop = self._first_hop(request)
         service = request.service
         seconds = max(self._settings.request_timeout, (service and service.timeout) or 0)
         for count in range(_MOST_REDIRECTS + 1):
             if self._replay:
-                outcome, spent = self._replay.answer(hop, request.items if count == 0 else ()), 0.0
+                outcome, spent = self._replay.answer(request, hop, first=count == 0), 0.0
             else:
                 outcome, spent = await self._send(request, hop, seconds, first=count == 0)
             reply = await self._judge(request, hop, outcome)
@@ -153,6 +203,7 @@ class Http:
         hop = self._first_hop(Request(url=service.base_url, service=service))
         wire, monitor = self._live_transport(), self._monitors[service.name]
         turn = await self._permits.take_turn(service, hop.host)
+        monitor.called()
         try:
             socket = await wire.open_websocket(hop, self._settings.request_timeout)
         except ReadError as failure:
@@ -248,6 +299,7 @@ class Http:
         """The same for a live outcome and a replayed one."""
         service = request.service
         monitor = self._monitors[service.name if service else "web"]
+        monitor.called()
         if isinstance(outcome, ReadError):
             failure = outcome
             if service and failure.final:
@@ -255,29 +307,36 @@ class Http:
                 failure = (OutageError if hop.endpoint else FaultError)(f"{service.name}: {failure}")
         elif outcome.status == 429 and (service or not _is_challenge(outcome)):
             raise await self._throttled(service, hop, outcome, monitor)
-        elif service and outcome.status >= 500:
+        elif service and outcome.status >= 500 and outcome.status not in request.answers:
             kind = OutageError if outcome.status in _GATEWAY_FAULTS else FaultError
             failure = kind(f"{service.name} answered HTTP {outcome.status}")
         else:
-            monitor.succeeded(outcome.at)
+            if service and service == _being_read.get():
+                return outcome
+            if service and hop.endpoint and outcome.status in _REFUSALS:
+                monitor.failed(f"it refuses our requests (HTTP {outcome.status})", outcome.at)
+            else:
+                monitor.succeeded(outcome.at)
             return outcome
-        monitor.failed(str(failure), self.clock())
-        if service:
-            monitor.suspect(hash((hop.url, hop.body)), timed_out=TIMED_OUT in str(failure))
-            if monitor.health.down and failure.attempted:
-                failure = OutageError(f"{failure}, and is failing on every request")
-        raise failure
+        asked = hash((hop.url, hop.body)) if failure.attempted else None
+        monitor.failed(str(failure), self.clock(), asked, timed_out=TIMED_OUT in str(failure))
+        raise _as_outage(failure) if monitor.health.down and failure.attempted else failure
 
     async def _throttled(
         self, service: Service | None, hop: Hop, reply: Reply, monitor: Monitor
     ) -> ReadError:
         asked = asked_pause(reply.headers, reply.at)
-        seconds = _USUAL_PAUSE if asked is None else min(asked, _LONGEST_PAUSE)
+        usual = service.pause if service else _SITE_PAUSE
+        seconds = usual if asked is None else min(asked, _LONGEST_PAUSE)
         reason = f"{service.name if service else hop.host} asked us to slow down (HTTP 429)"
         monitor.failed(reason, reply.at, throttled=True)
         if not self.replaying:
             await self._permits.pause(service, hop.host, seconds)
         return ThrottledError(reason, retry_after=seconds)
+
+
+def _as_outage(failure: ReadError) -> ReadError:
+    return OutageError(f"{failure}, and is failing on every request")
 
 
 def _is_challenge(reply: Reply) -> bool:

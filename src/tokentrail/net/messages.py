@@ -34,6 +34,8 @@ class Service(Struct, frozen=True, kw_only=True):
     paid: bool = False
     timeout: float | None = None
     """Seconds, where the `request_timeout` setting is too short."""
+    pause: float = 10
+    """Seconds to stay away after a 429 that does not say for how long."""
 
 
 class Request(Struct, frozen=True, kw_only=True):
@@ -49,6 +51,10 @@ class Request(Struct, frozen=True, kw_only=True):
     """Whether to follow redirects. Without it a 3xx comes back as the reply."""
     items: tuple[str, ...] = ()
     """The ids that a batch asks for, each as it stands in the query or body. A replay finds a capture by them."""
+    optional_params: tuple[str, ...] = ()
+    """Those of `params` that only add to the reply. A replay also takes a capture that was made without them."""
+    answers: tuple[int, ...] = ()
+    """The 5xx statuses with which this service also gives answers. They come back as the reply."""
     cost_usd: float = 0
     """Charged to the paid budget before the request is sent."""
     max_bytes: int = 3_000_000

@@ -21,9 +21,9 @@ from tokentrail.model import errors
 from tokentrail.model.errors import FaultError, InputError, NotArchivedError, ReadError
 from tokentrail.model.times import from_ms, to_ms, utc
 from tokentrail.net import warc
-from tokentrail.net.endpoints import CREDENTIAL_NAME, Hop
+from tokentrail.net.endpoints import CREDENTIAL_NAME, Hop, with_query
 from tokentrail.net.guard import web_url
-from tokentrail.net.messages import Certificate, Reply, reply_headers
+from tokentrail.net.messages import Certificate, Reply, Request, reply_headers
 from tokentrail.net.since import since
 
 log = logging.getLogger(__name__)
@@ -55,8 +55,9 @@ class _Capture(Struct, gc=False):
     body_from: tuple[Path, int] | None = None
     """For a revisit, the record that holds the body."""
 
-    def was_retried(self, of_service: bool) -> bool:
-        return not self.final and (self.status in (_NO_REPLY, 429) or (of_service and self.status >= 500))
+    def was_retried(self, request: Request, hop: Hop) -> bool:
+        is_fault = hop.endpoint is not None and self.status >= 500 and self.status not in request.answers
+        return not self.final and (self.status in (_NO_REPLY, 429) or is_fault)
 
 
 class Replay:
@@ -80,30 +81,34 @@ class Replay:
         for captures in self._captures.values():
             captures.sort(key=lambda capture: capture.at_ms)
 
-    def answer(self, hop: Hop, items: tuple[str, ...]) -> Reply | ReadError:
+    def answer(self, request: Request, hop: Hop, *, first: bool) -> Reply | ReadError:
         """The request's next capture. The last one repeats."""
-        keys = (
-            [hash(place) for place in _places(hop.url, hop.body) if place[-1] in items[:1]] if items else []
-        )
-        keys.append(hash(_identity(hop.url, hop.body, keyless=hop.endpoint is not None)))
-        if hop.endpoint:
-            # We ask for a name in lower case, and another tool may have kept its capitals.
-            keys.append(hash(("any case", *_identity(hop.url, hop.body, keyless=True))))
-        key = next((each for each in keys if each in self._captures), None)
-        if key is None:
+        urls = dict.fromkeys((hop.url, _without(hop.url, request.optional_params)))
+        found = [key for url in urls if (key := self._key(url, hop, request.items if first else ()))]
+        if not found:
             raise NotArchivedError(f"not in the archive: {hop.url[:200]}")
-        captures = self._captures[key]
+        key, captures = found[0], self._captures[found[0]]
+        if len(found) > 1:  # The archive goes on across the upgrade that added the parameters.
+            captures = sorted((each for k in found for each in self._captures[k]), key=lambda c: c.at_ms)
         start = since.get()
         passed = bisect_left(captures, to_ms(start), key=lambda each: each.at_ms) if start else 0
         turn = min(max(self._served[key], passed), len(captures) - 1)
         # A replay has no reason to wait and retry, so it goes straight to what the retry got.
-        while turn < len(captures) - 1 and captures[turn].was_retried(hop.endpoint is not None):
+        while turn < len(captures) - 1 and captures[turn].was_retried(request, hop):
             turn += 1
         self._served[key] = turn + 1
         try:
             return _load(captures[turn], hop)
         except (OSError, StopIteration, msgspec.DecodeError, *_DAMAGE):
             return FaultError(f"its capture in {captures[turn].path.name} cannot be read")
+
+    def _key(self, url: str, hop: Hop, items: tuple[str, ...]) -> int | None:
+        keys = [hash(place) for place in _places(url, hop.body) if place[-1] in items[:1]] if items else []
+        keys.append(hash(_identity(url, hop.body, keyless=hop.endpoint is not None)))
+        if hop.endpoint:
+            # We ask for a name in lower case, and another tool may have kept its capitals.
+            keys.append(hash(("any case", *_identity(url, hop.body, keyless=True))))
+        return next((each for each in keys if each in self._captures), None)
 
     def _add(self, capture: _Capture, url: str, body: bytes) -> None:
         address, *rest = keyless = _identity(url, body, keyless=True)
@@ -123,6 +128,13 @@ def _files(place: str) -> list[Path]:
     if found := sorted(each for each in path.rglob("*") if each.name.lower().endswith(warc.SUFFIXES)):
         return found
     raise InputError(f"cannot replay {place}: it holds no .warc or .warc.gz file")
+
+
+def _without(url: str, params: tuple[str, ...]) -> str:
+    if not params:
+        return url
+    address, _, query = url.partition("?")
+    return with_query(address, "&".join(p for p in query.split("&") if p.partition("=")[0] not in params))
 
 
 def _split(url: str) -> tuple[str, list[tuple[str, str]]]:

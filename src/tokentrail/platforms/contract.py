@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 FromUrl = Callable[[Route, datetime], Reading]
 
 
-class Provider(ABC):
-    """One way to read a platform. One instance lives as long as the client, so it may hold batchers."""
+class Client:
+    """Talks to one service. One instance lives as long as the HTTP client, so it may hold batchers."""
 
     name: ClassVar[str]
     service: ClassVar[Service | None] = None
@@ -35,9 +35,24 @@ class Provider(ABC):
         self.settings = settings
         self.cache = cache
 
+    def reads(self, route: Route) -> bool:
+        return route.source_type in self.source_types
+
+
+class Provider(Client, ABC):
+    """One way to read a platform."""
+
     @abstractmethod
     async def read(self, route: Route) -> Reading | Moved:
         """Raises a ReadError when it has no objects."""
+
+
+class Witness(Client, ABC):
+    """Knows whether something exists, and no more. It is asked after a provider's doubtful "not found"."""
+
+    @abstractmethod
+    async def confirm_exists(self, route: Route) -> None:
+        """Raises a ReadError unless the target exists."""
 
 
 def _own_url(found: AnyObject) -> str | None:
@@ -50,6 +65,7 @@ class Platform:
 
     providers: tuple[type[Provider], ...] = ()
     """The best first."""
+    witnesses: tuple[type[Witness], ...] = ()
     url_only: Mapping[str, FromUrl] = field(default_factory=dict)
     """Source types whose objects the URL alone gives, with no call."""
     unsupported: Mapping[str, str] = field(default_factory=dict)

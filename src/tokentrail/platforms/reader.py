@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -11,18 +11,21 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from tokentrail.model.errors import (
+    DeferredError,
+    FaultError,
     MaybeGoneError,
     NotArchivedError,
     NotFoundError,
+    OutageError,
     PaidUnavailableError,
     ReadError,
     UnsupportedError,
 )
 from tokentrail.model.reading import Moved, Reading
 from tokentrail.model.route import Route
-from tokentrail.model.status import Status
-from tokentrail.model.times import Clock, now
-from tokentrail.platforms.contract import Platform, Provider
+from tokentrail.model.status import GONE, Status
+from tokentrail.model.times import EPOCH, Clock, now
+from tokentrail.platforms.contract import Client, Platform, Provider, Witness
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.platforms.url_only import content_from_url
 
@@ -32,6 +35,7 @@ if TYPE_CHECKING:
     from tokentrail.settings import Settings
 
 _COMMON_TYPES = frozenset({"search", "short", "other"})
+_OLD_COPY = timedelta(minutes=1)
 
 
 @cache
@@ -80,11 +84,17 @@ class Reader:
         self._parts = (http, settings, cache)
         self._clock = clock
         self._providers: dict[str, list[Provider]] = {}
+        self._witnesses: dict[str, list[Witness]] = {}
 
     def providers(self, platform: str) -> list[Provider]:
         if platform not in self._providers:
             self._providers[platform] = [kind(*self._parts) for kind in platform_of(platform).providers]
         return self._providers[platform]
+
+    def witnesses(self, platform: str) -> list[Witness]:
+        if platform not in self._witnesses:
+            self._witnesses[platform] = [kind(*self._parts) for kind in platform_of(platform).witnesses]
+        return self._witnesses[platform]
 
     def payable(self) -> dict[str, list[str]]:
         """By platform, the source types for which a paid provider is usable now."""
@@ -101,8 +111,8 @@ class Reader:
         }
         return {platform: source_types for platform, source_types in usable.items() if source_types}
 
-    async def read(self, route: Route, *, doubted: bool = False) -> Reading | Moved:
-        """Raises a ReadError. `doubted`: an earlier attempt ended in a MaybeGoneError."""
+    async def read(self, route: Route) -> Reading | Moved:
+        """Raises a ReadError."""
         known = read_without_call(route, self._clock())
         if isinstance(known, UnsupportedError):
             raise known
@@ -113,6 +123,8 @@ class Reader:
 
             return await follow_short_link(self._http, route)
         failures: list[ReadError] = []
+        doubts: dict[Client, ReadError] = {}
+        old_copy = None
         for provider in self._candidates(route):
             service = provider.service
             if service and (why := self._http.unusable(service)):
@@ -122,34 +134,82 @@ class Reader:
                 if service.paid or (service.needs_key and not self._http.has_key(service)):
                     continue
             try:
-                found = await provider.read(route)
+                with self._http.reading(service, route.target):
+                    found = await provider.read(route)
             except ReadError as failure:
                 if failure.final:
                     raise _named(provider, failure) from None
                 failures.append(_named(provider, failure))
+                if isinstance(failure, MaybeGoneError):
+                    doubts[provider] = failures[-1]
                 continue
             if isinstance(found, Moved):
                 return found
-            return replace(found, provider=provider.name, paid=bool(service and service.paid))
-        return self._without_answer(route, failures, doubted)
+            found = replace(found, provider=provider.name, paid=bool(service and service.paid))
+            if not _predates(found, doubts):
+                self._settle(route, doubts, right=found.status in GONE)
+                return found
+            old_copy = found
+            break
+        if doubts:
+            failures[:0] = await self._weigh(route, doubts)
+        return old_copy or self._without_answer(route, failures)
+
+    async def _weigh(self, route: Route, doubts: dict[Client, ReadError]) -> list[ReadError]:
+        """Raises NotFoundError if two services deny the target and none vouches for it.
+
+        Asking one service twice proves nothing: its false answers come in bursts.
+        """
+        for witness in self.witnesses(route.platform):
+            if not witness.reads(route):
+                continue
+            try:
+                with self._http.reading(witness.service, route.target):
+                    await witness.confirm_exists(route)
+            except DeferredError:
+                # Its word is worth waiting for only where it could overturn a verdict.
+                if len(doubts) > 1:
+                    raise
+            except MaybeGoneError as doubt:
+                doubts[witness] = _named(witness, doubt)
+            except ReadError:
+                continue
+            else:
+                self._settle(route, doubts, right=False)
+                said = "; ".join(map(str, doubts.values()))
+                return [_named(witness, MaybeGoneError(f"it exists, but could not be read ({said})"))]
+        if len({each.service for each in doubts}) < 2:
+            return []
+        self._settle(route, doubts, right=True)
+        *_, last = doubts.values()
+        agreed = NotFoundError("; ".join(map(str, doubts.values())))
+        agreed.provider, agreed.observed_at = last.provider, last.observed_at
+        raise agreed
+
+    def _settle(self, route: Route, doubts: dict[Client, ReadError], *, right: bool) -> None:
+        for client in doubts:
+            if client.service:
+                self._http.settle_doubt(client.service, route.target, right=right)
 
     def _candidates(self, route: Route) -> list[Provider]:
-        return [each for each in self.providers(route.platform) if route.source_type in each.source_types]
+        return [each for each in self.providers(route.platform) if each.reads(route)]
 
     def _why_unpaid(self, route: Route) -> str:
         reasons = (self._http.unusable_live(each.service) for each in self._candidates(route) if each.service)
         return next(filter(None, reasons), "its details need a paid read, and the archive holds none")
 
-    def _without_answer(self, route: Route, failures: list[ReadError], doubted: bool) -> Reading:
-        doubts = [failure for failure in failures if isinstance(failure, MaybeGoneError)]
-        if doubts and len(doubts) + doubted > 1:
-            agreed = NotFoundError("; ".join(map(str, doubts)))
-            agreed.provider, agreed.observed_at = doubts[-1].provider, doubts[-1].observed_at
-            raise agreed
+    def _without_answer(self, route: Route, failures: list[ReadError]) -> Reading:
         # A replay asks paid providers too, but what its user expects to find is the keyless reply.
         paid = {each.name for each in self._candidates(route) if each.service and each.service.paid}
         failures.sort(key=lambda each: isinstance(each, NotArchivedError) and each.provider in paid)
         failure = min(failures, key=_weight, default=UnsupportedError("no provider reads this without a key"))
+        # While the best provider is out, what its stand-ins cannot do spends no attempt.
+        if (
+            failures
+            and isinstance(failures[0], OutageError)
+            and isinstance(failure, FaultError | MaybeGoneError)
+        ):
+            failure = failures[0]
         stub = platform_of(route.platform).stubs.get(route.source_type)
         # A replay in which no paid call was made gives the stub that the live run gave.
         all_paid = all(each.service and each.service.paid for each in self._candidates(route))
@@ -160,7 +220,16 @@ class Reader:
         raise failure
 
 
-def _named(provider: Provider, failure: ReadError) -> ReadError:
+def _predates(found: Reading, doubts: dict[Client, ReadError]) -> bool:
+    """Whether it is a provider's old copy, which cannot disprove a "not found" of now."""
+    if not doubts:
+        return False
+    root = next(group for group in found.groups if group.ref == found.root)
+    named = root.content or root.venue or root.creator
+    return named is not None and EPOCH < named.observed_at < found.observed_at - _OLD_COPY
+
+
+def _named(provider: Client, failure: ReadError) -> ReadError:
     """A copy, because one failure of a batch is raised to every read in it."""
     plain = failure.final or provider.service is None or provider.service.name in str(failure).lower()
     named = type(failure)(

@@ -118,15 +118,14 @@ class LinkResolver:
         return Outcome(read) if is_reusable(self._context, read, chain.token, chain.last_tried_at) else None
 
     async def _read(self, chain: RedirectChain) -> Outcome:
-        doubted = bool(chain.earlier and chain.earlier.doubted)
         if self._context.settings.replay:
             start = replay_start(chain.token, chain.route, chain.earlier if chain.last_tried_at else None)
-            outcome = await replay_target(self._context, self._reader, chain.route, start, doubted=doubted)
+            outcome = await replay_target(self._context, self._reader, chain.route, start)
             if start and outcome.read.moved_to:
                 # A redirect carries no time, and dated now it would be reused for every later launch.
                 outcome.read.observed_at = start
         else:
-            outcome = await read_target(self._context, self._reader, chain.route, doubted=doubted)
+            outcome = await read_target(self._context, self._reader, chain.route)
         chain.attempted |= outcome.attempted
         return outcome
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tokentrail.model.claim import Claim
-from tokentrail.model.errors import ContractError, DeferredError, MaybeGoneError, ReadError, StoreError
+from tokentrail.model.errors import ContractError, DeferredError, NoSuchNameError, ReadError, StoreError
 from tokentrail.model.objects import AnyObject, Content
 from tokentrail.model.page_url import normalise_url
 from tokentrail.model.reading import Moved, Reading
@@ -37,7 +37,11 @@ class Outcome(Struct, frozen=True):
     """Whether this very try reached the outside."""
     excused: bool = False
     """It was skipped or met an outage, so not even the hops that led here count as an attempt."""
-    retry_after: float | None = None
+    failure: ReadError | None = None
+
+    @property
+    def retry_after(self) -> float | None:
+        return self.failure.retry_after if self.failure else None
 
 
 def is_reusable(context: Context, read: Read, token: Token, last_tried_at: datetime | None) -> bool:
@@ -66,24 +70,22 @@ def after(*seen: datetime | None) -> datetime:
 
 
 async def replay_target(
-    context: Context, reader: Reader | None, route: Route, start: datetime | None, *, doubted: bool
+    context: Context, reader: Reader | None, route: Route, start: datetime | None
 ) -> Outcome:
     """As `read_target`, from the first capture since `start`."""
     reset = since.set(start)
     try:
-        return await read_target(context, reader, route, doubted=doubted)
+        return await read_target(context, reader, route)
     finally:
         since.reset(reset)
 
 
-async def read_target(
-    context: Context, reader: Reader | None, route: Route, *, doubted: bool = False
-) -> Outcome:
+async def read_target(context: Context, reader: Reader | None, route: Route) -> Outcome:
     """Never raises a ReadError: a failure is an outcome too."""
     try:
         if reader is None:
             raise DeferredError("not read yet: recorded offline")
-        found = await reader.read(route, doubted=doubted)
+        found = await reader.read(route)
         if isinstance(found, Moved):
             now = context.clock()
             read = Read(
@@ -96,12 +98,13 @@ async def read_target(
     except StoreError:
         raise
     except Exception as fault:
-        # A fault in one generator must not stop the token's other entries, nor the batch.
+        # A fault in one provider must not stop the token's other entries, nor the batch.
         log.exception("reading %s raised", route.target)
         return failed(
             route, ContractError(f"our reader raised {type(fault).__name__}: {fault}"), context.clock()
         )
-    return await _with_stored_post(context, route, outcome) if outcome.read.status in GONE else outcome
+    is_gone = outcome.read.status in GONE and not isinstance(outcome.failure, NoSuchNameError)
+    return await _with_stored_post(context, route, outcome) if is_gone else outcome
 
 
 def outcome_of(route: Route, reading: Reading, now: datetime, *, attempted: bool) -> Outcome:
@@ -127,10 +130,9 @@ def failed(route: Route, failure: ReadError, now: datetime) -> Outcome:
         observed_at=failure.observed_at or now,
         recorded_at=now,
         provider=failure.provider,
-        doubted=isinstance(failure, MaybeGoneError),
     )
     excused = not failure.attempted and failure.status in RETRIED
-    return Outcome(read, attempted=failure.attempted, excused=excused, retry_after=failure.retry_after)
+    return Outcome(read, attempted=failure.attempted, excused=excused, failure=failure)
 
 
 async def _with_stored_post(context: Context, route: Route, outcome: Outcome) -> Outcome:

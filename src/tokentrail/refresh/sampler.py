@@ -1,11 +1,12 @@
 """Reads one stored object again, and stores what the reply says of it and of those that came with it."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import partial
 
 from msgspec.structs import replace
 
 from tokentrail.concurrency.pool import for_each
+from tokentrail.model.errors import MaybeGoneError, NoSuchNameError
 from tokentrail.model.merge import Merged, merge
 from tokentrail.model.objects import Account, AnyObject, Content
 from tokentrail.model.retries import Scope
@@ -27,8 +28,6 @@ from tokentrail.store.base import until_no_conflict
 from tokentrail.store.query import Delete, InsertIfAbsent, OneOf, Op, Upsert
 from tokentrail.store.tables import CHANGES, ENTRIES, LINKS, OBJECTS, READS
 
-_DOUBT_COUNTS_AFTER = timedelta(minutes=1)
-_DOUBT_LASTS = timedelta(days=1)
 _DEAD_SITES = Scope(statuses=frozenset({Status.NOT_FOUND}), platform="web")
 _MAX_REOPENED = 200
 _SHOWED_NOTHING = ("P4:", "P6:")
@@ -48,13 +47,17 @@ class Sampler:
         context = self._context
         if not await without_pruned(context.store, [stored], stored):
             return TaskResult("unreadable")
+        if isinstance(stored, Account) and not route.handle:
+            route = replace(route, handle=stored.handle)  # For providers that know no ids.
         outcome = await self._read(route, stored)
         read = outcome.read
         kept = await without_pruned(context.store, outcome.objects, stored)
         if outcome.objects and not (kept and _same(kept[0], outcome.objects[0])):
             return TaskResult("unreadable")  # Only the reply showed that it is a pruned account's.
         outcome = replace(outcome, objects=kept)
-        if read.doubted:
+        if read.status in GONE and _only_its_name_is_gone(stored, route, outcome):
+            return TaskResult("refused", "its name is gone, which may be a rename")
+        if isinstance(outcome.failure, MaybeGoneError):
             await context.store.write([Upsert(READS, read)])
             return TaskResult("doubted", read.reason)
         own = _own_in(outcome, stored)
@@ -84,19 +87,10 @@ class Sampler:
     async def _read(self, route: Route, stored: AnyObject) -> Outcome:
         context, reader = self._context, self._recorder.reader
         earlier = await context.store.get(READS, route.target)
-        doubted = self._is_doubted(earlier, stored)
         if not context.settings.replay:
-            return await read_target(context, reader, route, doubted=doubted)
+            return await read_target(context, reader, route)
         start = after(stored.observed_at, stored.metrics_at, earlier.observed_at if earlier else None)
-        return await replay_target(context, reader, route, start, doubted=doubted)
-
-    def _is_doubted(self, earlier: Read | None, stored: AnyObject) -> bool:
-        if earlier is None or not earlier.doubted:
-            return False
-        # It may have been seen alive since, inside another's reply.
-        alive_at = stored.metrics_at or stored.observed_at
-        age = self._context.clock() - earlier.recorded_at
-        return earlier.recorded_at >= alive_at and _DOUBT_COUNTS_AFTER <= age < _DOUBT_LASTS
+        return await replay_target(context, reader, route, start)
 
     async def _write(self, read: Read, objects: list[AnyObject], tasks: list[RefreshTask]) -> int:
         opened = {(task.type, task.key): task.opened_at for task in tasks}
@@ -139,6 +133,13 @@ class Sampler:
         where = {"target": OneOf([target for target, _ in targets]), "status": Status.NOT_FOUND}
         dead = await store.values(ENTRIES, ["mint"], where, order=["-launched_at"], limit=_MAX_REOPENED)
         await for_each({mint for (mint,) in dead}, partial(self._recorder.pending, scope=_DEAD_SITES), 8)
+
+
+def _only_its_name_is_gone(stored: AnyObject, route: Route, outcome: Outcome) -> bool:
+    """What is known by its id is not gone because its name is. A venue is `unreachable` by then, and no more."""
+    if isinstance(stored, Account):
+        return stored.identity == "resolved" and stored.key != f"{route.platform}:{route.id}"
+    return isinstance(stored, Content) and isinstance(outcome.failure, NoSuchNameError)
 
 
 def _own_in(outcome: Outcome, stored: AnyObject) -> AnyObject | None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 from msgspec import Raw, Struct, field
 from msgspec.structs import replace
 
-from tokentrail.model.errors import FaultError, ReadError
+from tokentrail.model.errors import FaultError, InconclusiveError, ReadError
 from tokentrail.model.objects import Content, Text
 from tokentrail.model.reading import Group, Reading
 from tokentrail.model.route import Route
@@ -187,7 +187,7 @@ class ArcticShift(Provider):
 
 def _absent() -> ReadError:
     """Never "not found": the archive lags, and lacks whatever it was too slow or not allowed to read."""
-    return FaultError("the archive does not hold it, or not yet")
+    return InconclusiveError("the archive does not hold it, or not yet")
 
 
 def _crawled(unix_seconds: float | None, at: datetime) -> datetime:

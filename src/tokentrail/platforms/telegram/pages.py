@@ -7,7 +7,14 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from tokentrail.model.errors import BlockedError, FaultError, NotFoundError, ReadError, SuspendedError
+from tokentrail.model.errors import (
+    FaultError,
+    NoSuchNameError,
+    NotFoundError,
+    ReadError,
+    SuspendedError,
+    WithheldError,
+)
 from tokentrail.model.objects import Metrics
 from tokentrail.platforms.counts import count, metrics, shown_count
 from tokentrail.platforms.replies import brief, decode, moment, present, urls_in
@@ -85,8 +92,8 @@ def read_embed(body: bytes) -> Post | ReadError | None:
     if said := _text(page.css_first(f"{_MESSAGE}_error")):
         reason = f"Telegram says: {brief(said)}"
         if "not found" in said.lower():
-            return NotFoundError(reason)
-        return (SuspendedError if "violat" in said or "infring" in said else BlockedError)(reason)
+            return (NotFoundError if said.lower().startswith("post") else NoSuchNameError)(reason)
+        return (SuspendedError if "violat" in said or "infring" in said else WithheldError)(reason)
     if message := page.css_first(_MESSAGE):
         return _post(message)
     if page.css_first(".tgme_page") is None:

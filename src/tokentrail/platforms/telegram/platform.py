@@ -13,6 +13,7 @@ from tokentrail.model.errors import (
     NotFoundError,
     ReadError,
     ThrottledError,
+    WithheldError,
 )
 from tokentrail.model.objects import Content, Text, Venue, inferred_key
 from tokentrail.model.reading import Reading
@@ -97,7 +98,7 @@ class Pages(Provider):
             raise dated(reply.at, post)
         if post is None:
             await self._checks.get(path)
-            raise BlockedError("Telegram does not show this post on the web")
+            raise WithheldError("Telegram does not show this post on the web")
         name = path.partition("/")[0]
         venue = Venue(
             # A group's own page shows no id, and it must have one key however it is met.

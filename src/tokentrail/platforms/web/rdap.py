@@ -25,7 +25,8 @@ PROBE_DOMAIN = "example.com"
 
 _NAME = "rdap"
 _REGISTRY_RATE = Rate(10, 2)
-"""Ours: registries publish no limits."""
+"""Ours: most registries publish no limit."""
+_STATED_RATES: dict[str | None, Rate] = {"rdap.centralnic.com": Rate(2, 1)}
 _DAY = timedelta(days=1)
 _RELOAD_SECONDS = 3600
 _RETRY_SECONDS = 60
@@ -90,14 +91,15 @@ class Rdap:
         if service is None:
             return Registration("no_server")
         url = f"{service.base_url}/domain/{domain}"
-        reply = await self._http.fetch(
-            Request(url=url, service=service, headers={"Accept": "application/rdap+json"})
-        )
-        if reply.status == 404:
-            return Registration("unregistered")
-        record = decode(expect_ok(reply).body, _Domain)
-        if not (record.ldh_name or record.events):
-            raise FaultError(f"{service.name} gave a reply that describes no domain")
+        request = Request(url=url, service=service, headers={"Accept": "application/rdap+json"})
+        with self._http.reading(service, domain):
+            reply = await self._http.fetch(request)
+            # A registry's own 404 is empty or JSON. A page comes from a wall or a server that has moved.
+            if reply.status == 404 and reply.body.lstrip()[:1] in (b"", b"{"):
+                return Registration("unregistered")
+            record = decode(expect_ok(reply).body, _Domain)
+            if not (record.ldh_name or record.events):
+                raise FaultError(f"{service.name} gave a reply that describes no domain")
         dates = {event.event_action.lower(): event.event_date for event in record.events or ()}
         return Registration(
             "registered",
@@ -112,8 +114,9 @@ class Rdap:
         if base is None:
             return None
         # A service's name keys its rate limit, pauses and health, which must be each registry's own.
-        name = _NAME if self._as_one_service and not own else f"{_NAME}-{urlsplit(base).hostname}"
-        return Service(name=name, base_url=base.rstrip("/"), rate=_REGISTRY_RATE)
+        host = urlsplit(base).hostname
+        name = _NAME if self._as_one_service and not own else f"{_NAME}-{host}"
+        return Service(name=name, base_url=base.rstrip("/"), rate=_STATED_RATES.get(host, _REGISTRY_RATE))
 
     async def _server_of(self, tld: str) -> str | None:
         if time.monotonic() >= self._reload_at:

@@ -5,7 +5,8 @@ from typing import TypeVar
 
 from msgspec import Raw
 
-from tokentrail.model.errors import FaultError
+from tokentrail.model.errors import FaultError, OutageError, ReadError
+from tokentrail.net.messages import Reply
 from tokentrail.platforms.replies import decode, moment
 
 T = TypeVar("T")
@@ -20,6 +21,13 @@ def part(raw: Raw, shape: type[T]) -> T | None:
         return None if raw == ABSENT else decode(raw, shape)
     except FaultError:
         return None
+
+
+def unexpected(reply: Reply) -> ReadError:
+    """For a status that says nothing of the target."""
+    if reply.status in (401, 403):
+        return OutageError(f"it refuses our requests (HTTP {reply.status})")
+    return FaultError(f"unexpected reply (HTTP {reply.status})")
 
 
 def parse_time(text: str | None) -> datetime | None:

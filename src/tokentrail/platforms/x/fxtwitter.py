@@ -1,37 +1,37 @@
 """FxTwitter's API v2: posts and profiles with every count, and no key."""
 
 from datetime import datetime
+from typing import Annotated, Any
 
-from msgspec import Raw, Struct
+from msgspec import Meta, Raw, Struct
 
 from tokentrail.model.errors import (
-    BlockedError,
-    FaultError,
     MaybeGoneError,
     NotFoundError,
-    OutageError,
     PrivateError,
     ReadError,
     SuspendedError,
+    WithheldError,
 )
 from tokentrail.model.objects import Account
 from tokentrail.model.reading import Reading
 from tokentrail.model.route import Route
 from tokentrail.net.messages import Rate, Reply, Request, Service
 from tokentrail.platforms.contract import Provider
-from tokentrail.platforms.replies import Name, NumericId, dated, decode, error_body, one_group
+from tokentrail.platforms.replies import Name, NumericId, dated, decode, one_group, present
 from tokentrail.platforms.x import objects
-from tokentrail.platforms.x.fields import ABSENT, part
+from tokentrail.platforms.x.fields import ABSENT, parse_time, part, unexpected
 from tokentrail.platforms.x.metrics import account_metrics, post_metrics
 from tokentrail.platforms.x.quotes import Post, read_with_quotes, unread
 
 FXTWITTER = Service(name="fxtwitter", base_url="https://api.fxtwitter.com", rate=Rate(1000, 60))
 
+_ABOUT = {"about_account": "1"}
 _TOMBSTONES: dict[str | None, tuple[type[ReadError], str]] = {
     "deleted": (NotFoundError, "the post was deleted"),
     "suspended": (SuspendedError, "the account is suspended"),
     "private": (PrivateError, "the account is protected"),
-    "blocked": (BlockedError, "the post is withheld"),
+    "blocked": (WithheldError, "the post is withheld"),
 }
 _UNEXPLAINED = (MaybeGoneError, "not found")
 """It answers the same when it cannot reach X."""
@@ -56,6 +56,22 @@ class _Verification(Struct):
     type: str | None = None
 
 
+class _Renames(Struct):
+    count: Annotated[int, Meta(ge=0, le=1_000_000)] | None = None
+    last_changed_at: str | None = None
+
+
+class _About(Struct):
+    based_in: str | None = None
+    source: str | None = None
+    username_changes: _Renames | None = None
+
+
+class _Note(Struct):
+    text: str
+    facets: list[_Facet] = []
+
+
 class _User(Struct):
     id: NumericId
     screen_name: Name
@@ -74,6 +90,7 @@ class _User(Struct):
     tweets: int | None = None
     likes: int | None = None
     media_count: int | None = None
+    about_account: Raw = ABSENT
 
 
 class _Community(Struct):
@@ -122,6 +139,7 @@ class _Status(Struct):
     article: _Article | None = None
     replying_to: _ReplyingTo | None = None
     community: Raw = ABSENT
+    community_note: Raw = ABSENT
     quote: Raw = ABSENT
     likes: int | None = None
     replies: int | None = None
@@ -170,7 +188,13 @@ class FxTwitter(Provider):
 
     async def _get(self, path: str) -> Reply:
         # It answers an address that it does not know with a redirect to its home page.
-        request = Request(url=f"{FXTWITTER.base_url}/2/{path}", service=FXTWITTER, follow=False)
+        request = Request(
+            url=f"{FXTWITTER.base_url}/2/{path}",
+            service=FXTWITTER,
+            params=_ABOUT,
+            optional_params=tuple(_ABOUT),
+            follow=False,
+        )
         reply = await self.http.fetch(request)
         if reply.status != 200:
             raise dated(reply.at, _refusal(reply))
@@ -178,15 +202,14 @@ class FxTwitter(Provider):
 
 
 def _refusal(reply: Reply) -> ReadError:
-    refusal = error_body(reply, _Refusal)
-    if reply.status in (401, 403) and refusal.code is None:
-        return OutageError(f"it refuses our requests (HTTP {reply.status})")
-    if reply.status == 401:
+    # A body that is not FxTwitter's own comes from a wall or a proxy in front of it.
+    refusal = part(Raw(reply.body), _Refusal)
+    if refusal and reply.status == 401 and refusal.code:
         error, reason = _TOMBSTONES["private"]
-    elif reply.status == 404:
+    elif refusal and reply.status == 404:
         error, reason = _TOMBSTONES.get((refusal.status or refusal).reason, _UNEXPLAINED)
     else:
-        error, reason = FaultError, f"unexpected reply (HTTP {reply.status})"
+        return unexpected(reply)
     return error(reason)
 
 
@@ -227,6 +250,7 @@ def _post(status: _Status, quote: Post | None) -> Post:
         possibly_sensitive=status.possibly_sensitive,
         in_reply_to_status_id=replying_to.status,
         in_reply_to_screen_name=replying_to.screen_name,
+        **_note(status),
     )
     author = _account(status.author, has_posted=True)
     place = part(status.community, _Community)
@@ -271,7 +295,31 @@ def _account(user: _User, *, has_posted: bool = False) -> Account:
         protected=user.protected,
         verified=verification.verified,
         verified_type=verification.type,
+        **_about(user),
     )
+
+
+def _about(user: _User) -> dict[str, Any]:
+    """It takes FxTwitter a second call to X, which may fail: what is absent is unknown."""
+    about = part(user.about_account, _About) or _About()
+    renames = about.username_changes or _Renames()
+    renamed_at = parse_time(renames.last_changed_at)
+    return {
+        "based_in": about.based_in,
+        "connected_via": about.source,
+        "rename_count": renames.count,
+        "last_renamed_at": renamed_at and renamed_at.isoformat(),
+    }
+
+
+def _note(status: _Status) -> dict[str, Any]:
+    note = part(status.community_note, _Note)
+    if note is None:
+        return {}
+    return {
+        "community_note": note.text.strip(),
+        "community_note_urls": present(*_links(_RichText(note.facets))),
+    }
 
 
 def _links(text: _RichText | None) -> list[str | None]:

@@ -1,12 +1,14 @@
-"""X: FxTwitter first, syndication as the second opinion on a post, then the paid twitterapi.io."""
+"""X: FxTwitter first, then syndication for a post or vxtwitter for a profile, then the paid twitterapi.io."""
 
 from tokentrail.model.objects import Account, AnyObject, Content
 from tokentrail.platforms.contract import Platform
 from tokentrail.platforms.url_only import content_from_url
 from tokentrail.platforms.x.fxtwitter import FxTwitter
 from tokentrail.platforms.x.objects import community_from_url, id_of
+from tokentrail.platforms.x.oembed import Oembed
 from tokentrail.platforms.x.syndication import Syndication
 from tokentrail.platforms.x.twitterapi import TwitterApi
+from tokentrail.platforms.x.vxtwitter import VxTwitter
 
 _URL_ONLY = ("search", "intent", "trend", "page")
 
@@ -20,7 +22,8 @@ def _refresh_url(found: AnyObject) -> str | None:
 
 
 PLATFORM = Platform(
-    providers=(FxTwitter, Syndication, TwitterApi),
+    providers=(FxTwitter, Syndication, VxTwitter, TwitterApi),
+    witnesses=(Oembed,),
     url_only=dict.fromkeys(_URL_ONLY, content_from_url),
     stubs={"community": community_from_url},
     refresh_url=_refresh_url,

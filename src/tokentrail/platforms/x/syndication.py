@@ -6,13 +6,13 @@ from datetime import datetime
 from msgspec import Raw, Struct, field
 
 from tokentrail.model.errors import (
-    BlockedError,
-    FaultError,
+    InconclusiveError,
     MaybeGoneError,
     NotFoundError,
     PrivateError,
     ReadError,
     SuspendedError,
+    WithheldError,
 )
 from tokentrail.model.reading import Reading
 from tokentrail.model.route import Route
@@ -21,7 +21,7 @@ from tokentrail.platforms.contract import Provider
 from tokentrail.platforms.replies import Name, NumericId, brief, dated, decode
 from tokentrail.platforms.x import objects
 from tokentrail.platforms.x.entities import Entities, Media, marked_up_post
-from tokentrail.platforms.x.fields import ABSENT, part
+from tokentrail.platforms.x.fields import ABSENT, part, unexpected
 from tokentrail.platforms.x.metrics import post_metrics
 from tokentrail.platforms.x.quotes import Post, read_with_quotes, unread
 
@@ -33,8 +33,8 @@ _TOMBSTONE_WORDS: dict[str, type[ReadError]] = {
     "deleted": NotFoundError,
     "no longer exists": NotFoundError,
     "limits who can view": PrivateError,
-    "age-restricted": BlockedError,
-    "withheld": BlockedError,
+    "age-restricted": WithheldError,
+    "withheld": WithheldError,
 }
 
 
@@ -98,7 +98,9 @@ class Syndication(Provider):
             # It also answers so to a client that it dislikes.
             raise dated(reply.at, MaybeGoneError("not found"))
         if reply.status != 200:
-            raise FaultError(f"unexpected reply (HTTP {reply.status})")
+            raise unexpected(reply)
+        if not decode(reply.body, dict[str, Raw]):
+            raise dated(reply.at, NotFoundError("X has no such post"))
         envelope = decode(reply.body, _Envelope)
         if envelope.type == "TweetTombstone":
             raise dated(reply.at, _explained(envelope.tombstone.text.text))
@@ -121,8 +123,9 @@ def _token(id: str) -> str:
 
 def _explained(prose: str) -> ReadError:
     said = brief(prose.removesuffix("Learn more"))
+    # A tombstone that gives no known reason also stands for live posts that need a login.
     error = next(
-        (error for words, error in _TOMBSTONE_WORDS.items() if words in said.lower()), MaybeGoneError
+        (error for words, error in _TOMBSTONE_WORDS.items() if words in said.lower()), InconclusiveError
     )
     return error(f"X does not show the post: {said}")
 
