@@ -23,7 +23,7 @@ ROWS = [
     {"mint": CAT, "name": 'Ça, "va"; 猫', "created_at": "2025-01-31T12:00:00Z", "twitter": "x.com/cat"},
     {"mint": DOG, "name": "Two\nlines", "created_at": None, "twitter": "TBA"},
 ]
-SEEDS = [
+TOKENS = [
     TokenInput(
         mint=CAT,
         source="file",
@@ -93,14 +93,14 @@ def outline(rows):
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_gives_the_same_seeds(read, form):
-    assert read(FORMS[form]) == SEEDS
-    assert read(gzip.compress(encoded(FORMS[form]))) == SEEDS
+def test_every_form_gives_the_same_tokens(read, form):
+    assert read(FORMS[form]) == TOKENS
+    assert read(gzip.compress(encoded(FORMS[form]))) == TOKENS
 
 
 @pytest.mark.parametrize("form", ["JSON Lines", "CSV", "Parquet"])
 def test_a_pipe(form):
-    code = "from tokentrail.files.reader import read_seeds; print(*(s.mint for s in read_seeds('-')))"
+    code = "from tokentrail.files.reader import read_inputs; print(*(s.mint for s in read_inputs('-')))"
     piped = subprocess.run([sys.executable, "-c", code], input=encoded(FORMS[form]), capture_output=True)
     assert (piped.stdout.decode().split(), piped.stderr) == ([CAT, DOG], b"")
 
@@ -123,14 +123,14 @@ def test_bare_mints_need_a_lookup(read, text):
 
 def test_placeholders_are_missing_but_what_a_creator_typed_stays(read):
     row = {"mint": CAT, "name": "NULL", "symbol": "undefined", "website": "No website", "twitter": "null"}
-    [seed] = read(json.dumps(row | {"telegram": "none", "created_at": 0, "discord": False}))
-    assert (seed.name, seed.symbol, seed.created_at) == ("NULL", None, None)
-    assert seed.links == [("telegram", "none")]
+    [token] = read(json.dumps(row | {"telegram": "none", "created_at": 0, "discord": False}))
+    assert (token.name, token.symbol, token.created_at) == ("NULL", None, None)
+    assert token.links == [("telegram", "none")]
 
 
 def test_the_surest_column_wins(read):
-    [seed] = read(f"address,timestamp,mint,url,twitter_handle\n{DOG},1738324800,{CAT},pump.fun/a,cat\n")
-    assert (seed.mint, seed.created_at, seed.seen_at, seed.links) == (CAT, None, NOON, [("twitter", "@cat")])
+    [token] = read(f"address,timestamp,mint,url,twitter_handle\n{DOG},1738324800,{CAT},pump.fun/a,cat\n")
+    assert (token.mint, token.created_at, token.seen_at, token.links) == (CAT, None, NOON, [("twitter", "@cat")])
     assert outline(read(f"address,mint\n{DOG},\n")) == ["line 2"]
 
 
@@ -167,8 +167,8 @@ def test_a_date_and_a_time_in_two_columns(read):
     ],
 )
 def test_a_columns_name_and_its_neighbours_help_to_read_a_time(read, header, cells):
-    [seed] = read(f"mint,{header}\n{CAT},{cells}\n")
-    assert (seed.created_at, seed.seen_at) == (NOON, None)
+    [token] = read(f"mint,{header}\n{CAT},{cells}\n")
+    assert (token.created_at, token.seen_at) == (NOON, None)
 
 
 @pytest.mark.parametrize(
@@ -189,21 +189,21 @@ def test_a_time_under_a_zone_that_is_no_offset_is_refused(read, header):
 
 def test_a_bare_date_gives_way_only_to_a_time_on_that_day(read):
     rows = f"{CAT},2025-01-31,2025-01-31 12:00\n{DOG},2025-01-20,2025-01-31 12:00\n{EMU},2025-01-31T00:00Z,1738324800"
-    seeds = read(f"mint,launch_date,block_time\n{rows}\n")
-    assert [seed.created_at for seed in seeds] == [None, NOON.replace(day=20, hour=0), NOON.replace(hour=0)]
-    assert [seed.seen_at for seed in seeds] == [NOON] * 3
+    tokens = read(f"mint,launch_date,block_time\n{rows}\n")
+    assert [token.created_at for token in tokens] == [None, NOON.replace(day=20, hour=0), NOON.replace(hour=0)]
+    assert [token.seen_at for token in tokens] == [NOON] * 3
     assert read(f"mint,date,time\n{CAT},2025-01-31,1738324800\n")[0].seen_at == NOON
 
 
 def test_only_a_note_on_its_form_leaves_a_column_what_it_was(read):
-    [seed] = read(f"Mint (base58),Website (if any),Tweet URL\n{CAT},cat.xyz,x.com/a/status/20\n")
-    assert (seed.mint, seed.links) == (CAT, [("website", "cat.xyz"), ("twitter", "x.com/a/status/20")])
+    [token] = read(f"Mint (base58),Website (if any),Tweet URL\n{CAT},cat.xyz,x.com/a/status/20\n")
+    assert (token.mint, token.links) == (CAT, [("website", "cat.xyz"), ("twitter", "x.com/a/status/20")])
     with pytest.raises(InputError, match="no column is named mint"):
         read(f"Name,Address (pool),Address (coin)\nCat,{DOG},{CAT}\n")
-    [seed] = read(
+    [token] = read(
         f"CA (pair),Mint (revoked),CA,Symbol (quote),Symbol,X (followers)\n{DOG},yes,{CAT},SOL,CAT,12\n"
     )
-    assert (seed.mint, seed.symbol, seed.links) == (CAT, "CAT", [])
+    assert (token.mint, token.symbol, token.links) == (CAT, "CAT", [])
 
 
 def test_nested_values_as_pandas_writes_them(read):
@@ -223,20 +223,20 @@ def test_nested_values_as_pandas_writes_them(read):
 
 
 def test_only_an_address_is_a_creator(read):
-    seeds = read(f"mint,dev,twitter\n{CAT},NA,NA\n{DOG},unknown,\n{EMU},{CAT},\n")
-    assert [(seed.creator, seed.links) for seed in seeds] == [(None, []), (None, []), (CAT, [])]
+    tokens = read(f"mint,dev,twitter\n{CAT},NA,NA\n{DOG},unknown,\n{EMU},{CAT},\n")
+    assert [(token.creator, token.links) for token in tokens] == [(None, []), (None, []), (CAT, [])]
 
 
 def test_a_token_as_solana_tracker_gives_it():
-    [seed] = read_inputs(str(shared_path("data/responses/solanatracker/token-pnut-website-only.json")))
-    assert (seed.symbol, [field for field, _ in seed.links]) == ("Pnut", ["website"])
+    [token] = read_inputs(str(shared_path("data/responses/solanatracker/token-pnut-website-only.json")))
+    assert (token.symbol, [field for field, _ in token.links]) == ("Pnut", ["website"])
 
 
 def test_nested_tokens_and_links(read):
     info = {"websites": [{"url": "cat.xyz"}], "socials": [{"type": "twitter", "url": "x.com/cat"}]}
-    [seed] = read(json.dumps({"address": DOG, "baseToken": {"address": CAT, "name": "Cat"}, "info": info}))
-    assert (seed.mint, seed.name) == (CAT, "Cat")
-    assert seed.links == [("website", "cat.xyz"), ("twitter", "x.com/cat")]
+    [token] = read(json.dumps({"address": DOG, "baseToken": {"address": CAT, "name": "Cat"}, "info": info}))
+    assert (token.mint, token.name) == (CAT, "Cat")
+    assert token.links == [("website", "cat.xyz"), ("twitter", "x.com/cat")]
 
 
 def test_half_an_emoji_does_not_lose_the_token(read):
@@ -325,7 +325,7 @@ def test_a_table_without_a_header_is_not_guessed_at(read):
 
 def test_a_json_document_that_is_cut_keeps_its_whole_records(read):
     rows = read(json.dumps(ROWS, indent=1)[:-30])
-    assert rows[0] == SEEDS[0]
+    assert rows[0] == TOKENS[0]
     assert "the rest of the file was not read" in rows[1].reason
 
 
@@ -362,7 +362,7 @@ def test_a_missing_file_and_a_folder(tmp_path):
 
 
 @pytest.mark.parametrize("form", [form for form in FORMS if FORMS[form][:2] != b"\xff\xfe"])
-def test_damage_gives_seeds_bad_rows_or_an_input_error(read, form):
+def test_damage_gives_tokens_bad_rows_or_an_input_error(read, form):
     rng = random.Random(form)
     bits = [bytes([byte]) for byte in b'{}[]",:;\n\r\t\\\x00\xff0-e'] + [
         b"null",
@@ -395,9 +395,9 @@ def test_damage_gives_seeds_bad_rows_or_an_input_error(read, form):
     ],
 )
 def test_real_captures_are_read_as_they_are(name, count, time):
-    seeds = list(read_inputs(str(shared_path(f"data/tokens/as-found/{name}"))))
-    assert len(seeds) == count
-    assert all(seed.complete and getattr(seed, time) for seed in seeds)
-    links = [value for seed in seeds for _, value in seed.links]
+    tokens = list(read_inputs(str(shared_path(f"data/tokens/as-found/{name}"))))
+    assert len(tokens) == count
+    assert all(token.complete and getattr(token, time) for token in tokens)
+    links = [value for token in tokens for _, value in token.links]
     assert links
     assert not [value for value in links if value.startswith("No ")]

@@ -8,8 +8,8 @@ from unicodedata import normalize
 
 import msgspec
 
-from tokentrail.files.moments import shown
-from tokentrail.model.errors import InputError
+from tokentrail.model.addresses import is_mint
+from tokentrail.model.pasted import parse_pasted
 
 PADDING = " \t\r\n\x00"
 is_placeholder = re.compile(
@@ -23,11 +23,7 @@ _LEFT_BY_PROGRAMS = ("null", "undefined")
 
 def text_of(field: str, value: Any) -> str | None:
     if type(value) is not str:
-        if value is None or value != value:
-            return None
-        if isinstance(value, list | dict):
-            if field == "mint":
-                raise InputError(f"{shown(value)} is not a Solana mint address")
+        if value != value:
             return None
         value = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
     text: str = value if value.isascii() else normalize("NFC", value).replace("\u00a0", " ").strip("\ufeff")
@@ -39,6 +35,16 @@ def text_of(field: str, value: Any) -> str | None:
     ):
         return None
     return text
+
+
+def addresses_in(text: str) -> list[str]:
+    """Those that may be a mint, bare or inside a longer value such as a terminal's URL."""
+    return [] if len(text) < 32 else [text] if is_mint(text) else parse_pasted(text).mints
+
+
+def is_launchpad_mint(address: str) -> bool:
+    """Launchpads grind their mints to end in their name. Pools and wallets have no such mark."""
+    return address.endswith(("pump", "bonk", "BAGS", "moon", "boop", "jups"))
 
 
 def nested_in(value: Any) -> Any:

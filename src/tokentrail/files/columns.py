@@ -1,160 +1,230 @@
-"""Which column holds what, whatever its spelling."""
+"""Which column of a file holds what, judged by its name and by its values."""
 
 import re
-from functools import lru_cache
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-# Names are in lower case without separators, and the surest comes first.
-_MINT = (
-    "mint mintaddress tokenmint tokenmintaddress tokenaddress contractaddress coinaddress basemint"
-    " basetokenaddress ca mints mintaddresses tokenaddresses"
-)
-_VAGUE_MINT = "contract address addresses token tokenid id"
-_TEXTS = {
-    "name": "name tokenname coinname",
-    "symbol": "symbol tokensymbol ticker tokenticker",
-    "description": "description tokendescription desc",
-    "image": "image imageuri imageurl tokenimage icon iconurl logo logouri logourl",
-    "creator": "creator creatoraddress creatorwallet tokencreator deployer deployeraddress dev devwallet"
-    " devaddress",
-    "uri": "uri metadatauri tokenuri metadataurl",
-}
-_TIMES = {
-    "created_at": "createdat createdtimestamp createdtime createdon created createddate datecreated createtime"
-    " timecreated datelaunched timelaunched"
-    " creationtime creationdate launchedat launchtime launchdate launched mintedat",
-    "first_transfer_at": "firsttransferat firsttransfer firsttransfertime",
-    # A bare `timestamp` may be a logger's: all it proves is that the token existed by then.
-    "seen_at": "seenat firstseen firstseenat seen observedat detectedat loggedat timestamp datetime blocktime"
-    " blocktimestamp date time",
-}
-_LINK = re.compile(
-    r"(?:token|social|socials|links|extensions|metadata|project|official)?"
-    r"(website|web|site|homepage|external(?=url)|tweet(?=url|link)|twitterx|xtwitter|twitter|x|telegram|tg"
-    r"|discord|youtube|tiktok|instagram|reddit|github|facebook|medium|twitch|farcaster|linkedin)"
-    r"(?:urls?|links?|s|page|account|profile|channel|group|community|(handle|username))?\d?"
-)
-_LINK_FIELDS = {
-    **dict.fromkeys(("web", "site", "homepage", "external"), "website"),
-    **dict.fromkeys(("x", "twitterx", "xtwitter", "tweet"), "twitter"),
-    "tg": "telegram",
-}
-_FIELD_ORDER = {"website": 0, "twitter": 1, "telegram": 2, "discord": 3}
-_LINK_GROUPS = "links socials sociallinks entries"
-_NESTED = "token basetoken metadata extensions info creation"
-_ROW_NUMBER = re.compile(r"n|no|id|row|index(?:level\d)?|unnamed\d*")
-_NOTE = re.compile(r"[(\[](.{0,100})[)\]]")
-# Any other note, such as "(pair)" or "(followers)", makes it a column of something else.
-_ABOUT_FORM = re.compile(
-    r"utc|gmt|unix|epoch|iso|8601|(?:milli|micro|nano)?sec(?:ond)?s?|time|stamp|date|optional|required|if|any|known|in"
-    r"|available|provided|official|full|url|link|formerly \w+"
-    r"|\b(?:[mnuµ]?s|ca|tg|mint|ticker|base58|solana)\b|yy|mm|dd|hh|ss|(?<=dd)t|z\b|[\W_]",
+from tokentrail.files.cells import addresses_in, is_launchpad_mint, nested_in, text_of
+from tokentrail.files.moments import shown
+from tokentrail.files.names import FIELDS, LINKS, OTHER, SURE, VAGUE, name_of, plain_name
+from tokentrail.model.addresses import NOT_TOKENS, is_mint
+from tokentrail.model.errors import InputError, UsageError
+
+Choices = Mapping[str, str | Iterable[str]]
+"""The user's own word: for a field, its column or columns. An empty name leaves the field out."""
+
+_MAX_COLUMNS = 5000
+_MAX_DEPTH = 8
+_VALUES_JUDGED = 50
+_URL = re.compile(r"(?:https?://|www\.)\S+$|(?:x\.com|t\.me)/\S+$", re.IGNORECASE).match
+_SOCIAL = re.compile(
+    r"(?:https?://)?(?:www\.)?(?:(?P<twitter>(?:x|twitter)\.com)|(?P<telegram>t\.me)|(?P<discord>discord\.gg))/",
     re.IGNORECASE,
-)
-_PUNCTUATION = re.compile(r"[\W_]+")
-_TIME_UNIT = re.compile(r"(?:utc|gmt|unix|iso|ms)$")
-_ZONE = re.compile(
-    r"(?<=[\s_(\[])((?:utc|gmt)? ?[+-] ?[\d:]{1,5}|eastern|central|mountain|pacific"
-    r"|[ecmp][sd]?t|[cew]es?t|[bijk]st|sgt|hkt|msk|ae[sd]t|brt"
-    r"|local(?: time)?|(?<=[(\[])(?:[a-z]{3,20}/\w{3,30}|(?!unix|utc|date|epoch|iso)[a-z ]{3,20} time))[)\]]?\s?$",
-    re.IGNORECASE,
-)
+).match
+_PAIR_NAME = re.compile(r"\S ?/ ?(?:W?SOL|USD[CT1])$").search
+_ROW_NUMBER = re.compile(r"|n|no|id|row|index(?:level\d)?|unnamed\d*")
 
 
-class TimeColumn(Struct, frozen=True):
-    field: str
-    at: int
-    zone: str | None
-    """As the column's name gives it."""
-    clock: int | None
-    """Beside a column of dates, that of the times of day."""
-    is_clock: bool
-    may_name_tool: bool
-    """In token metadata, `createdOn` is the launchpad."""
+class FileLayout(Struct):
+    """How a file was understood."""
+
+    columns: dict[str, list[str]] = {}
+    """For each field, the columns that it was read from. A nested column's name has dots."""
+    left_out: list[str] = []
+    """Columns that hold links or addresses, and were not read."""
 
 
-class Layout(Struct, frozen=True):
-    """The positions in a row of what a seed needs."""
-
-    mint: int | None
-    mint_is_vague: bool
-    """The column has a name, such as `address`, that other things have too."""
-    texts: tuple[tuple[str, int], ...]
-    times: tuple[TimeColumn, ...]
-    links: tuple[tuple[str, int, bool], ...]
-    """Field, position, and whether the column holds names without their `@`."""
-    link_groups: tuple[int, ...]
-    nested: tuple[int, ...]
-    others: tuple[int, ...] = ()
-    """Named columns that a seed has no use for. A table's row numbers have no name."""
-
-    @property
-    def used(self) -> set[int]:
-        named = {at for _, at in self.texts} | {at for _, at, _ in self.links}
-        single = (self.mint, *(each.at for each in self.times), *self.link_groups, *self.nested)
-        return named | {at for at in single if at is not None}
+class Column:
+    def __init__(self, path: str) -> None:
+        self.path, self.name = path, name_of(path)
+        self.field: str | None = None
+        self.order = (self.name.order, path.count("."))
+        self.inner: dict[str, Column] = {}
+        self.values: list[Any] = []
+        self.judged = self.left_out = False
+        self.is_data = not _ROW_NUMBER.fullmatch(self.name.plain)
+        self.may_nest = self.name.field not in ("name", "symbol", "description")
 
 
-def plain_name(column: str) -> str:
-    noted = _NOTE.sub(lambda note: note[1] if _ABOUT_FORM.sub("", note[1]) else "", column)
-    return _PUNCTUATION.sub("", noted).lower()
+Cells = list[tuple[Column, Any]]
 
 
-def link_field(label: str) -> str | None:
-    found = _LINK.fullmatch(plain_name(label))
-    return _LINK_FIELDS.get(found[1], found[1]) if found else None
+class Columns:
+    """The mint is chosen from the first rows. Any other column is judged once it has a value."""
 
-
-@lru_cache(maxsize=1024)
-def layout_of(columns: tuple[str, ...]) -> Layout:
-    names = [plain_name(column) for column in columns]
-    links = [
-        (_LINK_FIELDS.get(found[1], found[1]), at, bool(found[2]))
-        for at, name in enumerate(names)
-        if (found := _LINK.fullmatch(name))
-    ]
-    layout = Layout(
-        mint=next(iter(_positions(f"{_MINT} {_VAGUE_MINT}", names)), None),
-        mint_is_vague=not _positions(_MINT, names),
-        texts=tuple((field, at) for field, aliases in _TEXTS.items() for at in _positions(aliases, names)),
-        times=_time_columns(columns),
-        links=tuple(sorted(links, key=lambda link: (_FIELD_ORDER.get(link[0], 9), link[0], names[link[1]]))),
-        link_groups=tuple(_positions(_LINK_GROUPS, names)),
-        nested=tuple(_positions(_NESTED, names)),
-    )
-    named = {at for at, name in enumerate(names) if name and not _ROW_NUMBER.fullmatch(name)}
-    return replace(layout, others=tuple(named - layout.used))
-
-
-def _positions(aliases: str, names: list[str]) -> list[int]:
-    return [at for alias in aliases.split() for at, name in enumerate(names) if name == alias]
-
-
-def _time_columns(columns: tuple[str, ...]) -> tuple[TimeColumn, ...]:
-    names = [_TIME_UNIT.sub("", plain_name(_ZONE.sub("", column))) for column in columns]
-    found = [(field, at) for field, aliases in _TIMES.items() for at in _positions(aliases, names)]
-    clocks = {
-        at: beside[0]
-        for _, at in found
-        if "date" in names[at]
-        and "time" not in names[at]
-        and (beside := _positions(f"{names[at].replace('date', 'time')} time", names))
-    }
-    return tuple(
-        TimeColumn(
-            field=field,
-            at=at,
-            zone=_zone(columns[at]) or _zone(columns[clocks.get(at, at)]),
-            clock=clocks.get(at),
-            is_clock=at in clocks.values(),
-            may_name_tool=names[at] == "createdon",
+    def __init__(self, sample: Iterable[dict[str, Any]], choices: Choices, layout: FileLayout) -> None:
+        self._root, self._layout = Column(""), layout
+        self._all: list[Column] = []
+        self._rows: set[frozenset[Column]] = set()
+        for cells in map(self.cells, sample):
+            self._rows.add(frozenset(column for column, _ in cells))
+            for column, value in cells:
+                if len(column.values) < _VALUES_JUDGED:
+                    column.values.append(value)
+        self._addresses = {column: found for column in self._all if (found := _addresses(column.values))}
+        self._choices = choices
+        self._chosen = self._find(choices)
+        chosen = [column for column, field in self._chosen.items() if field == "mint"]
+        self.mint = chosen[0] if chosen else self._choose_mint()
+        pools = [each for each in self._addresses if each.name.subject == "pool" and not each.name.loose]
+        pools = [each for each in pools if self._differ(self.mint, each)]
+        # Lists of pools lead with the pool, or speak of a base. Their creator and time are the pool's.
+        self.of_pools = "base" in self.mint.path.lower() or any(
+            self._all.index(each) < self._all.index(self.mint) for each in pools[:1]
         )
-        for field, at in found
-    )
+        self._names_pool = bool(pools) and "mint" not in self.mint.name.plain
+        self.has_links = False
+        for column in self._all:
+            if column.values or column.name.field in LINKS:
+                self.judge(column, column.values)
+
+    def cells(self, record: dict[str, Any]) -> Cells:
+        """A record's values that are not empty, out of all its nesting."""
+        found: Cells = []
+        self._flatten(self._root, record, found, 0)
+        return found
+
+    def judge(self, column: Column, values: list[Any]) -> None:
+        urls = [value.strip() for value in values if isinstance(value, str) and _URL(value.strip())]
+        column.field = self._chosen.get(column) or self._field(column, values, urls)
+        if column.field in self._choices and column not in self._chosen:
+            column.field = None
+        column.judged = True
+        if column.field:
+            if not column.inner or values:
+                self._layout.columns.setdefault(column.field, []).append(column.path)
+            self.has_links |= column.field in LINKS
+        elif (urls and len(urls) * 2 >= len(values)) or _addresses(values):
+            column.left_out = True
+            if self._addresses.get(column, ()) != self._addresses.get(self.mint):
+                self._layout.left_out.append(column.path)
+
+    def _field(self, column: Column, values: list[Any], urls: list[str]) -> str | None:
+        name = column.name
+        if column is self.mint or (name.mint_rank >= SURE and not self._meet(self.mint, column)):
+            return "mint"
+        if name.plain == "createdon" and not any(re.search(r"^\d|\s\d", str(value)) for value in values):
+            return None  # in token metadata, it is the launchpad
+        if name.subject != "token":
+            if name.field == "created_at" and (self.of_pools or self._names_pool):
+                return "first_pool_at"
+            if self.of_pools and name.field in ("creator", "slot") and not name.loose:
+                return None
+            if name.field == "name" and self.of_pools and any(map(_PAIR_NAME, map(str, values))):
+                return None
+        if name.field in LINKS or name.field in ("creator", "first_pool_at"):
+            return name.field
+        if name.field:
+            return name.field if not name.loose or name.parent == self.mint.name.parent else None
+        if name.mint_rank == OTHER or not urls:
+            return None
+        sites = [found.lastgroup for url in urls if (found := _SOCIAL(url))]
+        if len(sites) * 2 > len(values):
+            return sites[0] if len(set(sites)) == 1 else "link"
+        if name.plain.endswith(("website", "websiteurl")):
+            return "website"
+        return "link" if name_of(name.parent).field in LINKS else None
+
+    def _find(self, choices: Choices) -> dict[Column, str]:
+        chosen = {}
+        for field, paths in choices.items():
+            if field != "mint" and field not in FIELDS:
+                raise UsageError(f"{shown(field)} is no field: the fields are mint, {', '.join(FIELDS)}")
+            for path in filter(None, [paths] if isinstance(paths, str) else paths):
+                found = [column for column in self._all if column.path == path]
+                found = found or [each for each in self._all if plain_name(each.path) == plain_name(path)]
+                if not found:
+                    raise InputError(f"it has no column {shown(path)}, only {_listed(self._all)}")
+                chosen[found[0]] = field
+        return chosen
+
+    def _choose_mint(self) -> Column:
+        scores = {column: self._score(column) for column in self._all if column not in self._chosen}
+        top = max(scores.values(), default=0)
+        best = sorted((column for column in scores if scores[column] == top), key=lambda each: each.order)
+        if top < VAGUE and not self._addresses:
+            raise InputError(f"no column holds mints, among {_listed(self._all)}")
+        if top < VAGUE:
+            doubt = f"no column is named mint, and {_listed(self._addresses)} may hold pools or wallets"
+        elif any(self._differ(best[0], other) for other in best[1:]):
+            doubt = f"any of {_listed(best)} may be the mint"
+        elif top == VAGUE and best[0].name.mint_rank == VAGUE and self._names_pairs():
+            doubt = f"its rows are pairs, so {_listed(best)} may hold pools"
+        else:
+            return best[0]
+        raise InputError(f"{doubt}. Say which column is the mint with --column mint=NAME")
+
+    def _score(self, column: Column) -> float:
+        rank, found = column.name.mint_rank, self._addresses.get(column)
+        if not found or found <= NOT_TOKENS:
+            # Its rows are rejected one by one, rather than read from some other address.
+            return VAGUE + 0.5 if rank >= SURE else min(rank, 0) if self._addresses else rank
+        proven = sum(map(is_launchpad_mint, found)) * 10 >= len(found)
+        return rank + proven / (2 if rank >= SURE else 1) - (column.name.loose and rank > 0) / 4
+
+    def _differ(self, one: Column, other: Column) -> bool:
+        ours, theirs = self._addresses.get(one, set()), self._addresses.get(other, set())
+        return not (ours <= theirs or theirs <= ours) and self._meet(one, other)
+
+    def _meet(self, one: Column, other: Column) -> bool:
+        """Where two files were joined, rows name their mint in two ways, and no row in both."""
+        return any(one in row and other in row for row in self._rows)
+
+    def _names_pairs(self) -> bool:
+        return not any(column.name.subject == "pool" for column in self._addresses) and any(
+            column.name.subject == "quote" or any(_PAIR_NAME(str(value)) for value in column.values[:5])
+            for column in self._all
+        )
+
+    def _flatten(self, outer: Column, record: dict[str, Any], found: Cells, depth: int) -> None:
+        inner = outer.inner
+        for key, value in record.items():
+            column = inner.get(key) or self._add(outer, key)
+            if type(value) is str:
+                if not value:
+                    continue
+                if value[0] in "{[" and column.may_nest:
+                    value = nested_in(value)
+            if type(value) is dict:
+                if depth < _MAX_DEPTH:
+                    self._flatten(column, value, found, depth + 1)
+            elif type(value) is list:
+                self._flatten_list(column, value, found)
+            elif value is not None:
+                found.append((column, value))
+
+    def _flatten_list(self, column: Column, items: list[Any], found: Cells) -> None:
+        """Only lists of links are columns: the objects in others are pools, holders or trades."""
+        for item in items if column.name.field in LINKS or column.name.plain.endswith("urls") else ():
+            if type(item) is str:
+                found.append((column, item))
+            elif type(item) is dict and (url := item.get("raw") or item.get("url") or item.get("handle")):
+                label = item.get("field") or item.get("type") or item.get("label") or item.get("platform")
+                field = name_of(str(label)).field
+                if field in LINKS and field != column.name.field:
+                    found.append((column.inner.get(field) or self._add(column, field), url))
+                elif label != "description":  # those are found in the description again
+                    found.append((column, url))
+
+    def _add(self, outer: Column, key: Any) -> Column:
+        column = Column(f"{outer.path}.{key}" if outer.path else str(key))
+        if len(self._all) >= _MAX_COLUMNS and not column.name.field and column.name.mint_rank < SURE:
+            column.judged = column.left_out = True  # keys that are data, such as each holder's address
+            return column
+        self._all.append(column)
+        outer.inner[key] = column
+        return column
 
 
-def _zone(column: str) -> str | None:
-    found = _ZONE.search(column)
-    return found[1] if found else None
+def _addresses(values: list[Any]) -> set[str]:
+    """Those of a column that mostly holds one address a cell."""
+    texts = [text for value in values if type(value) is str and (text := text_of("", value))]
+    found = [named[0] for text in texts if len(text) < 300 and len(named := addresses_in(text)) == 1]
+    return set(found) if len(found) * 2 >= len(texts) or any(map(is_mint, texts)) else set()
+
+
+def _listed(columns: Iterable[Column]) -> str:
+    paths = [shown(column.path) for column in columns if not column.inner]
+    return ", ".join(paths[:12]) + (" and more" if len(paths) > 12 else "")

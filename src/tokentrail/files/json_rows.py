@@ -4,68 +4,115 @@ import io
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, TextIO
 
 import msgspec
 
-from tokentrail.files.columns import layout_of, plain_name
-from tokentrail.files.lines import MAX_ROW_CHARS, TOO_LONG, Line, fault_of, is_filler
-from tokentrail.files.rows import input_of_record
+from tokentrail.files.cells import addresses_in, is_launchpad_mint
+from tokentrail.files.lines import MAX_ROW_CHARS, TOO_LONG, Line, Records, fault_of, is_filler
+from tokentrail.files.names import OTHER, SURE, UNKNOWN, VAGUE, name_of
 from tokentrail.model.addresses import is_mint
 from tokentrail.model.errors import InputError
-from tokentrail.model.token_input import BadRow, TokenInput
+from tokentrail.model.token_input import BadRow
 
 MAX_DEPTH = 64
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
+_ITEMS_JUDGED = 20
 
-_WRAPPER = re.compile(
-    r"\w*(?:tokens|coins|mints|launches)|data|items|results?|rows|records|list|pairs|response"
-)
 _BETWEEN = re.compile(r"(?:[\s,]+|(?://|```|# )[^\n]*)*")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _decode_line = msgspec.json.Decoder().decode
 _decode_at = json.JSONDecoder(strict=False).raw_decode
 
 
-def read_json_lines(lines: Iterable[Line]) -> Iterator[TokenInput | BadRow]:
+def read_json_lines(lines: Iterable[Line]) -> Records:
     for number, line in lines:
         try:
             record = _decode_line(line)
         except (ValueError, RecursionError):
             record = None
-        plain = type(record) is dict and len(line) <= MAX_ROW_CHARS and not _may_wrap(tuple(record))
-        if plain and not _too_deep(record, line):
-            yield input_of_record(record, "line", number)
-            continue
-        if is_filler(line):
-            continue
-        if fault := fault_of(line):
+        if type(record) is dict and len(line) <= MAX_ROW_CHARS and not _too_deep(record, line):
+            yield from _placed(_tokens_in(record), f"line {number}")
+        elif fault := fault_of(line):
             yield BadRow(f"line {number}", fault)
-            continue
-        # Rarer lines go the slow way: NaN, a comma at the end, a page of an API's results.
-        try:
-            yield from _Document(line.rstrip(), io.StringIO(), number).token_inputs()
-        except InputError as error:
-            yield BadRow(f"line {number}", str(error))
+        elif not is_filler(line):
+            # Rarer lines go the slow way: NaN, a comma at the end, a list.
+            try:
+                yield from _Document(line.rstrip(), io.StringIO(), number).records()
+            except InputError as error:
+                yield BadRow(f"line {number}", str(error))
 
 
-def read_json(head: str, rest: TextIO, first_line: int) -> Iterator[TokenInput | BadRow]:
+def read_json(head: str, rest: TextIO, first_line: int) -> Records:
     """`head` is the text already taken from `rest`."""
     document = _Document(head, rest, first_line)
     try:
-        yield from document.token_inputs()
+        yield from document.records()
     except InputError as error:
         yield BadRow(f"line {document.line}", f"{error}; the rest of the file was not read")
 
 
+def _placed(records: list[Any], where: str) -> Records:
+    for number, record in enumerate(records, 1):
+        yield where if len(records) == 1 else f"{where}, record {number}", record
+
+
+def _tokens_in(value: Any) -> list[Any]:
+    """The value itself, or the items of those lists in it that look more like tokens than the value does."""
+    if type(value) is not dict:
+        return [value]
+    if _names_mint(tuple(value)):
+        if type(next(iter(value.values()))) is dict and all(type(v) is dict and "0" in v for v in value.values()):
+            rows = dict.fromkeys(row for cells in value.values() for row in cells)  # as pandas saves a table
+            return [{name: cells.get(row) for name, cells in value.items()} for row in rows]
+        return [value]
+    if not (lists := list(_lists(value, ""))):
+        return [value]
+    ranks = [max((_mint_rank(item, path) for item in items[:_ITEMS_JUDGED]), default=name_of(path).mint_rank - 1) for path, items in lists]
+    if max(ranks) <= OTHER or max(ranks) <= _mint_rank(value, "") or any(name_of(key).field == "symbol" for key in value):
+        return [value]
+    least = min(max(ranks), SURE)
+    return [item for rank, (_, items) in zip(ranks, lists, strict=True) if rank >= least for item in items]
+
+
 @lru_cache(maxsize=1024)
-def _may_wrap(keys: tuple[str, ...]) -> bool:
-    return layout_of(keys).mint_is_vague and any(_wraps(key) or is_mint(key) for key in keys)
+def _names_mint(keys: tuple[str, ...]) -> bool:
+    return any(
+        name_of(key).mint_rank >= SURE and not name_of(key).plain.endswith(("ts", "es")) for key in keys
+    )
 
 
-def _wraps(key: str) -> bool:
-    return _WRAPPER.fullmatch(plain_name(key)) is not None
+def _lists(value: dict[str, Any], path: str) -> Iterator[tuple[str, list[Any]]]:
+    """An object keyed by addresses or by numbers is a list too."""
+    if value and all(map(is_mint, value)):
+        yield path, [_keyed(key, item) for key, item in value.items()]
+    elif value and all(key.isdigit() for key in value):
+        yield path, list(value.values())
+    else:
+        for key, inner in value.items():
+            if type(inner) is dict:
+                yield from [(path, [_keyed(key, inner)])] if is_mint(key) else _lists(inner, f"{path}{key}.")
+            elif type(inner) is list:
+                yield f"{path}{key}.", inner
+
+
+def _keyed(key: str, item: Any) -> dict[str, Any]:
+    return {"key": key} | (item if type(item) is dict else {"value": item})
+
+
+def _mint_rank(value: Any, path: str) -> int:
+    """How surely the likeliest address in a value, outside its lists, is a mint."""
+    if type(value) is dict:
+        ranks = (_mint_rank(item, f"{path}{key}.") for key, item in value.items() if not is_mint(key))
+        return max(ranks, default=OTHER)
+    if type(value) is not str or len(value) > 300 or len(found := addresses_in(value)) != 1:
+        return OTHER
+    rank = name_of(path).mint_rank
+    if rank == UNKNOWN:  # a list's own name does not make `address` any less likely
+        rank = max(rank, name_of(path.strip(".").rpartition(".")[2]).mint_rank)
+    return rank + (rank <= VAGUE and is_launchpad_mint(found[0]))
 
 
 def _too_deep(value: Any, text: str) -> bool:
@@ -89,62 +136,85 @@ class _Document:
     def __init__(self, head: str, rest: TextIO, first_line: int) -> None:
         self.line = first_line
         self._text, self._rest, self._at = head, rest, 0
-        self._records = 0
         self._fault: str | None = None
+        self._least_rank = UNKNOWN
 
-    def token_inputs(self) -> Iterator[TokenInput | BadRow]:
+    def records(self) -> Records:
         while self._peek():
-            yield from self._tokens(0)
+            yield from self._records("", 0)
 
-    def _tokens(self, depth: int) -> Iterator[TokenInput | BadRow]:
+    def _records(self, path: str, depth: int) -> Records:
         if depth > MAX_DEPTH:
             raise InputError(_TOO_DEEP)
-        opener = self._peek()
-        if opener == "{":
-            yield from self._object(depth)
-        elif opener == "[":
-            self._advance(self._at + 1)
-            while not self._closes("]"):
-                if self._peek() == "[":
-                    yield from self._tokens(depth + 1)
-                else:
-                    line = self.line
-                    yield self._token_input(self._value(), line)
+        opener, where = self._peek(), f"line {self.line}"
+        if opener == "[":
+            yield from self._list(path)
+        elif opener == "{" and (value := self._whole()) is None:
+            yield from self._object(path, depth)
         else:
-            line = self.line
-            yield self._token_input(self._value(), line)
+            yield from self._checked(value if opener == "{" else self._value(), where, path)
 
-    def _object(self, depth: int) -> Iterator[TokenInput | BadRow]:
-        """One token; or tokens under a name such as `tokens`; or tokens by their mints."""
-        line, wrapped, named = self.line, False, False
+    def _list(self, path: str) -> Records:
+        self._advance(self._at + 1)
+        count, wanted = 0, not path
+        while not self._closes("]"):
+            count += 1  # a whole file may be one line
+            where = f"line {self.line}, record {count}" if count > 1 else f"line {self.line}"
+            item = self._value()
+            is_page = type(item) is list and all(type(each) is dict for each in item)
+            for record in item if is_page else [item]:
+                # Under a name, a list counts from its first address on, unless the name says it holds others.
+                wanted = wanted or bool(self._fault) or self._counts(record, path)
+                yield from self._checked(record, where, "") if wanted else ()
+
+    def _object(self, path: str, depth: int) -> Records:
+        """One that is too large or too damaged to be decoded at once."""
+        where, wrapped = f"line {self.line}", False
         members: dict[str, Any] = {}
         self._advance(self._at + 1)
         while not self._closes("}"):
             key = self._value()
             if not isinstance(key, str) or not self._closes(":"):
                 raise InputError("not valid JSON: a name and a colon were expected")
-            opener, value_line = self._peek(), self.line
-            if opener in "[{" and _wraps(key) and not named:
+            if is_mint(key) or key.isdigit():
+                wrapped, place, item = True, f"line {self.line}", self._value()
+                yield from self._checked(item if key.isdigit() else _keyed(key, item), place, path)
+            elif self._peek() in "[{" and not _names_mint(tuple(members)):
+                if (item := self._whole()) is not None and _tokens_in({key: item}) == [{key: item}]:
+                    members[key] = item
+                    continue
                 wrapped = True
-                yield from self._tokens(depth + 1)
-            elif opener == "{" and is_mint(key):
-                wrapped = True
-                yield self._token_input({"mint": key} | self._value(), value_line)
+                inner = self._records(f"{path}{key}.", depth + 1)
+                yield from inner if item is None else _placed(_tokens_in({key: item}), where)
             else:
                 members[key] = self._value()
-                named = named or not layout_of((key,)).mint_is_vague
             if len(members) > 10_000:
                 raise InputError("an object has more than 10,000 fields")
-        if named or not wrapped:
-            yield self._token_input(members, line)
+        if not wrapped or _names_mint(tuple(members)):
+            yield from self._checked(members, where, path)
 
-    def _token_input(self, record: Any, line: int) -> TokenInput | BadRow:
-        self._records += 1
+    def _checked(self, value: Any, where: str, path: str) -> Records:
         fault, self._fault = self._fault, None
-        token_input = BadRow(f"line {line}", fault) if fault else input_of_record(record, "line", line)
-        if isinstance(token_input, BadRow) and self._records > 1:  # a whole file may be one line
-            return BadRow(f"{token_input.where}, record {self._records}", token_input.reason)
-        return token_input
+        if fault:
+            yield BadRow(where, fault)
+        elif not path or self._counts(value, path):
+            yield from _placed(_tokens_in(value), where)
+
+    def _counts(self, value: Any, path: str) -> bool:
+        """After a list that is surely of tokens, a list of other addresses is not."""
+        rank = _mint_rank(value, path)
+        self._least_rank = SURE if rank >= SURE else self._least_rank
+        return rank >= self._least_rank
+
+    def _whole(self) -> Any:
+        """The next value if it is sound and within a row's size. Otherwise None, and nothing is taken."""
+        before = self._at, self.line, self._fault
+        with suppress(InputError):
+            value = self._value()
+            if not self._fault:
+                return value
+        self._at, self.line, self._fault = before
+        return None
 
     def _value(self) -> Any:
         self._peek()

@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from typing import TextIO
+from typing import Any, TextIO
+
+from tokentrail.model.token_input import BadRow
 
 MAX_ROW_CHARS = 1_000_000
 TOO_LONG = f"longer than {MAX_ROW_CHARS:,} characters"
 NOT_UTF8 = "not UTF-8 text: save the file as UTF-8 (Excel: CSV UTF-8; PowerShell: -Encoding utf8)"
 
 Line = tuple[int, str]
+Records = Iterator[tuple[str, Any] | BadRow]
+"""What each format is read into: a place such as `line 7`, and an object or a mint."""
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
 

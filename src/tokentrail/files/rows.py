@@ -1,97 +1,189 @@
-"""From one row of any file to a seed."""
+"""From the records of any file to tokens."""
 
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from datetime import timedelta
+from itertools import chain, islice
 from typing import Any
 
-from tokentrail.files.cells import nested_in, text_of
-from tokentrail.files.columns import Layout, layout_of, link_field
+from tokentrail.files.cells import is_launchpad_mint, text_of
+from tokentrail.files.columns import Cells, Choices, Columns, FileLayout
+from tokentrail.files.lines import Records
 from tokentrail.files.moments import shown
+from tokentrail.files.names import LINKS, TIMES
 from tokentrail.files.row_times import gather_times
-from tokentrail.model.addresses import is_mint
+from tokentrail.model.addresses import NOT_TOKENS, is_mint
 from tokentrail.model.errors import InputError
+from tokentrail.model.handles import handle_as_link
+from tokentrail.model.pasted import Role, parse_pasted
 from tokentrail.model.token_input import BadRow, TokenInput
 
 SOURCE = "file"
 
-_BARE_NAME = re.compile(r"[\w.-]+")
-_DEEPEST = 3
+_SAMPLE = 1000
+_AMOUNT = re.compile(
+    r"\$?(\d+(?:\.\d+)?(?:[eE]\+?\d+)?|[1-9]\d{0,2}(?:,\d{3})+\.\d+|[1-9]\d{0,2}(?:,\d{3}){2,})"
+)
+_ANSWERS = {
+    "true": True,
+    "yes": True,
+    "1": True,
+    "1.0": True,
+    "false": False,
+    "no": False,
+    "0": False,
+    "0.0": False,
+}
+_OUTCOMES = frozenset({"graduated", "graduated_at", "peak_mcap_usd", "peak_at"})
+_CLOCKS_DIFFER = timedelta(minutes=1)
+
+
+def inputs_of(
+    records: Records, choices: Choices | None = None, layout: FileLayout | None = None
+) -> Iterator[TokenInput | BadRow]:
+    """Mints beside prices or labels say nothing of links, so they are looked up.
+
+    Once a row has described a token, the file is a table of tokens, in which a row without links has none.
+    """
+    sample: list[tuple[str, Any] | BadRow] = []
+    fault = None
+    try:
+        sample.extend(islice(records, _SAMPLE))
+    except Exception as error:  # a file that is cut short still gives the rows before the cut
+        fault = error
+    objects = [_as_object(each[1]) for each in sample if isinstance(each, tuple)]
+    reader = _Rows(
+        Columns(objects or [{"mint": ""}], choices or {} if objects else {}, layout or FileLayout())
+    )
+    for each in chain(sample, records):
+        try:
+            yield each if isinstance(each, BadRow) else reader.token(each[1])
+        except InputError as error:
+            yield BadRow(each[0], str(error))  # type: ignore[index]
+    if fault:
+        raise fault
 
 
 def input_of_record(record: Any, unit: str, number: int) -> TokenInput | BadRow:
-    """`record` is a JSON value: an object, or a mint."""
-    if isinstance(record, dict):
-        return input_of_row(layout_of(tuple(record)), list(record.values()), unit, number)
-    if isinstance(record, str):
-        return input_of_row(layout_of(("mint",)), [record], unit, number)
-    return BadRow(f"{unit} {number}", f"{shown(record)} is neither a token's object nor a mint")
-
-
-def input_of_row(layout: Layout, values: Sequence[Any], unit: str, number: int) -> TokenInput | BadRow:
-    found: dict[str, Any] = {}
-    links: list[tuple[str, str]] = []
+    """`record` is a JSON value that stands alone: an object, or a mint."""
     try:
-        _gather(layout, values, found, links, 0)
-        mint = found.get("mint")
-        if mint is None:
-            raise InputError("no mint")
-        if not is_mint(mint):
-            raise InputError(f"{shown(mint)} is not a Solana mint address")
+        return _Rows(Columns([_as_object(record)], {}, FileLayout())).token(record)
     except InputError as error:
-        return BadRow(f"{unit} {number}", str(error))
-    complete = len(found) > 1 or bool(links) or any(text_of("", values[at]) for at in layout.others)
-    return TokenInput(source=SOURCE, links=links, complete=complete, **found)
+        return BadRow(f"{unit} {number}", str(error).partition(". Say which")[0])
 
 
-def _gather(
-    layout: Layout, values: Sequence[Any], found: dict[str, Any], links: list[tuple[str, str]], depth: int
-) -> None:
-    # A token inside the row is a surer guide than the row's own `address`, which may be a pool's.
-    for at in layout.nested if depth < _DEEPEST else ():
-        if isinstance(inner := nested_in(values[at]), dict):
-            _gather(layout_of(tuple(inner)), list(inner.values()), found, links, depth + 1)
-    if layout.mint is not None and not (layout.mint in layout.nested and "mint" in found):
-        mint = text_of("mint", values[layout.mint])
-        if mint and not (found.get("mint") and layout.mint_is_vague):
-            found["mint"] = mint
-    for field, at in layout.texts:
-        # Tokens with one creator are related, so a word such as "unknown" must not pass for a wallet.
-        if (
-            field not in found
-            and (text := text_of(field, values[at]))
-            and (field != "creator" or is_mint(text))
-        ):
-            found[field] = text
-    gather_times(layout, values, found)
-    for field, at, bare_names in layout.links:
-        value = values[at]
-        if isinstance(value, list | dict) or (isinstance(value, str) and value.startswith(('["', "['"))):
-            links.extend(_grouped_links(field, nested_in(value), 0))
-        elif not isinstance(value, bool) and (text := text_of(field, value)):
-            links.append((field, f"@{text}" if bare_names and _BARE_NAME.fullmatch(text) else text))
-    for at in layout.link_groups:
-        known = set(links)
-        links.extend(link for link in _grouped_links("link", nested_in(values[at]), 0) if link not in known)
+def _as_object(record: Any) -> dict[str, Any]:
+    return record if type(record) is dict else {"mint": record if type(record) is str else ""}
 
 
-def _grouped_links(field: str, group: Any, depth: int) -> Iterator[tuple[str, str]]:
-    """Links in a list, in an object by field, or as `{"type": ..., "url": ...}`."""
-    if depth > _DEEPEST:
-        return
-    if isinstance(group, str):
-        if text := text_of(field, group):
-            yield field, text
-    elif isinstance(group, list):
-        for item in group:
-            yield from _grouped_links(field, item, depth + 1)
-    elif isinstance(group, dict):
-        if url := group.get("raw") or group.get("url"):
-            label = str(
-                group.get("field") or group.get("type") or group.get("label") or group.get("platform")
+class _Rows:
+    def __init__(self, columns: Columns) -> None:
+        self._columns, self._described = columns, False
+
+    def token(self, record: Any) -> TokenInput:
+        if type(record) is str:
+            return TokenInput(mint=_mint(text_of("mint", record))[0], source=SOURCE)
+        if type(record) is not dict:
+            raise InputError(f"{shown(record)} is neither a token's object nor a mint")
+        cells = self._columns.cells(record)
+        used: Cells = []
+        for cell in cells:
+            column, value = cell
+            if not column.field and (
+                not column.judged or (type(value) is str and "://" in value and not column.left_out)
+            ):
+                self._columns.judge(column, [value])
+            if column.field:
+                used.append(cell)
+        used.sort(key=lambda cell: cell[0].order)
+        found, links, times = _gather(used)
+        found["mint"], is_sure = _mint(found.get("mint"))
+        if found["mint"] in NOT_TOKENS and (self._columns.of_pools or "name" not in found):
+            return TokenInput(mint=_quoted(cells, found["mint"]), source=SOURCE)
+        if not is_sure:  # only a look-up can tell a mint from a pool
+            return TokenInput(mint=found["mint"], source=SOURCE)
+        if times:
+            _add_times(times, found)
+        if "created_at" not in found:
+            found.pop("slot", None)  # it may be that of a trade or a migration
+        complete = bool(links) or len(found.keys() - _OUTCOMES) > 1
+        self._described |= complete
+        if not links and "uri" in found and not self._columns.has_links:
+            complete = False
+        elif not complete and self._described and self._columns.has_links:
+            complete = any(
+                column.is_data and not column.field and text_of("", value) for column, value in cells
             )
-            if label != "description":  # those are found in the description again
-                yield from _grouped_links(link_field(label) or field, url, depth + 1)
-        else:
-            for label, item in group.items():
-                if named := link_field(label):
-                    yield from _grouped_links(named, item, depth + 1)
+        return TokenInput(source=SOURCE, links=links, complete=complete, **found)
+
+
+def _gather(cells: Cells) -> tuple[dict[str, Any], list[tuple[str, str]], Cells]:
+    found: dict[str, Any] = {}
+    links: dict[tuple[str, str], None] = {}
+    times: Cells = []
+    for column, value in cells:
+        field = column.field or ""
+        if field in TIMES:
+            times.append((column, value))
+        elif field in found or (text := text_of(field, value)) is None or not text:
+            continue
+        elif field in LINKS:
+            if type(value) is str:
+                is_handle = column.name.plain.endswith(("handle", "username"))
+                links[field, handle_as_link(text) if is_handle else text] = None
+        elif field in ("graduated", "slot", "peak_mcap_usd"):
+            if (figure := _figure(field, text)) is not None:
+                found[field] = figure
+        # Tokens with one creator are related, so a word such as "unknown" must not pass for a wallet.
+        elif field != "creator" or (is_mint(text) and text not in NOT_TOKENS):
+            found[field] = text
+    return found, list(links), times
+
+
+def _add_times(times: Cells, found: dict[str, Any]) -> None:
+    gather_times(times, found)
+    if "first_pool_at" in found and found["first_pool_at"] + _CLOCKS_DIFFER < found.get(
+        "created_at", found["first_pool_at"]
+    ):
+        del found["created_at"]  # no pool is older than its token, so this is when an indexer met it
+
+
+def _figure(field: str, text: str) -> bool | float | None:
+    if text.lower() in ("-", "none", "unknown"):
+        return None
+    if field == "graduated":
+        if text.lower() not in _ANSWERS:
+            raise InputError(f"graduated: {shown(text)} is neither true nor false")
+        return _ANSWERS[text.lower()]
+    number = float(amount[1].replace(",", "")) if (amount := _AMOUNT.fullmatch(text)) else math.inf
+    if field == "slot":
+        return int(number) if 0 < number < 2**53 and "e" not in text.lower() else None
+    if number == math.inf:
+        raise InputError(f"{field}: {shown(text)} is not a plain number: write it like 52155.77")
+    return number or None
+
+
+def _mint(text: str | None) -> tuple[str, bool]:
+    """The mint in a cell, and whether it is surely no pool."""
+    if not text:
+        raise InputError("no mint")
+    if is_mint(text):
+        return text, True
+    pasted = parse_pasted(text)
+    if len(mints := pasted.mints) == 1:
+        roles = next(each.roles for each in pasted.addresses if each.text == mints[0])
+        return mints[0], roles != Role.MINT | Role.POOL or is_launchpad_mint(mints[0])
+    if mints:
+        raise InputError(f"{shown(text)} holds several addresses")
+    why = ": it names a pool or a wallet, or has lost its letter case" if pasted.addresses else ""
+    raise InputError(f"{shown(text)} is not a Solana mint address{why}")
+
+
+def _quoted(cells: Cells, base: str) -> str:
+    """Some pools list SOL first. The row's name and links are then those of SOL, so only the mint is taken."""
+    quotes = (value for column, value in cells if column.name.subject == "quote" and type(value) is str)
+    mints = {mint for value in quotes for mint in parse_pasted(value).mints}
+    if len(mints) != 1:
+        raise InputError(f"{base} is SOL, a stablecoin or a program, not a launched token")
+    return mints.pop()

@@ -6,48 +6,50 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-from tokentrail.files.columns import layout_of
-from tokentrail.files.lines import Line, fault_of, is_filler
-from tokentrail.files.moments import shown
-from tokentrail.files.rows import input_of_record, input_of_row
+from tokentrail.files.cells import addresses_in
+from tokentrail.files.lines import Line, Records, fault_of, is_filler
+from tokentrail.files.names import VAGUE, name_of
 from tokentrail.model.addresses import is_mint
 from tokentrail.model.errors import InputError
-from tokentrail.model.token_input import BadRow, TokenInput
+from tokentrail.model.token_input import BadRow
 
 MAX_LINES_A_ROW = 500
-_HEADER_WITHIN = 50
+HEADER_WITHIN = 50
 _SEPARATORS = ",;\t|"
 _WORD = re.compile(r"[^\s,;|\"']+")
+_LABEL = re.compile(r"\b(\w{1,30})[\s:='\"]{1,5}\w{32}")
 
 
-def read_text(lines: Iterator[Line]) -> Iterator[TokenInput | BadRow]:
-    """The header is the line above the first mint that names the most known columns."""
-    head: list[Line] = []
-    best: tuple[tuple[int, bool, int], int, str, list[str]] | None = None
-    for number, line in islice(lines, _HEADER_WITHIN):
-        head.append((number, line))
-        mints = [is_mint(word) for word in _WORD.findall(line[:10_000])]
-        if any(mints) and (best or all(mints)):
-            break
-        for separator in () if any(mints) else _SEPARATORS:
+def read_text(lines: Iterator[Line]) -> Records:
+    """The header is the line above the first address that best fits that row and names the most known columns."""
+    head = list(islice(lines, HEADER_WITHIN + 1))
+    first = next((at for at, (_, line) in enumerate(head) if _holds_data(line)), len(head))
+    row = head[first][1] if first < len(head) else ""
+    headers = []
+    for at, (_, line) in enumerate(head[: min(first, HEADER_WITHIN)]):
+        for separator in _SEPARATORS:
             columns = _cells(line, separator)
-            layout = layout_of(tuple(columns))
-            score = (len(layout.used), not layout.mint_is_vague, len(columns))
-            if layout.mint is not None and (not best or score > best[0]):
-                best = (score, len(head), separator, columns)
-    else:
-        if not best and _is_table(head):
-            names = shown(head[0][1].strip())
-            raise InputError(f"no column is named mint (or token_address, address) in {names}")
-    if best:
-        _, after, separator, columns = best
-        return _table(chain(head[after:], lines), separator, columns)
+            known = sum(bool(name.field) or name.mint_rank >= VAGUE for name in map(name_of, columns[:500]))
+            fits = len(columns) > 1 and len(columns) == len(_cells(row, separator))
+            if fits or (known and (len(columns) > 1 or (name_of(line).mint_rank >= VAGUE and "{" not in line))):
+                headers.append((known + 2 * fits, len(columns), at, separator, columns))
+    if headers:
+        *_, at, separator, columns = max(headers)
+        return _table(chain(head[at + 1 :], lines), separator, columns)
+    text = [line[:10_000] for _, line in head if not is_filler(line) and not line.startswith("#")]
+    labels = (label for line in text for label in _LABEL.findall(line))
+    if sum(map(_holds_data, text)) * 3 < len(text) or any("{" in line for line in text) or any(
+        name_of(label).subject not in (None, "token") for label in labels
+    ):
+        raise InputError(
+            "it is a console log or other free text, with no header in its first 50 lines: "
+            "save the tokens as JSON Lines or CSV, or give one mint a line"
+        )
     return _mint_list(chain(head, lines))
 
 
-def _is_table(head: list[Line]) -> bool:
-    words = _WORD.findall(head[0][1][:10_000])
-    return len(words) > 1 and any(mark in head[0][1] for mark in _SEPARATORS) and not any(map(is_mint, words))
+def _holds_data(line: str) -> bool:
+    return not is_filler(line) and bool(re.search(r"(?<![^\W_])[1-9A-Za-z]{32,44}(?![^\W_])", line[:10_000]))
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -57,26 +59,26 @@ def _cells(line: str, separator: str) -> list[str]:
         return []
 
 
-def _mint_list(lines: Iterable[Line]) -> Iterator[TokenInput | BadRow]:
+def _mint_list(lines: Iterable[Line]) -> Records:
     rows = ((number, line) for number, line in lines if not is_filler(line) and not line.startswith("#"))
     for count, (number, line) in enumerate(rows):
-        words = _WORD.findall(line.partition(" #")[0])
+        where, text = f"line {number}", line.partition(" #")[0]
+        words = _WORD.findall(text)
         if fault := fault_of(line):
-            yield BadRow(f"line {number}", fault)
-        elif len(words) < 2:
-            yield from (input_of_record(word, "line", number) for word in words)
-        elif not any(map(is_mint, words)):
-            yield input_of_record(line, "line", number)
-        elif count == 0 and all(map(is_mint, words)) and len(words) > 2:
-            yield from (input_of_record(word, "line", number) for word in words)
-        else:  # the second address may as well be the token's creator or pool
-            yield BadRow(
-                f"line {number}", "several values but no header: name the columns, or give one mint a line"
-            )
+            yield BadRow(where, fault)
+        elif len(words) < 2 or (count == 0 and len(words) > 2 and all(map(is_mint, words))):
+            yield from ((where, word) for word in words)
+        elif re.search(r"\S\s*[,;|\t]\s*[^\s,;|]", text) and addresses_in(text):
+            # The other values may be links, and a second address the token's creator or pool.
+            yield BadRow(where, "several values but no header: name the columns, or give one mint a line")
+        else:
+            yield where, text
 
 
-def _table(lines: Iterator[Line], separator: str, columns: list[str]) -> Iterator[TokenInput | BadRow]:
-    layout = layout_of(tuple(columns))
+def _table(lines: Iterator[Line], separator: str, columns: list[str]) -> Records:
+    keys: dict[str, None] = {}
+    for at, name in enumerate(columns):
+        keys[f"{name}#{at + 1}" if name in keys else name] = None  # a name may stand twice
     width = max(at for at, name in enumerate(columns) if name.strip() or at == 0) + 1
     feed = _Feed(lines)
     reader = csv.reader(feed, delimiter=separator, skipinitialspace=True, strict=True)
@@ -100,11 +102,11 @@ def _table(lines: Iterator[Line], separator: str, columns: list[str]) -> Iterato
         elif not any(map(str.strip, cells)) or cells == columns or (len(cells) < width and is_filler(line)):
             continue
         elif len(cells) == 1 and is_mint(cells[0].strip()):
-            yield input_of_record(cells[0], "line", number)
+            yield f"line {number}", cells[0]
         elif len(cells) < width or any(map(str.strip, cells[len(columns) :])):
             yield feed.reject(f"{len(cells)} cells where the header has {width}")
         else:
-            yield input_of_row(layout, cells, "line", number)
+            yield f"line {number}", dict(zip(keys, cells, strict=False))
 
 
 class _Feed:

@@ -1,0 +1,79 @@
+"""Parquet files and Excel workbooks. Their libraries are slow to load, so each is imported on use."""
+
+import csv
+import io
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator
+from datetime import datetime, time
+from itertools import chain, islice
+from typing import IO, Any
+
+from tokentrail.files.cells import addresses_in
+from tokentrail.files.lines import Line, Records
+from tokentrail.files.names import name_of
+from tokentrail.files.text_rows import HEADER_WITHIN, read_text
+from tokentrail.model.errors import InputError
+
+_MAX_WORKBOOK_BYTES = 2 << 30
+
+
+def read_parquet(source: IO[bytes]) -> Records:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        file = pq.ParquetFile(source)
+        schema = file.schema_arrow
+        # One unused column of numbers is enough to show that the rows hold more than a mint.
+        unused = [
+            each.name for each in schema if pa.types.is_primitive(each.type) and not name_of(each.name).field
+        ]
+        unused = [name for name in unused if not pa.types.is_temporal(schema.field(name).type)][1:]
+        number = 0
+        for batch in file.iter_batches(4096, columns=[name for name in schema.names if name not in unused]):
+            # Python's times hold no nanoseconds. Arrow's are UTC underneath.
+            columns = (
+                each.cast(pa.timestamp("ms"), safe=False) if pa.types.is_timestamp(each.type) else each
+                for each in batch.columns
+            )
+            names = batch.schema.names
+            for values in zip(*(each.to_pylist(maps_as_pydicts="lossy") for each in columns), strict=True):
+                number += 1
+                yield f"row {number}", dict(zip(names, values, strict=True))
+    except (pa.ArrowException, OverflowError, UnicodeError, KeyError) as error:
+        raise InputError(f"not a readable Parquet file: {str(error).splitlines()[0]}") from error
+
+
+def read_workbook(source: IO[bytes]) -> Records:
+    """The first sheet that holds an address, read as the CSV that Excel would save."""
+    import openpyxl
+
+    try:
+        if sum(each.file_size for each in zipfile.ZipFile(source).infolist()) > _MAX_WORKBOOK_BYTES:
+            raise InputError("it unpacks to more than 2 GB: save the sheet as CSV")
+        with warnings.catch_warnings(action="ignore"):  # of styles, which do not matter here
+            sheets = openpyxl.load_workbook(source, read_only=True, data_only=True).worksheets
+        for sheet in sheets:
+            sheet.reset_dimensions()  # many programs state a wrong size
+            lines = _as_csv(sheet.iter_rows(values_only=True))
+            head = list(islice(lines, HEADER_WITHIN + 1))
+            if any(addresses_in(line) for _, line in head):
+                yield from read_text(chain(head, lines))
+                return
+    except InputError:
+        raise
+    except Exception as error:  # the library passes on whatever its parsers raise
+        raise InputError(
+            "it is a ZIP archive or a damaged workbook: unpack it, or save the sheet as CSV"
+        ) from error
+    raise InputError("no sheet has a mint in its first 50 rows")
+
+
+def _as_csv(rows: Iterable[tuple[Any, ...]]) -> Iterator[Line]:
+    width = 0
+    for number, row in enumerate(rows, 1):
+        width = max(width, len(row))  # a sheet leaves out the empty cells at a row's end
+        cells = [cell.date() if type(cell) is datetime and cell.time() == time() else cell for cell in row]
+        csv.writer(text := io.StringIO()).writerow(cells + [None] * (width - len(row)))
+        yield number, text.getvalue()
