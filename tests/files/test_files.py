@@ -18,6 +18,7 @@ from tokentrail.model.token_input import BadRow, TokenInput
 
 # Made-up addresses.
 CAT, DOG, EMU = (f"{name}{'1' * 37}pump" for name in ("Cat", "Dog", "Emu"))
+POOL, WALLET = (f"{name}{'1' * 40}" for name in ("Fund", "Dave"))
 NOON = datetime(2025, 1, 31, 12, tzinfo=UTC)
 ROWS = [
     {"mint": CAT, "name": 'Ça, "va"; 猫', "created_at": "2025-01-31T12:00:00Z", "twitter": "x.com/cat"},
@@ -130,8 +131,13 @@ def test_placeholders_are_missing_but_what_a_creator_typed_stays(read):
 
 def test_the_surest_column_wins(read):
     [token] = read(f"address,timestamp,mint,url,twitter_handle\n{DOG},1738324800,{CAT},pump.fun/a,cat\n")
-    assert (token.mint, token.created_at, token.seen_at, token.links) == (CAT, None, NOON, [("twitter", "@cat")])
-    assert outline(read(f"address,mint\n{DOG},\n")) == ["line 2"]
+    assert (token.mint, token.created_at, token.seen_at, token.links) == (
+        CAT,
+        None,
+        NOON,
+        [("twitter", "@cat")],
+    )
+    assert outline(read(f"address,mint\n{POOL},\n")) == ["line 2"]
 
 
 def test_a_date_and_a_time_in_two_columns(read):
@@ -190,7 +196,11 @@ def test_a_time_under_a_zone_that_is_no_offset_is_refused(read, header):
 def test_a_bare_date_gives_way_only_to_a_time_on_that_day(read):
     rows = f"{CAT},2025-01-31,2025-01-31 12:00\n{DOG},2025-01-20,2025-01-31 12:00\n{EMU},2025-01-31T00:00Z,1738324800"
     tokens = read(f"mint,launch_date,block_time\n{rows}\n")
-    assert [token.created_at for token in tokens] == [None, NOON.replace(day=20, hour=0), NOON.replace(hour=0)]
+    assert [token.created_at for token in tokens] == [
+        None,
+        NOON.replace(day=20, hour=0),
+        NOON.replace(hour=0),
+    ]
     assert [token.seen_at for token in tokens] == [NOON] * 3
     assert read(f"mint,date,time\n{CAT},2025-01-31,1738324800\n")[0].seen_at == NOON
 
@@ -198,8 +208,7 @@ def test_a_bare_date_gives_way_only_to_a_time_on_that_day(read):
 def test_only_a_note_on_its_form_leaves_a_column_what_it_was(read):
     [token] = read(f"Mint (base58),Website (if any),Tweet URL\n{CAT},cat.xyz,x.com/a/status/20\n")
     assert (token.mint, token.links) == (CAT, [("website", "cat.xyz"), ("twitter", "x.com/a/status/20")])
-    with pytest.raises(InputError, match="no column is named mint"):
-        read(f"Name,Address (pool),Address (coin)\nCat,{DOG},{CAT}\n")
+    assert outline(read(f"Name,Address (pool),Address (coin)\nCat,{DOG},{CAT}\n")) == [CAT]
     [token] = read(
         f"CA (pair),Mint (revoked),CA,Symbol (quote),Symbol,X (followers)\n{DOG},yes,{CAT},SOL,CAT,12\n"
     )
@@ -217,7 +226,7 @@ def test_nested_values_as_pandas_writes_them(read):
     cat, dog = read(text.getvalue())
     assert (cat.name, cat.links) == (
         "Cat's",
-        [("twitter", "x.com/cat"), ("website", "cat.xyz"), ("website", "t.me/cat")],
+        [("website", "cat.xyz"), ("website", "t.me/cat"), ("twitter", "x.com/cat")],
     )
     assert (dog.name, dog.links) == (None, [("website", "['\\ud83d']")])
 
@@ -262,7 +271,7 @@ def test_the_widest_rows_are_survived(read):
 
 
 def test_an_object_of_too_many_fields_is_refused(read):
-    [row] = read(json.dumps({f"k{n}": 1 for n in range(10_001)}, indent=1))
+    [row] = read(json.dumps({f"k{n}": "a" * 99 for n in range(10_001)}, indent=1))
     assert "more than 10,000 fields" in row.reason
 
 
@@ -271,7 +280,8 @@ def test_the_limits_of_a_csv_file(read):
     tall = read(f'mint,name\n{CAT},"' + "\n" * 500 + f'a"\n{DOG},Dog\n')
     assert (tall[0].where, tall[-1].mint) == ("line 2", DOG)
     assert outline(read("Title\n" * 49 + f"mint,name\n{CAT},Cat\n")) == [CAT]
-    assert "no header" in read("Title\n" * 50 + f"mint,name\n{CAT},Cat\n")[-1].reason
+    with pytest.raises(InputError, match="no header in its first 50 lines"):
+        read("Title\n" * 50 + f"mint,name\n{CAT},Cat\n")
 
 
 def test_parquet_times_in_nanoseconds(read):
@@ -344,7 +354,7 @@ def test_a_json_document_far_larger_than_a_row_is_streamed(read):
         (b"PAR1 and no more", "Parquet"),
         (gzip.compress(LINES.encode())[:-9], "cut short"),
         (f"name,pool\nCat,{CAT}\n", "no column is named mint"),
-        (as_parquet(pa.table({"name": ["Cat"]})), "no column is named mint"),
+        (as_parquet(pa.table({"name": ["Cat"]})), "no column holds mints"),
     ],
     ids=range(8),
 )
@@ -391,7 +401,7 @@ def test_damage_gives_tokens_bad_rows_or_an_input_error(read, form):
         ("launches-2024-11-22.json", 200, "created_at"),
         ("onchain-creates-2024-11-23.csv", 200, "seen_at"),
         ("graduated-log-2025-12.json", 80, "seen_at"),
-        ("terminal-trending-2025-12.json", 15, "created_at"),
+        ("terminal-trending-2025-12.json", 15, "first_pool_at"),
     ],
 )
 def test_real_captures_are_read_as_they_are(name, count, time):

@@ -115,8 +115,9 @@ def test_wrappers_are_followed_to_a_limit():
     assert targets == ["telegram:name:samplecoin"] * 5 + [None]
 
 
-def test_public_parsers_cases_route_as_labelled():
-    cases = [json.loads(line) for line in shared_path("data/urls/cases.jsonl").read_text().splitlines()]
+@pytest.mark.parametrize("folder", ["data", "data/second-sample"])
+def test_public_parsers_cases_route_as_labelled(folder):
+    cases = [json.loads(line) for line in shared_path(f"{folder}/urls/cases.jsonl").read_text().splitlines()]
     routes = [route(case["url"]) for case in cases]
     assert [(r.platform, r.kind, r.id) for r in routes] == [
         (case["platform"], case["kind"], case.get("id")) for case in cases

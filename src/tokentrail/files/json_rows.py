@@ -64,17 +64,34 @@ def _tokens_in(value: Any) -> list[Any]:
     if type(value) is not dict:
         return [value]
     if _names_mint(tuple(value)):
-        if type(next(iter(value.values()))) is dict and all(type(v) is dict and "0" in v for v in value.values()):
+        if type(next(iter(value.values()))) is dict and all(
+            type(v) is dict and "0" in v for v in value.values()
+        ):
             rows = dict.fromkeys(row for cells in value.values() for row in cells)  # as pandas saves a table
             return [{name: cells.get(row) for name, cells in value.items()} for row in rows]
         return [value]
     if not (lists := list(_lists(value, ""))):
         return [value]
-    ranks = [max((_mint_rank(item, path) for item in items[:_ITEMS_JUDGED]), default=name_of(path).mint_rank - 1) for path, items in lists]
-    if max(ranks) <= OTHER or max(ranks) <= _mint_rank(value, "") or any(name_of(key).field == "symbol" for key in value):
+    ranks = [
+        max((_mint_rank(item, path) for item in items[:_ITEMS_JUDGED]), default=name_of(path).mint_rank - 1)
+        for path, items in lists
+    ]
+    if (
+        max(ranks) <= OTHER
+        or max(ranks) <= _mint_rank(value, "")
+        or any(name_of(key).field == "symbol" for key in value)
+    ):
         return [value]
     least = min(max(ranks), SURE)
-    return [item for rank, (_, items) in zip(ranks, lists, strict=True) if rank >= least for item in items]
+    if least == VAGUE + 1:  # one list with a launchpad's mint in it does not rule out another without
+        least = VAGUE
+    chosen = [items for rank, (_, items) in zip(ranks, lists, strict=True) if rank >= least]
+    # A list of the same objects as a chosen list holds tokens too, whatever its name.
+    shapes = [items[0].keys() for items in chosen if items and type(items[0]) is dict]
+    for rank, (_, items) in zip(ranks, lists, strict=True):
+        if VAGUE <= rank < least and items and type(items[0]) is dict:
+            chosen += [items] if items[0].keys() in shapes else []
+    return [item for items in chosen for item in items]
 
 
 @lru_cache(maxsize=1024)
@@ -105,7 +122,11 @@ def _keyed(key: str, item: Any) -> dict[str, Any]:
 def _mint_rank(value: Any, path: str) -> int:
     """How surely the likeliest address in a value, outside its lists, is a mint."""
     if type(value) is dict:
-        ranks = (_mint_rank(item, f"{path}{key}.") for key, item in value.items() if not is_mint(key))
+        ranks = (
+            _mint_rank(item, f"{path}{key}.")
+            for key, item in value.items()
+            if not (key.isdigit() or is_mint(key))
+        )
         return max(ranks, default=OTHER)
     if type(value) is not str or len(value) > 300 or len(found := addresses_in(value)) != 1:
         return OTHER
@@ -204,7 +225,7 @@ class _Document:
         """After a list that is surely of tokens, a list of other addresses is not."""
         rank = _mint_rank(value, path)
         self._least_rank = SURE if rank >= SURE else self._least_rank
-        return rank >= self._least_rank
+        return rank >= (min(self._least_rank, VAGUE) if type(value) is dict else self._least_rank)
 
     def _whole(self) -> Any:
         """The next value if it is sound and within a row's size. Otherwise None, and nothing is taken."""

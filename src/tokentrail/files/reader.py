@@ -32,7 +32,7 @@ _OTHER_KINDS = {
     rb"(?i)\s*<(?:!doctype|html|\?xml|table)": "a web page or XML: save the tokens as CSV or JSON",
 }
 _JSON_START = re.compile(r"\s*(?:\{|\[\s*(?:[\[\]{\"]|//|$))")
-_PRINTED_OBJECT = re.compile(r"\s*\{\s*(?:\w+: |')")
+_PRINTED_OBJECT = re.compile(r"[\s\[]*\{\s*(?:\w+: |')")
 _LIST_START = re.compile(r'(?:^|":)\s*\[')
 _HOLDS_OBJECTS = re.compile(r'(?:^\s*\[|":\s*[\[{])')
 
@@ -113,6 +113,8 @@ def _read_json(number: int, first: str, text: TextIO, lines: Iterator[Line]) -> 
     if cut or first.rstrip().endswith(("}", "},", "]")):
         return read_json_lines(chain([(number, first)], lines))
     following = next(lines, (number + 1, ""))
+    if _PRINTED_OBJECT.match(first + following[1]):
+        return read_text(chain([(number, first), following], lines))
     if following[1].startswith("{"):
         return read_json_lines(chain([(number, first), following], lines))
     return read_json(first + following[1], text, number)

@@ -28,8 +28,8 @@ def gather_times(cells: Cells, found: dict[str, Any]) -> None:
         if field in found or not (value := _time_cell(cell, alone=len(cells) == 1)):
             continue
         if "date" in column.name.plain and (clock := _clock_beside(column, cells)):
-            day = _MIDNIGHT.sub("", str(value)[:100])
-            value, zone = f"{day} {clock[1]}" if _is_day(day) else value, zone or clock[0].name.zone
+            dated = _MIDNIGHT.sub("", str(value)[:100])
+            value, zone = f"{dated} {clock[1]}" if _is_day(dated) else value, zone or clock[0].name.zone
         try:
             moment = _time(field, value, zone)
         except InputError as fault:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import zlib
 from collections.abc import Iterator
 from datetime import timedelta
 from itertools import chain, islice
@@ -50,7 +51,13 @@ def inputs_of(
     fault = None
     try:
         sample.extend(islice(records, _SAMPLE))
-    except Exception as error:  # a file that is cut short still gives the rows before the cut
+    except (
+        InputError,
+        EOFError,
+        OSError,
+        UnicodeError,
+        zlib.error,
+    ) as error:  # a file that is cut short still gives the rows before the cut
         fault = error
     objects = [_as_object(each[1]) for each in sample if isinstance(each, tuple)]
     reader = _Rows(

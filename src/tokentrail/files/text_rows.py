@@ -31,15 +31,19 @@ def read_text(lines: Iterator[Line]) -> Records:
             columns = _cells(line, separator)
             known = sum(bool(name.field) or name.mint_rank >= VAGUE for name in map(name_of, columns[:500]))
             fits = len(columns) > 1 and len(columns) == len(_cells(row, separator))
-            if fits or (known and (len(columns) > 1 or (name_of(line).mint_rank >= VAGUE and "{" not in line))):
+            if fits or (
+                known and (len(columns) > 1 or (name_of(line).mint_rank >= VAGUE and "{" not in line))
+            ):
                 headers.append((known + 2 * fits, len(columns), at, separator, columns))
     if headers:
         *_, at, separator, columns = max(headers)
         return _table(chain(head[at + 1 :], lines), separator, columns)
     text = [line[:10_000] for _, line in head if not is_filler(line) and not line.startswith("#")]
     labels = (label for line in text for label in _LABEL.findall(line))
-    if sum(map(_holds_data, text)) * 3 < len(text) or any("{" in line for line in text) or any(
-        name_of(label).subject not in (None, "token") for label in labels
+    if (
+        sum(map(_holds_data, text)) * 3 < len(text)
+        or any("{" in line for line in text)
+        or any(name_of(label).subject not in (None, "token") for label in labels)
     ):
         raise InputError(
             "it is a console log or other free text, with no header in its first 50 lines: "

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tokentrail.model.route import Route, Unparseable
 from tokentrail.platforms.pasting import trim
-from tokentrail.platforms.routing import ROUTERS, split_links
+from tokentrail.platforms.routing import ROUTERS, route, split_links
 
 MAX_ENTRIES = 16
 
@@ -42,9 +42,14 @@ def urls_in_text(text: str) -> Iterator[tuple[str, Route]]:
     """The links in a piece of prose, each as typed and as routed."""
     if _MAY_HOLD_LINK(text):
         for match in _IN_PROSE.finditer(text):
-            for raw, found in split_links(trim(match["labelled"] or match[0])):
-                if isinstance(found, Route):
-                    yield raw, found
+            link = trim(match["labelled"] or match[0])
+            links = split_links(link)
+            if text.startswith(("...", "…"), match.end()):
+                # The ellipsis may have cut a post's id. Otherwise it is the sentence's, and no part of the link.
+                raw, found = links[-1]
+                if found.kind == "content" and (cut := route(f"{raw}…")).kind != "content":
+                    links[-1] = f"{raw}…", cut
+            yield from ((raw, found) for raw, found in links if isinstance(found, Route))
 
 
 def _candidates(links: list[tuple[str, str]], description: str | None) -> Iterator[LinkValue]:

@@ -33,7 +33,10 @@ _CLEAN = re.compile(
     re.ASCII | re.IGNORECASE,
 ).fullmatch
 """Most links need no repair."""
-_HANDLE = re.compile(r"@([\w.-]+)/?")
+_HANDLE = re.compile(r"@([\w.-]+(?=/?$)|\+?[\w-]+(?:[/?]\S*)?)/?")
+_ELLIPSES = ("...", "…")
+_WHOLE_ID = {"x": 19, "tiktok": 19, "youtube": 11, "instagram": 11, "reddit": 7, "telegram": 12}
+"""The length from which a post's id cannot have lost its end."""
 _FIRST_NAME = re.compile(r"/[A-Z][a-z]+ +(?:[A-Z]|[^\x00-\x7f])")
 _HOST = re.compile(r"(?:[\w-]{1,63}\.)+[\w-]+|localhost", re.ASCII)
 _PRIVATE_USE = re.compile(r"(?:.*\.)?(?:localhost|test|example|invalid|local|internal|lan|home|corp)")
@@ -53,10 +56,13 @@ def split_links(value: str, field: str | None = None, _wrappers: int = 0) -> lis
     """Each link in a value with its own text. A value of one link, or none, comes back whole."""
     if len(value) > MAX_LENGTH:
         return [(value, _TOO_LONG)]
-    if _CLEAN(value):
+    if _CLEAN(value) and not value.endswith("..."):
         return [(value, _follow(parse_address(value), _wrappers))]
     text = visible(value)
-    routes = [(piece, _route_word(piece, field, _wrappers)) for piece in pieces(text, _carries)[:_MAX_PIECES]]
+    routes = [
+        (piece, _unless_cut(_route_word(piece, field, _wrappers), piece, text))
+        for piece in pieces(text, _carries)[:_MAX_PIECES]
+    ]
     links = [link for link in routes if link[1]]
     if len(links) > 1:
         # A form that fills in `https://x.com/` leaves it in front of whatever was pasted.
@@ -74,6 +80,20 @@ def split_links(value: str, field: str | None = None, _wrappers: int = 0) -> lis
     return [(value, found)]
 
 
+def _unless_cut(found: Routed, piece: str, text: str) -> Routed:
+    """What is left of an id before an ellipsis is another post's id. The path above it still holds."""
+    if isinstance(found, Route) and found.kind == "content" and found.id and found.platform in _WHOLE_ID:
+        above, _, last = piece.rstrip(".…").rpartition("/")
+        is_cut = any(f"{above}/{last}{mark}" in text for mark in _ELLIPSES)
+        if (
+            is_cut
+            and found.id.rpartition("/")[2].lower() == last.lower()
+            and len(last) < _WHOLE_ID[found.platform]
+        ):
+            return _route_word(above, None, _MAX_WRAPPERS)
+    return found
+
+
 def _carries(head: str, tail: str) -> bool:
     outer = parse_address(f"https://{split_scheme(head)[1]}")
     if not outer or _owner(outer.host)[1]:
@@ -86,7 +106,7 @@ def _route_word(word: str, field: str | None, wrappers: int) -> Routed:
     if handle := _HANDLE.fullmatch(rest):
         profile = _BY_FIELD.get((field or "").lower())
         found = _follow(parse_address(profile.format(handle[1])), wrappers) if profile else None
-        if found and found.kind in ("account", "venue"):
+        if found and (found.kind in ("account", "venue") or (found.kind != "other" and "/" in handle[1])):
             return found
         return Unparseable(reason="not a possible name" if profile else "a name, but of no known platform")
     for pattern, url in _SPELLINGS:
@@ -133,5 +153,6 @@ def _owner(host: str) -> tuple[Router, str]:
     while variant := HOST_VARIANT.match(host):
         host = host[variant.end() :]
     if host not in _BY_HOST:
-        host = f"*.{host.partition('.')[2]}"
+        first, _, rest = host.partition(".")
+        host = f"{first}.*" if "." in rest and f"{first}.*" in _BY_HOST else f"*.{rest}"
     return (_BY_HOST[host], host) if host in _BY_HOST else (ROUTERS["web"], "")

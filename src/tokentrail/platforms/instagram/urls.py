@@ -11,6 +11,7 @@ _DIGITS = {
     digit: n for n, digit in enumerate(f"{string.ascii_uppercase}{string.ascii_lowercase}0123456789-_")
 }
 _PRIVATE_SUFFIX = 28
+_MIRRORS = ("ddinstagram.com", "kkinstagram.com", "vxinstagram.com", "uuinstagram.com", "instagramez.com")
 _NOT_ACCOUNTS = words(
     "_u _n about accounts api ar challenge channel developer direct directory emails explore graphql invites"
     " legal lite locations oauth p popular press privacy reel reels s session share static stories terms tv"
@@ -62,7 +63,7 @@ SHORT = SourceType("short", "short", "https://www.instagram.com/share/{id}")
 SHAPES = Shapes(
     "instagram",
     home="https://www.instagram.com",
-    hosts=("instagram.com", "instagr.am", "ddinstagram.com"),
+    hosts=("instagram.com", "instagr.am", *_MIRRORS, *(f"*.{mirror}" for mirror in _MIRRORS)),
     own_paths=("l.instagram.com",),
     fields={"instagram": "https://www.instagram.com/{}"},
     unwrap=_unwrap,

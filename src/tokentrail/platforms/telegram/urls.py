@@ -22,7 +22,7 @@ def _unwrap(address: Address) -> str | None:
         return f"https://t.me/{name[1]}{address.path}"
     if _PHONE.match(address.path):  # a person's number is no invite, and does not belong in a key
         return "https://t.me/"
-    return address.param("url") if address.path in ("/iv", "/share/url", "/share") else None
+    return address.param("url") if address.path == "/iv" else None
 
 
 NAME = SourceType("name", "venue", "https://t.me/{id}", str.lower)
@@ -44,6 +44,6 @@ SHAPES = Shapes(
     shapes=(
         Shape("post", POST, rf"(?:/s)?/@?(?P<id>(?P<handle>{_NAME}))(?:/{_POST})?/(?P<id2>{_POST})"),
         Shape("name", NAME, rf"(?:/s|/boost)?/@?(?P<id>{_NAME})(?![^\x00-\x7f]|\.\w)"),
-        Shape("invite", INVITE, r"/(?:[+ ]|joinchat/\+?)(?!\d+\b(?!-))(?P<id>[\w-]{1,64})"),
+        Shape("invite", INVITE, r"/(?:[+ ]|(?:s/)?joinchat/\+?)(?!\d+\b(?!-))(?P<id>[\w-]{1,64})"),
     ),
 )

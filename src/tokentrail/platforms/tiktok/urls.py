@@ -38,7 +38,7 @@ SHORT = SourceType("short", "short", "https://www.tiktok.com/t/{id}")
 SHAPES = Shapes(
     "tiktok",
     home="https://www.tiktok.com",
-    hosts=("tiktok.com",),
+    hosts=("tiktok.com", "tiktokv.com", "vxtiktok.com", "tnktok.com"),
     fields={"tiktok": "https://www.tiktok.com/@{}"},
     unwrap=_unwrap,
     shapes=(

@@ -12,7 +12,18 @@ _NOT_ACCOUNTS = words(
     "i home explore search hashtag intent share settings messages notifications compose login logout signup"
     " account tos privacy about help jobs download communities lists oauth who_to_follow search-advanced"
 )
-_EMBED_MIRRORS = ("fxtwitter.com", "fixupx.com", "twittpr.com", "vxtwitter.com", "fixvx.com")
+_EMBED_MIRRORS = ("fxtwitter.com", "fixupx.com", "twittpr.com", "vxtwitter.com", "fixvx.com", "xfixup.com")
+# By name alone: any other host with X's paths may be a forgery, which must not pass for the post.
+_NITTERS = (
+    "nitter.*",
+    "nitter.net",
+    "nitter.cz",
+    "nitter.it",
+    "nitter.space",
+    "xcancel.com",
+    "lightbrd.com",
+    "twiiit.com",
+)
 
 
 def snowflake_time(id: str) -> datetime | None:
@@ -52,7 +63,8 @@ SHAPES = Shapes(
     "x",
     home="https://x.com",
     hosts=(
-        *("x.com", "twitter.com", "nitter.net", "xcancel.com"),
+        *("x.com", "twitter.com", "pro.x.com"),
+        *_NITTERS,
         *_EMBED_MIRRORS,
         *(f"*.{mirror}" for mirror in _EMBED_MIRRORS),
     ),

@@ -45,6 +45,7 @@ SHAPES = Shapes(
         Shape("handle", HANDLE, rf"/@(?P<id>{_NAME})"),
         Shape("user", USER, rf"/user/(?P<id>{_NAME})"),
         Shape("search", SEARCH, "/results", ("search_query", TEXT)),
+        Shape("search by q", SEARCH, "/results", ("q", TEXT)),
         Shape("hashtag", HASHTAG, r"/hashtag/(?P<id>[^/\s]+)"),
         Shape("custom name", CUSTOM, rf"/(?:c/|(?!{_NOT_CHANNELS}(?![\w-])))(?P<id>{_NAME})"),
         Shape("shared video", VIDEO, rf"/(?P<id>{_VIDEO})", host="youtu.be"),

@@ -1,0 +1,209 @@
+"""Lists and columns are found by what they hold as well as by name."""
+
+import gzip
+import io
+import json
+import zipfile
+
+import openpyxl
+import pytest
+
+from tests.files.test_files import CAT, DOG, EMU, NOON, POOL, WALLET, encoded, outline
+from tokentrail.files.columns import FileLayout
+from tokentrail.files.reader import read_inputs
+from tokentrail.model.errors import InputError, UsageError
+from tokentrail.model.token_input import TokenInput
+
+SOL = "So11111111111111111111111111111111111111112"
+PLAIN = f"Bat{'1' * 41}"
+"""A mint with no launchpad's mark."""
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **choices):
+        text = content if isinstance(content, str | bytes) else json.dumps(content)
+        (tmp_path / "tokens").write_bytes(encoded(text))
+        read.layout = FileLayout()
+        return list(read_inputs(str(tmp_path / "tokens"), choices, read.layout))
+
+    return read
+
+
+@pytest.mark.parametrize("padding", [0, 2_500_000], ids=["small", "streamed"])
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda rows: {"code": 0, "data": {"hot": rows, "tags": ["a"]}},
+        lambda rows: {"fresh": rows[:1], "done": rows[1:]},
+        lambda rows: {"holders": [{"address": WALLET}], "found": rows},
+        lambda rows: {"_default": {str(n): row for n, row in enumerate(rows)}},
+        lambda rows: {"seen": {row["address"]: row for row in rows}},
+        lambda rows: [{"page": rows[:1]}, {"page": rows[1:]}],
+    ],
+)
+def test_the_list_is_found_under_any_name(read, wrap, padding):
+    rows = [{"address": PLAIN, "symbol": "BAT"}, {"address": CAT, "symbol": "CAT"}]
+    content = wrap(rows)
+    if padding and isinstance(content, dict):
+        content |= {"log": ["a" * 1000] * (padding // 1000)}
+    assert [(row.mint, row.symbol) for row in read(content)] == [(PLAIN, "BAT"), (CAT, "CAT")]
+
+
+def test_a_tokens_own_lists_are_not_the_list(read):
+    token = {"pools": [{"tokenAddress": CAT}] * 2, "top": [{"address": WALLET}], "token": {"mint": CAT}}
+    assert outline(read(token)) == [CAT]
+    assert outline(read({"address": PLAIN, "top": [{"address": WALLET}]})) == [PLAIN]
+
+
+def test_an_empty_page_has_no_rows(read):
+    assert outline(read(f'{{"tokens": []}}\n{{"tokens": ["{CAT}"]}}\n')) == [CAT]
+
+
+def test_a_table_as_pandas_saves_it_in_json(read):
+    rows = read({"mint": {"0": CAT, "1": PLAIN}, "creator": {"0": WALLET, "1": None}})
+    assert [(row.mint, row.creator) for row in rows] == [(CAT, WALLET), (PLAIN, None)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Dirección,Nota\n{CAT},a\n",
+        f"pairAddress,baseToken.address,quoteToken.address\n{POOL},{CAT},{SOL}\n",
+        f"id,relationships.base_token.data.id\nsolana_{POOL},solana_{CAT}\n",
+        f"base_mint,quote_mint,name\n{SOL},{CAT},Solana\n",
+        f"link,price\nhttps://pump.fun/coin/{CAT},1\n",
+        f"mint\nCA: {CAT} 🚀\n",
+        f"1. https://gmgn.ai/sol/token/ref_{CAT}\n",
+    ],
+)
+def test_the_mint_is_found(read, text):
+    assert read(text) == [TokenInput(mint=CAT, source="file")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"a,b\n{CAT},{DOG}\n",
+        f"address,similar\n{PLAIN},{DOG}\n",
+        f"who,amount\n{WALLET},1\n",
+        f"address,name\n{POOL},CAT / SOL\n",
+        f"address,quote_symbol\n{POOL},SOL\n",
+    ],
+)
+def test_a_doubt_about_the_mint_stops_the_file_until_it_is_settled(read, text):
+    with pytest.raises(InputError, match="--column mint=NAME"):
+        read(text)
+    header, row = (line.split(",")[0] for line in text.splitlines())
+    assert outline(read(text, mint=header.upper())) == [row]
+
+
+def test_a_cell_that_names_no_single_mint_is_rejected(read):
+    cells = [CAT, f"https://axiom.trade/meme/{POOL}", f"{DOG} or {EMU}", SOL]
+    rows = read("mint,price\n" + "".join(f"{cell},1\n" for cell in cells))
+    assert outline(rows) == [CAT, "line 3", "line 4", "line 5"]
+
+
+def test_an_address_that_may_be_a_pool_is_looked_up_and_not_stored(read):
+    [row] = read(f"mint,name,twitter\nhttps://dexscreener.com/solana/{POOL},Cat,x.com/cat\n")
+    assert not row.complete
+
+
+def test_a_pools_time_creator_and_slot_are_not_the_tokens(read):
+    facts = {"createdAt": "2025-01-31T12:00Z", "deployer": WALLET, "slot": 7}
+    [row] = read([{"pairAddress": POOL, "tokenAddress": CAT} | facts])
+    assert (row.created_at, row.first_pool_at, row.creator, row.slot) == (None, NOON, None, None)
+    assert read.layout.left_out == ["pairAddress", "deployer"]
+    [row] = read([{"mint": CAT, "poolAddress": POOL} | facts])
+    assert (row.created_at, row.first_pool_at, row.creator, row.slot) == (NOON, None, WALLET, 7)
+    [row] = read([{"pairAddress": POOL, "tokenAddress": CAT} | facts], created_at="createdAt")
+    assert row.created_at == NOON
+
+
+def test_a_creation_after_the_first_pool_is_an_indexers(read):
+    [row] = read([{"id": CAT, "createdAt": "2025-06-01T00:00Z", "firstPool": {"createdAt": 1738324800}}])
+    assert (row.created_at, row.first_pool_at) == (None, NOON)
+
+
+def test_links_are_found_by_their_values_and_the_rest_are_named(read):
+    row = {"mint": CAT, "canal": "https://t.me/cat", "chart": "https://example.org/1"}
+    row |= {"creator": {"address": WALLET, "twitter": "https://x.com/dave"}, "launchpad": {"name": "Pad"}}
+    [token] = read([row])
+    assert (token.links, token.creator, token.name) == ([("telegram", "https://t.me/cat")], WALLET, None)
+    assert read.layout == FileLayout(
+        {"mint": ["mint"], "telegram": ["canal"], "creator": ["creator.address"]},
+        ["chart", "creator.twitter"],
+    )
+    assert read([row], website="chart", telegram="")[0].links == [("website", "https://example.org/1")]
+
+
+def test_a_column_that_first_comes_late_is_read(read):
+    rows = [{"mint": CAT, "extra": "-"}] * 1200 + [{"token_address": DOG, "extra": "https://x.com/dog"}]
+    last = read("\n".join(map(json.dumps, rows)))[-1]
+    assert (last.mint, last.links) == (DOG, [("twitter", "https://x.com/dog")])
+
+
+def test_a_repeated_name_is_two_columns(read):
+    assert len(read(f"mint,site,site\n{CAT},x.com/cat,cat.xyz\n")[0].links) == 2
+
+
+def test_a_wrong_choice_is_named(read):
+    with pytest.raises(InputError, match="no column 'nope', only 'mint', 'name'"):
+        read(f"mint,name\n{CAT},Cat\n", website="nope")
+    with pytest.raises(UsageError, match="'webiste' is no field"):
+        read(f"mint,name\n{CAT},Cat\n", webiste="name")
+
+
+def test_a_uri_without_link_columns_leaves_the_links_unknown(read):
+    assert not read(f"mint,name,uri\n{CAT},Cat,https://example.org/1\n")[0].complete
+    assert read(f"mint,name,uri,twitter\n{CAT},Cat,https://example.org/1,\n")[0].complete
+
+
+def test_outcomes(read):
+    rows = f'{CAT},TRUE,1738324800,"$1,234.5",2025-01-31T12:00Z\n{DOG},no,,,\n{EMU},,,,\n{EMU},,,52.1K,\n'
+    cat, dog, emu, bad = read(f"mint,graduated,graduated_at,peak_mcap_usd,peak_at\n{rows}")
+    assert (cat.graduated, cat.graduated_at, cat.peak_mcap_usd, cat.peak_at) == (True, NOON, 1234.5, NOON)
+    assert (dog.graduated, emu.graduated, cat.complete) == (False, None, False)
+    assert "not a plain number" in bad.reason
+
+
+def test_a_workbook(read):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes"])
+    sheet = book.create_sheet()
+    for row in (
+        ["Mine"],
+        [],
+        ["CA", "Launched", "Name", "X"],
+        [CAT, NOON.replace(tzinfo=None), "A,\nb"],
+        ["abc", 1],
+    ):
+        sheet.append(row)
+    book.save(saved := io.BytesIO())
+    for content in (saved.getvalue(), gzip.compress(saved.getvalue())):
+        cat, bad = read(content)
+        assert (cat.mint, cat.created_at, cat.name, bad.where) == (CAT, NOON, "A,\nb", "line 5")
+
+
+def archive():
+    with zipfile.ZipFile(saved := io.BytesIO(), "w") as file:
+        file.writestr("tokens.csv", CAT)
+    return saved.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("content", "kind"),
+    [
+        (b"SQLite format 3\0", "SQLite"),
+        (b"\x28\xb5\x2f\xfd....", "compressed"),
+        (archive(), "ZIP"),
+        ("<!DOCTYPE html><p>Just a moment", "web page"),
+        (f"{{\n  mint: '{CAT}',\n  name: 'Cat'\n}}\n", "console log"),
+        (f"{{'mint': '{CAT}'}}\n", "console log"),
+        (f"Mint: {CAT}\nCreator: {WALLET}\n", "console log"),
+    ],
+    ids=range(7),
+)
+def test_a_file_of_another_kind_gets_one_message(read, content, kind):
+    with pytest.raises(InputError, match=kind):
+        read(content)
