@@ -65,7 +65,11 @@ SPELLINGS = {
     "youtube:handle:猫cat": ["youtube.com/@猫Cat/shorts", "youtube.com/@%E7%8C%ABcat"],
     "youtube:legacy:c/cat": ["youtube.com/c/Cat", "youtube.com/cat"],
     "youtube:legacy:user/cat": ["youtube.com/user/Cat"],
-    "youtube:search:#cat": ["youtube.com/hashtag/cat", "youtube.com/results?search_query=%23Cat"],
+    "youtube:search:#cat": [
+        "youtube.com/hashtag/cat",
+        "youtube.com/results?search_query=%23Cat",
+        "youtube.com/results?q=%23cat",
+    ],
     "youtube:other:/playlist?list=PL1": ["youtube.com/playlist?list=PL1&si=x"],
     "youtube:other:/embed/videoseries?list=PL1": ["youtube.com/embed/videoseries?list=PL1"],
     "tiktok:video:7400000000000000001": [
