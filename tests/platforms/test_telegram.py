@@ -91,3 +91,17 @@ async def test_throttling_is_not_taken_for_a_missing_name(url):
     for outcome in outcomes:
         assert (outcome.status, outcome.error.attempted) == ("error", False)
         assert "throttling" in outcome.reason
+
+
+async def test_blocks_part_words_and_a_buttons_counter_is_no_text():
+    address = f"Cat{'1' * 37}pump"
+    buttons = "".join(
+        f'<a class="tgme_widget_message_inline_button" href="{href}">{label}</a>'
+        for href, label in [("https://cat.example.com/", "👍 12"), ("tg://copy", f"CA {address}")]
+    )
+    async with open_rig() as rig:
+        text = "one<br/><pre>two</pre><blockquote>three</blockquote>four"
+        rig.reply("/telegram/cat/5", m.telegram_post(text=text, before=buttons))
+        post = (await rig.read("t.me/cat/5")).root
+    assert (post.text.primary, post.text.body) == ("one\ntwo\nthree\nfour", f"CA {address}")
+    assert (post.outbound_urls, post.data.get("truncated")) == (["https://cat.example.com/"], None)

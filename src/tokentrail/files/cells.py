@@ -30,6 +30,7 @@ def text_of(field: str, value: Any) -> str | None:
     text = text.replace("\0", "").strip(PADDING)
     if (
         len(text) < 32
+        and text[:1] in "nNuU<#\\"
         and is_placeholder(text)
         and (field not in ("name", "symbol") or text in _LEFT_BY_PROGRAMS)
     ):

@@ -40,10 +40,13 @@ class Column:
     def __init__(self, path: str) -> None:
         self.path, self.name = path, name_of(path)
         self.field: str | None = None
-        self.order = (self.name.order, path.count("."))
+        self.order = self.name.order * 1000 + path.count(".")
         self.inner: dict[str, Column] = {}
         self.values: list[Any] = []
         self.judged = self.left_out = False
+        self.holds_handles = self.name.plain.endswith(("handle", "username"))
+        self.is_figures = False
+        """It holds an object of numbers that mean nothing here, such as a day's trades."""
         self.is_data = not _ROW_NUMBER.fullmatch(self.name.plain)
         self.may_nest = self.name.field not in ("name", "symbol", "description")
 
@@ -79,6 +82,13 @@ class Columns:
         for column in self._all:
             if column.values or column.name.field in LINKS:
                 self.judge(column, column.values)
+            column.is_figures = bool(column.inner) and all(
+                each.values
+                and not each.name.field
+                and each not in self._chosen
+                and str not in map(type, each.values)
+                for each in column.inner.values()
+            )
 
     def cells(self, record: dict[str, Any]) -> Cells:
         """A record's values that are not empty, out of all its nesting."""
@@ -181,16 +191,21 @@ class Columns:
     def _flatten(self, outer: Column, record: dict[str, Any], found: Cells, depth: int) -> None:
         inner = outer.inner
         for key, value in record.items():
-            column = inner.get(key) or self._add(outer, key)
-            if type(value) is str:
+            column = inner[key] if key in inner else self._add(outer, key)
+            kind = type(value)
+            if kind is str:
                 if not value:
                     continue
-                if value[0] in "{[" and column.may_nest:
-                    value = nested_in(value)
-            if type(value) is dict:
+                if value[0] not in "{[" or not column.may_nest:
+                    found.append((column, value))
+                    continue
+                kind = type(value := nested_in(value))
+            if kind is dict:
+                if column.is_figures and column.inner.keys() >= value.keys():
+                    continue
                 if depth < _MAX_DEPTH:
                     self._flatten(column, value, found, depth + 1)
-            elif type(value) is list:
+            elif kind is list:
                 self._flatten_list(column, value, found)
             elif value is not None:
                 found.append((column, value))

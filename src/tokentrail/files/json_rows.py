@@ -34,7 +34,8 @@ def read_json_lines(lines: Iterable[Line]) -> Records:
         except (ValueError, RecursionError):
             record = None
         if type(record) is dict and len(line) <= MAX_ROW_CHARS and not _too_deep(record, line):
-            yield from _placed(_tokens_in(record), f"line {number}")
+            found = _tokens_in(record)
+            yield from [(f"line {number}", found[0])] if len(found) == 1 else _placed(found, f"line {number}")
         elif fault := fault_of(line):
             yield BadRow(f"line {number}", fault)
         elif not is_filler(line):
@@ -63,24 +64,20 @@ def _tokens_in(value: Any) -> list[Any]:
     """The value itself, or the items of those lists in it that look more like tokens than the value does."""
     if type(value) is not dict:
         return [value]
-    if _names_mint(tuple(value)):
+    if _names_mint(keys := tuple(value)):
         if type(next(iter(value.values()))) is dict and all(
             type(v) is dict and "0" in v for v in value.values()
         ):
             rows = dict.fromkeys(row for cells in value.values() for row in cells)  # as pandas saves a table
             return [{name: cells.get(row) for name, cells in value.items()} for row in rows]
         return [value]
-    if not (lists := list(_lists(value, ""))):
+    if _is_token(keys) or not (lists := list(_lists(value, ""))):
         return [value]
     ranks = [
         max((_mint_rank(item, path) for item in items[:_ITEMS_JUDGED]), default=name_of(path).mint_rank - 1)
         for path, items in lists
     ]
-    if (
-        max(ranks) <= OTHER
-        or max(ranks) <= _mint_rank(value, "")
-        or any(name_of(key).field == "symbol" for key in value)
-    ):
+    if max(ranks) <= _mint_rank(value, ""):
         return [value]
     least = min(max(ranks), SURE)
     if least == VAGUE + 1:  # one list with a launchpad's mint in it does not rule out another without
@@ -92,6 +89,12 @@ def _tokens_in(value: Any) -> list[Any]:
         if VAGUE <= rank < least and items and type(items[0]) is dict:
             chosen += [items] if items[0].keys() in shapes else []
     return [item for items in chosen for item in items]
+
+
+@lru_cache(maxsize=1024)
+def _is_token(keys: tuple[str, ...]) -> bool:
+    names = list(map(name_of, keys))
+    return any(name.field == "symbol" for name in names) and any(name.mint_rank == VAGUE for name in names)
 
 
 @lru_cache(maxsize=1024)
@@ -182,6 +185,9 @@ class _Document:
             count += 1  # a whole file may be one line
             where = f"line {self.line}, record {count}" if count > 1 else f"line {self.line}"
             item = self._value()
+            if wanted and type(item) is dict and not self._fault and len(found := _tokens_in(item)) == 1:
+                yield where, found[0]
+                continue
             is_page = type(item) is list and all(type(each) is dict for each in item)
             for record in item if is_page else [item]:
                 # Under a name, a list counts from its first address on, unless the name says it holds others.
@@ -268,7 +274,9 @@ class _Document:
     def _peek(self) -> str:
         """The next character that matters, with a whole row's worth of text buffered after it."""
         while True:
-            if between := _BETWEEN.match(self._text, self._at):
+            if self._text[self._at : self._at + 1] != "{" and (
+                between := _BETWEEN.match(self._text, self._at)
+            ):
                 self._advance(between.end())
             if len(self._text) - self._at > MAX_ROW_CHARS or not (more := self._rest.read(MAX_ROW_CHARS)):
                 return self._text[self._at : self._at + 1]

@@ -9,7 +9,7 @@ from itertools import chain, islice
 from typing import Any
 
 from tokentrail.files.cells import is_launchpad_mint, text_of
-from tokentrail.files.columns import Cells, Choices, Columns, FileLayout
+from tokentrail.files.columns import Cells, Choices, Column, Columns, FileLayout
 from tokentrail.files.lines import Records
 from tokentrail.files.moments import shown
 from tokentrail.files.names import LINKS, TIMES
@@ -97,13 +97,12 @@ class _Rows:
         used: Cells = []
         for cell in cells:
             column, value = cell
-            if not column.field and (
-                not column.judged or (type(value) is str and "://" in value and not column.left_out)
-            ):
-                self._columns.judge(column, [value])
             if column.field:
                 used.append(cell)
-        used.sort(key=lambda cell: cell[0].order)
+            elif not column.judged or (type(value) is str and not column.left_out and "://" in value):
+                self._columns.judge(column, [value])
+                used += [cell] if column.field else []
+        used.sort(key=_order)
         found, links, times = _gather(used)
         found["mint"], is_sure = _mint(found.get("mint"))
         if found["mint"] in NOT_TOKENS and (self._columns.of_pools or "name" not in found):
@@ -114,7 +113,7 @@ class _Rows:
             _add_times(times, found)
         if "created_at" not in found:
             found.pop("slot", None)  # it may be that of a trade or a migration
-        complete = bool(links) or len(found.keys() - _OUTCOMES) > 1
+        complete = bool(links) or "name" in found or len(found.keys() - _OUTCOMES) > 1
         self._described |= complete
         if not links and "uri" in found and not self._columns.has_links:
             complete = False
@@ -125,6 +124,10 @@ class _Rows:
         return TokenInput(source=SOURCE, links=links, complete=complete, **found)
 
 
+def _order(cell: tuple[Column, Any]) -> int:
+    return cell[0].order
+
+
 def _gather(cells: Cells) -> tuple[dict[str, Any], list[tuple[str, str]], Cells]:
     found: dict[str, Any] = {}
     links: dict[tuple[str, str], None] = {}
@@ -133,12 +136,11 @@ def _gather(cells: Cells) -> tuple[dict[str, Any], list[tuple[str, str]], Cells]
         field = column.field or ""
         if field in TIMES:
             times.append((column, value))
-        elif field in found or (text := text_of(field, value)) is None or not text:
+        elif field in found or not (text := text_of(field, value)):
             continue
         elif field in LINKS:
             if type(value) is str:
-                is_handle = column.name.plain.endswith(("handle", "username"))
-                links[field, handle_as_link(text) if is_handle else text] = None
+                links[field, handle_as_link(text) if column.holds_handles else text] = None
         elif field in ("graduated", "slot", "peak_mcap_usd"):
             if (figure := _figure(field, text)) is not None:
                 found[field] = figure

@@ -29,12 +29,17 @@ _DIGITS = {
     char: value for value, char in enumerate("123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz")
 }
 _BASE58 = re.compile(r"[1-9A-HJ-NP-Za-km-z]{32,44}")
+_LEAST = (43, "4uQeVj5tqViQh7yWWGStvkEG1Zmhx6uasJtWCJziofM")
+_GREATEST = (44, "JEKNVnkbo3jma5nREBBJCDoXFVeKkD56V3xKrvRmWxFG")
+"""The numbers of 32 bytes whose first byte is not zero."""
 
 
 def is_mint(text: str) -> bool:
     """Whether this is 32 bytes in base58. Wallets and pools have the same form."""
     if not _BASE58.fullmatch(text):
         return False
+    if text[0] != "1":  # the digits are in the order of ASCII, so numbers of one length compare as text
+        return _LEAST <= (len(text), text) <= _GREATEST
     number = 0
     for char in text:
         number = number * 58 + _DIGITS[char]

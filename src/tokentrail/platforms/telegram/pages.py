@@ -1,5 +1,6 @@
 """What t.me's pages hold. They are no API, so each reader says when it finds no page that it knows."""
 
+import re
 from base64 import urlsafe_b64decode
 from datetime import datetime
 from typing import Annotated, Literal
@@ -20,6 +21,13 @@ from tokentrail.platforms.counts import count, metrics, shown_count
 from tokentrail.platforms.replies import brief, decode, moment, present, urls_in
 
 _MESSAGE = ".tgme_widget_message"
+_LINKS_BESIDE_TEXT = f"a{_MESSAGE}_link_preview, a{_MESSAGE}_inline_button"
+_LABELS = ", ".join(
+    f"{_MESSAGE}_{part}" for part in ("inline_button", "poll_question", "poll_option_text", "document_title")
+)
+_BREAK = "\u2029"
+"""Stands at the edges of a block until it is known whether a line already ends there."""
+_ADDRESS = re.compile(r"\w{32}")
 
 
 class Card(Struct, frozen=True, kw_only=True):
@@ -43,6 +51,10 @@ class Post(Struct, frozen=True, kw_only=True):
     counts: Metrics | None
     forwarded_from: str | None
     service: bool
+    hidden: bool
+    """The page sends the reader to the app, and shows no text."""
+    labels: str | None
+    """The addresses that buttons, polls and files show, each in its own words."""
 
 
 class _View(Struct):
@@ -118,6 +130,8 @@ def _post(message: LexborNode) -> Post:
     # A reply's preview of the other post has this class too, but not `js-message_text`.
     text = message.css_first(f"{_MESSAGE}_text.js-message_text")
     source = message.css_first(f"{_MESSAGE}_forwarded_from_name")
+    beside = [node.attributes.get("href") for node in message.css(_LINKS_BESIDE_TEXT)]
+    labels = map(_text, message.css(_LABELS))
     reactions = [shown_count(node.text(deep=False)) for node in message.css(".tgme_reaction")]
     return Post(
         chat_id=abs(view.c),
@@ -125,7 +139,10 @@ def _post(message: LexborNode) -> Post:
         chat_title=_text(message.css_first(f"{_MESSAGE}_owner_name")),
         in_group=message.css_first(f"{_MESSAGE}_author > {_MESSAGE}_author_name") is not None,
         text=_text(text),
-        links=_links(text),
+        links=present(*_links(text), *(url for url in beside if url and url.startswith("http"))),
+        hidden=text is None and message.css_first(".message_media_not_supported") is not None,
+        # Other labels are left out, as they hold counters, whose changes would pass for edits.
+        labels="\n".join(label for label in labels if label and _ADDRESS.search(label)) or None,
         published_at=published_at,
         counts=metrics(
             views=shown_count(_text(message.css_first(f"{_MESSAGE}_views")) or ""),
@@ -149,7 +166,10 @@ def _text(node: LexborNode | None) -> str | None:
         return None
     for line_break in node.css("br"):
         line_break.replace_with("\n")
-    return node.text().strip() or None
+    for block in node.css("blockquote, pre, p, li"):
+        block.insert_before(_BREAK)
+        block.insert_after(_BREAK)
+    return re.sub(f"\n?{_BREAK}+\n?", "\n", node.text()).strip() or None
 
 
 def _links(node: LexborNode | None) -> list[str]:

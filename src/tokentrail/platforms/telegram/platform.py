@@ -115,13 +115,13 @@ class Pages(Provider):
             platform="telegram",
             url=route.url,
             subtype="post",
-            text=Text(post.text),
+            text=Text(post.text, post.labels),
             published_at=post.published_at,
             tags=tags_in(post.text),
             mentions=mentions_in(post.text),
             outbound_urls=post.links,
             metrics_latest=post.counts,
-            data=given(forwarded_from=post.forwarded_from),
+            data=given(forwarded_from=post.forwarded_from, truncated=post.hidden or None),
         )
         return one_group(reply.at, content=content, venue=venue)
 

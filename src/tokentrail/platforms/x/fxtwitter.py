@@ -112,12 +112,32 @@ class _ReplyingTo(Struct):
     status: str | None = None
 
 
-class _Block(Struct):
+class _Range(Struct):
+    key: int | str | None = None
+
+
+class _Block(Struct, rename="camel"):
     text: str = ""
+    entity_ranges: list[_Range] = []
 
 
-class _Blocks(Struct):
+class _EntityData(Struct):
+    markdown: str | None = None
+    url: str | None = None
+
+
+class _Entity(Struct):
+    data: _EntityData | None = None
+
+
+class _KeyedEntity(Struct):
+    key: int | str
+    value: _Entity
+
+
+class _Blocks(Struct, rename="camel"):
     blocks: list[_Block] = []
+    entity_map: list[_KeyedEntity] | dict[str, _Entity] = []
 
 
 class _Article(Struct):
@@ -226,10 +246,13 @@ def _post(status: _Status, quote: Post | None) -> Post:
     facets = status.raw_text.facets if status.raw_text else []
     replying_to = status.replying_to or _ReplyingTo()
     links = _links(status.raw_text) or [(status.card or _Link()).url]
+    body, article_links, is_whole = _article(status.article) if status.article else (None, [], True)
+    is_blank = not (status.text or body or quote or any(links) or (status.media and status.media.all))
     content = objects.post(
         status.id,
         text=status.text,
-        body=_article_text(status.article) if status.article else None,
+        body=body,
+        truncated=is_blank or not is_whole or None,
         created=status.created_at,
         metrics=post_metrics(
             views=status.views,
@@ -242,7 +265,7 @@ def _post(status: _Status, quote: Post | None) -> Post:
         media=[each.url.removesuffix("?name=orig") for each in status.media.all if each.url]
         if status.media
         else [],
-        links=links,
+        links=[*links, *article_links],
         mentions=[facet.original for facet in facets if facet.type == "mention"],
         hashtags=[facet.original for facet in facets if facet.type == "hashtag"],
         cashtags=[facet.original for facet in facets if facet.type == "symbol"],
@@ -328,6 +351,18 @@ def _links(text: _RichText | None) -> list[str | None]:
     )
 
 
-def _article_text(article: _Article) -> str:
-    blocks = [block.text for block in article.content.blocks] if article.content else []
-    return "\n".join(filter(None, [article.title, *(blocks or [article.preview_text or ""])]))
+def _article(article: _Article) -> tuple[str, list[str | None], bool]:
+    """Its text, its links, and whether more than its preview came. Code and links lie apart from the text."""
+    content = article.content or _Blocks()
+    entities = content.entity_map
+    if isinstance(entities, list):
+        entities = {str(each.key): each.value for each in entities}
+    lines, links = [article.title], []
+    for block in content.blocks:
+        inside = [
+            entities.get(str(each.key), _Entity()).data or _EntityData() for each in block.entity_ranges
+        ]
+        lines += [block.text.strip(), *(each.markdown for each in inside)]
+        links += [each.url for each in inside]
+    lines += [] if content.blocks else [article.preview_text]
+    return "\n".join(filter(None, lines)), links, bool(content.blocks)

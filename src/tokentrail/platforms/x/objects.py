@@ -16,6 +16,7 @@ from tokentrail.platforms.x.urls import snowflake_time
 Texts = Iterable[str | None]
 
 _AVATAR_SIZE = re.compile(r"_\d+x\d+(?=\.\w+$)")
+_ONLY_AN_ARTICLE = re.compile(r"https?://(?:x|twitter)\.com/i/article/\d+").fullmatch
 
 
 def post(
@@ -32,6 +33,8 @@ def post(
     body: str | None = None,
     **data: Any,
 ) -> Content:
+    if not body and _ONLY_AN_ARTICLE(text.strip() or " ".join(present(*links))):
+        data["truncated"] = True
     return Content(
         key=f"x:{id}",
         platform="x",
