@@ -207,3 +207,7 @@ def archive():
 def test_a_file_of_another_kind_gets_one_message(read, content, kind):
     with pytest.raises(InputError, match=kind):
         read(content)
+
+
+def test_a_row_with_a_bad_mint_is_no_empty_page(read):
+    assert outline(read([{"address": CAT}, {"address": "0x1", "tags": []}])) == [CAT, "line 1, record 2"]

@@ -393,3 +393,15 @@ async def test_an_author_without_a_bio_is_not_taken_to_name_no_token(server):
     server.reply("/syndication/tweet-result", embedded_post("2"))
     _, author = plan_write(await read_link(server, link(2)), "tweet", str)
     assert (author.object.stub, author.sighting.claim.verdict(MINT)) == (True, "unseen")
+
+
+@pytest.mark.parametrize("keyed", [False, True])
+async def test_a_link_behind_an_articles_words_is_read(server, keyed):
+    entity = {"type": "LINK", "data": {"url": f"https://pump.fun/coin/{MINT}"}}
+    content = {
+        "blocks": [{"text": "Buy here", "entityRanges": [{"key": 0}]}],
+        "entityMap": {"0": entity} if keyed else [{"key": "0", "value": entity}],
+    }
+    serve(server, post("2", article={"title": "Why", "content": content}))
+    root = plan_write(await read_link(server, link(2)), "tweet", lambda url: url)[0]
+    assert root.sighting.claim.verdict(MINT) == "match"

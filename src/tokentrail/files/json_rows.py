@@ -74,11 +74,13 @@ def _tokens_in(value: Any) -> list[Any]:
     if _is_token(keys) or not (lists := list(_lists(value, ""))):
         return [value]
     ranks = [
-        max((_mint_rank(item, path) for item in items[:_ITEMS_JUDGED]), default=name_of(path).mint_rank - 1)
+        max((_mint_rank(item, path) for item in items[:_ITEMS_JUDGED]), default=OTHER)
         for path, items in lists
     ]
-    if max(ranks) <= _mint_rank(value, ""):
-        return [value]
+    if max(ranks) <= (own := _mint_rank(value, "")):
+        names = (name_of(key) for key, item in value.items() if type(item) is str)
+        is_row = own > OTHER or any(name.mint_rank >= VAGUE or name.field == "name" for name in names)
+        return [value] if is_row or any(items for _, items in lists) else []  # an empty page of results
     least = min(max(ranks), SURE)
     if least == VAGUE + 1:  # one list with a launchpad's mint in it does not rule out another without
         least = VAGUE
