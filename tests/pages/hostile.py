@@ -11,6 +11,10 @@ def filled(piece, before="", after=""):
     return lambda: HEAD + before + piece * (SIZE // len(piece)) + after
 
 
+def repeated(piece):
+    return lambda: HEAD + "<script>" + "".join(piece(address(n % 30)) for n in range(3000))
+
+
 HOSTILE = {
     "nested tags": filled("<div>"),
     "nested lists": filled("<li><ul>"),
@@ -53,5 +57,18 @@ HOSTILE = {
     "crowded labels": lambda: HEAD + "".join(f"{'<h2>ca the ' * 200}{address(n % 30)} " for n in range(1300)),
     "many addresses": lambda: HEAD + " ".join(address(n) for n in range(500)) * 130,
     "tracking ids": filled(" G-AB12CD34EF", "<script>"),
+    "a mint in code": filled(f'a="{MINT}",children:"CA: "+a,', "<script>"),
+    "mints in code": repeated(lambda mint: f'{{ca:"{mint}"}},{"<a " * 300}'),
+    "variables": lambda: (
+        HEAD + "<script>" + "".join(f'aa="{address(n % 30)}";{"${aa}" * 200}' for n in range(2500))
+    ),
+    "slots in code": filled('"CA:"<b ', "<script>"),
+    "backslashes": lambda: (
+        HEAD + "<script>" + "".join("\\" * 2000 + f" {address(n % 30)} " for n in range(1400))
+    ),
+    "imports": filled('import "./a.js";', "<script>"),
+    "frames": filled("<iframe src=a>"),
+    "styles": filled("@media{.a{", f"<p class=a>CA: {MINT}</p><style>"),
+    "invisibles": filled("a\u200b"),
     "past the cap": lambda: HEAD + "<p>cat " * 7_000_000,
 }

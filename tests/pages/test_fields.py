@@ -41,8 +41,6 @@ CHAINS = {
         ("meta:pubdate", meta("pubdate", "20240304"), day(4)),
         ("json-ld:dateCreated", json_ld(dateCreated="2024-03-05"), day(5)),
         ("json-ld:uploadDate", json_ld(uploadDate="2024-03-06"), day(6)),
-        ("meta:dc.date", meta("DC.date", "2024-03-07"), day(7)),
-        ("script", '<script>app={"publishedAt":"2024-03-08"}</script>', day(8)),
     ],
     "image": [
         ("og:image", meta("og:image", "/a.png"), f"{HOME}a.png"),
@@ -118,13 +116,6 @@ def test_markup_as_it_is_found(block):
         ("<title>Cat lands on moon - Moonbox</title>", "", "title-site"),
         (meta("og:site_name", "Daily") + meta("og:title", "Daily: Cat lands on moon"), "", "og:title-site"),
         ("<title>Cat lands on moon | My diary</title>", '<h1><a href="/">My diary</a></h1>', "title-site"),
-        (
-            meta("og:title", "News: Cat lands on moon") + json_ld(headline="Cat lands on moon"),
-            "",
-            "og:title+headline",
-        ),
-        ("<title>Cat lands on moon » Diary</title>", "<h2>Cat lands on moon</h2>", "title+h2"),
-        (meta("og:title", "Cat lands...") + "<title>Cat lands on moon</title>", "", "title"),
         ("<title>Moonbox</title>", "<h1>Cat lands on moon</h1>", "h1"),
     ],
 )

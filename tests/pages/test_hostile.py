@@ -10,6 +10,7 @@ from tests.pages.test_fields import CHAINS
 from tests.pages.test_ownership import BODIES
 from tokentrail.extract.evidence import claim_of_text
 from tokentrail.extract.reader import read_page
+from tokentrail.extract.spellings import is_address
 from tokentrail.model.addresses import is_mint
 
 
@@ -23,8 +24,9 @@ def read_soundly(body, url=STORY):
     assert page.published_at is None or page.published_at.tzinfo
     assert page.key.startswith(HOME) or page.canonical
     assert set(page.claim.presented) <= set(page.claim.addresses)
-    assert all(map(is_mint, page.claim.addresses))
+    assert all(map(is_address, page.claim.addresses)) and all(map(is_mint, page.claim.presented))
     assert page.has_tracking or not page.tracking_ids
+    assert all(url.startswith("https://") for url in page.script_urls)
     assert isinstance(page.has_token_tool, bool)
     return page
 

@@ -2,6 +2,7 @@
 
 import random
 
+import msgspec
 import pytest
 from solders.pubkey import Pubkey
 
@@ -23,7 +24,7 @@ from tests.pages.sites import FRIEND, SITES
 from tokentrail.extract.evidence import claim_of_text
 from tokentrail.extract.reader import read_page
 from tokentrail.model.addresses import NOT_TOKENS, is_mint
-from tokentrail.model.claim import Ownership
+from tokentrail.model.claim import Claim, Ownership
 
 SOL = "So11111111111111111111111111111111111111112"
 STRANGER = address(99)
@@ -50,6 +51,9 @@ BODIES = {
         f'<script>const CONTRACT_ADDRESS = "{MINT}";</script>',
         link(f"https://pump.fun/coin/{MINT}"),
         link(f"https://jup.ag/swap/SOL-{MINT}"),
+        link(f"https://jup.ag/swap/SOL-CAT_{MINT}"),
+        f"<pre>CA: {MINT}</pre>",
+        f'<div style="display:none">CA: {MINT}</div>',
         link(f"https://raydium.io/swap/?inputMint={SOL}&amp;outputMint={MINT}"),
         link(f"https://go.example/?to=https%3A%2F%2Fsolscan.io%2Ftoken%2F{MINT}"),
         link(f"https://dexscreener.com/solana/{MINT}") + f"<p>{MINT}</p>",
@@ -68,10 +72,7 @@ BODIES = {
         f"<p>CA: {MINT[:40]}<b>{MINT[40:]}</b></p>",
         f"<p>CA:{MINT}Telegram: @cat</p>",
         f"<p>𝐂𝐀: {MINT}</p>",
-        f"<p>MCAT contract: {MINT}</p>",
         f"<p>Say hello to Cat (CA: {MINT}) today</p>",
-        f"<p>Go to Raydium and paste the $CAT address: {MINT}</p>",
-        f"<div><p>{MINT}</p><small>Contract address</small></div>",
         f'<h2>Partners</h2><img src="a.png"><div><p>CA: {MINT}</p></div>',
         f"<h2>Cat and Friends</h2><p>We nap all day in the sun.</p><p>CA: {MINT}</p>",
         f"<h2>Hey frens</h2><p>CA: {MINT}</p>" + link(f"https://pump.fun/coin/{MINT}") * 2,
@@ -79,7 +80,6 @@ BODIES = {
         f"<h3>Liquidity Pool Burned</h3><p>CA: {MINT}</p>",
         f"<h3>Staking</h3><p>Opens in May</p><p>CA: {MINT}</p>",
         f"<p>CA: {MINT}</p><h2>Partners</h2><p>CA: {OTHER}</p>",
-        f"<h2>Tokenomics</h2><table><tr><td>Tax</td><td>0</td><tr><td>Address</td><td>{MINT}</td></table>",
         f'<p>CA: soon</p><a href="https://pump.fun/coin/{MINT}">Buy</a>',
     ],
     "placeholder": [
@@ -96,6 +96,12 @@ BODIES = {
         "<p>CA: XXXXXXXXXXXXXXXXpump</p>",
         '<p>Contract</p><input readonly value="Coming soon">',
         '<div id="ca">Soon</div>',
+        "<p>CA: <span>oldca</span></p>",
+        "<p>CA:</p><button>0xComingSoon</button>",
+        "<p>Contract address: wen moon</p>",
+        "<p>CA: 123456789123456789</p>",
+        "<p>CA: ???</p>",
+        '<span id="contract">meow</span>',
         '<script>copy("YOUR_CONTRACT_ADDRESS_HERE")</script>',
     ],
     "none": [
@@ -123,6 +129,14 @@ BODIES = {
         f'<script>const DOG_MINT = "{PUMP}", rewardToken = {{ca: "{MINT}"}}</script>',
         "<p>Merch coming soon to America, soon to Africa: soon!</p>",
         "<p>CA: 0x52908400098527886E0F7030069857D2E4169EE7</p>",
+        "<p>Contract: renounced</p><p>Mint: disabled</p>",
+        "<p>Irvine, CA: our home</p>",
+        "<p>CA: 0x5290…9EE7</p>",
+        "<p>CA: see our Telegram</p>",
+        "<p>CA: <button>Copy</button></p>",
+        f'<pre>{{"mc": 21077, "mint": "{PUMP}"}}</pre>',
+        f"<pre><code>curl https://api.example/token/{PUMP}</code></pre>",
+        f"<p>CA: {PUMP.lower()}</p>",
         f"<p>{MINT}</p>",
         f"<p>Dev wallet: {MINT}</p>",
         f"<p>Presale contract: {MINT}</p>",
@@ -176,6 +190,92 @@ def test_an_unlabelled_address_still_matches(body):
 )
 def test_a_split_or_glued_mint_is_not_accused(body):
     assert site(body + link(f"https://pump.fun/coin/{FRIEND}")).ownership(MINT) == "match"
+
+
+HIDING_PLACES = [
+    f'<script>const CA = "{MINT}"</script>',
+    f'<div data-ca="{MINT}"></div>',
+    f'<input type="hidden" name="contract" value="{MINT}">',
+    f'<div style="display: none"><p><b>CA:</b> <span>{MINT}</span></p></div>',
+    f"<div hidden><br>CA: {MINT}</div>",
+    f'<p class="sr-only">{MINT}</p>',
+    f'<span style="font-size:0">{MINT}</span>',
+    f"<style>p {{margin:0}} .q {{ display:none }}</style><p class=q>CA: {MINT}</p>",
+    f"<template>CA: {MINT}</template>",
+    f'<a href="https://pump.fun/coin/{MINT}"></a>',
+    f'<a hidden href="https://pump.fun/coin/{MINT}">Buy</a>',
+    meta("keywords", f"CA: {MINT}"),
+]
+
+
+@pytest.mark.parametrize("hidden", HIDING_PLACES)
+def test_a_visible_label_beats_a_hidden_mint_which_otherwise_counts(hidden):
+    page = site(f"<p>CA: {OTHER}</p>{hidden}")
+    assert (page.ownership(MINT), page.ownership(OTHER), page.claim.presented) == ("other", "match", (OTHER,))
+    assert not page.claim.is_about(MINT)
+    assert site(PROSE + hidden).ownership(MINT) == "match"
+
+
+@pytest.mark.parametrize(
+    "shown",
+    [
+        f"<p>Our second token is {MINT}</p>",
+        f"<div hidden>menu</div><p>{MINT}</p>",
+        f'<p class="hidden md:block">{MINT}</p>',
+        f'<p aria-hidden="true" class="overflow-hidden" style="opacity:0;transform:scale(.9)">{MINT}</p>',
+        f"<style>@media (max-width: 9px) {{ p {{top:0}} .q {{display:none}} }}</style><p class=q>{MINT}</p>",
+        f'<button data-copy="{MINT}">{MINT[:4]}…{MINT[-4:]}</button>',
+        f'<a href="https://pump.fun/coin/{MINT}">Buy</a>',
+    ],
+)
+def test_a_mint_that_a_reader_sees_matches_beside_another(shown):
+    assert site(f"<p>CA: {OTHER}</p>{shown}").ownership(MINT) == "match"
+
+
+@pytest.mark.parametrize("tail", [f"?x={MINT}", f"?ca={MINT}", f"?q=CA:+{MINT}", f"?x={MINT.lower()}", MINT])
+def test_a_mint_that_the_page_echoes_from_its_url_is_not_its_own(tail):
+    url, asked = HOME + tail, tail.rpartition("=")[2].replace("+", " ")
+    echoes = f"{meta('og:url', url)}<p>Nothing at /{tail}</p><p>Results for {asked}</p>"
+    echoes += f'<a href="{url}">Buy</a><script>page = {{"ca":"{asked}"}}</script>'
+    page = read("<title>Cat</title>", f"<h1>Cat</h1><p>CA: {OTHER}</p>{echoes}", url)
+    assert (page.ownership(MINT), page.claim.presented) == ("other", (OTHER,))
+    unlabelled = read("<title>Cat</title>", f'<h1>Cat</h1><p id="ca">{OTHER}</p>{echoes}', url)
+    assert unlabelled.ownership(MINT) == "unseen"
+
+
+@pytest.mark.parametrize("tail", [f"coin/{MINT}", f"token?ca={MINT}"])
+def test_a_launchpads_page_for_a_token_is_that_tokens(tail):
+    body = f"<h1>Cat</h1><p>CA: {MINT}</p><footer>CA: {OTHER}</footer>"
+    assert read("<title>Cat</title>", body, HOME + tail).ownership(MINT) == "match"
+
+
+def test_a_story_does_not_name_a_mint_by_echoing_it():
+    url = f"{STORY}?x={MINT}"
+    assert read(json_ld(headline="A coin"), link(url) + PROSE, url).ownership(MINT) == "none"
+
+
+@pytest.mark.parametrize("mark", ["\u200b", "\u200d", "\u2060", "\ufeff", "\xad"])
+def test_a_mint_matches_through_invisible_characters(mark):
+    for written in (MINT[:20] + mark + MINT[20:], mark.join(MINT), f"CA{mark}{MINT}{mark}Website"):
+        assert claim_of_text(f"gm {written} gm").verdict(MINT) == "match"
+        assert site(f"<p>gm {written} gm</p>").ownership(MINT) == "match"
+
+
+def test_a_mint_matches_in_lower_case():
+    for mint in map(address, range(30)):
+        url = f"https://dexscreener.com/solana/{mint.lower()}"
+        for claim in (claim_of_text(f"Chart: {url}"), site(link(url)).claim):
+            assert (claim.verdict(mint), claim.is_about(mint), claim.verdict(STRANGER)) == (
+                "match",
+                True,
+                "none",
+            )
+
+
+def test_a_claim_as_the_first_store_format_kept_it():
+    stored = {"presented": [OTHER], "addresses": [OTHER, POOL], "placeholder": False, "readable": True}
+    claim = msgspec.convert(stored, Claim)
+    assert (claim.verdict(POOL), claim.verdict(MINT), claim.source(MINT)) == ("match", "other", None)
 
 
 def test_a_mint_matches_wherever_a_tag_cuts_it():
@@ -259,16 +359,8 @@ def test_an_address_in_another_encoding(charset):
         (f"Paste {PUMP} into Jupiter", PUMP),
         (f"Man's best friend\n{PUMP}", PUMP),
         (f"Make new friends, CA: {MINT}", MINT),
-        (f"WOOF contract: {MINT}", MINT),
-        (f"Woof Contract Address: {MINT}", MINT),
-        (f"CA for WOOF: {MINT}", MINT),
-        (f"Here's the CA for everyone asking {MINT}", MINT),
-        (f"CA just dropped: {MINT}", MINT),
-        (f"CA dropping now: {MINT}", MINT),
         (f"Time to send it to the moon CA: {MINT}", MINT),
         (f"𝐂𝐀: {MINT}", MINT),
-        (f"Token: {MINT}\nPair: {POOL}", MINT),
-        (f"{MINT} <- CA", MINT),
         (f"ONLY official CA, everything else is a scam:\n{MINT}", MINT),
         (f"CA: {MINT} anything else is fake", MINT),
         (f"CA: {MINT}\nWhoever writes to you first is a scam", MINT),

@@ -4,6 +4,7 @@ import gzip
 import json
 import runpy
 
+from benchmarks.sites import scored
 from tests.pages.made_up import MINT
 from tests.support.shared import shared_path
 from tokentrail.extract.reader import read_page
@@ -52,3 +53,17 @@ def test_token_sites():
             patterns.append(page.pattern == pattern)
     assert sum(patterns) >= 0.92 * len(patterns) > 0
     assert sum(verdicts) >= 0.92 * len(verdicts) > 0
+
+
+def test_no_real_site_is_accused_falsely_by_its_document():
+    folders = [shared_path(f"data/{name}") for name in ("scripted-sites", "second-sample/token-sites")]
+    sites = [found for folder in folders for _, _, found in scored(folder)]
+
+    def share(column):
+        counts = [found[column] for found in sites if column in found]
+        return sum(counts) / len(counts)
+
+    assert share("false other") == 0
+    # Without their scripts, which are not at hand here.
+    assert min(share("own mint matched"), share("another's told")) >= 0.85
+    assert share("placeholders found") >= 0.7

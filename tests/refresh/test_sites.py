@@ -52,6 +52,22 @@ async def test_a_site_that_now_shows_another_mint(week):
     assert (await week.links("cat"))[0].ownership == "match"
 
 
+async def test_a_verdict_names_its_script_and_a_new_release_of_that_script_is_no_news(week):
+    def release(name, token):
+        week.server.reply("/", f'<title>Cat</title><div id="root"></div><script src="/{name}.js"></script>')
+        week.server.reply(f"/{name}.js", f'const CA = "{mint(token)}"')
+
+    release("a", "cat")
+    await week.add("cat", website=URL)
+    release("b", "next")
+    await week.at(5)
+    release("c", "next")
+    await week.at(15)
+    [link], [change] = await week.links("cat"), await week.changes(mint("cat"))
+    assert (link.ownership, link.found_in) == ("match", f"http://{HOST}/a.js")
+    assert change.new == {"ownership": "other", "other_mint": mint("next"), "found_in": f"http://{HOST}/b.js"}
+
+
 async def test_a_site_that_goes_up_after_launch_makes_its_entry_ok(week):
     week.server.reply("/", "not yet", status=404)
     assert (await week.add("cat", website=URL))[0].status == "not_found"

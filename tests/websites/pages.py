@@ -64,6 +64,7 @@ PAGES = {
 def calls(server):
     """Requests by what they were for."""
     purposes = {"rdap-bootstrap": "bootstrap", "rdap": "rdap", "urlscan": "urlscan", "feed.xml": "feed"}
+    purposes["app.js"] = "script"
     return Counter(purposes.get(each.path.split("/")[1], "page") for each in server.requests)
 
 

@@ -96,6 +96,7 @@ async def test_a_pattern_is_the_same_under_every_kind(server, kind, pattern):
             await read_link(server, URLS[kind])
         assert caught.value.status == STATUS_ELSEWHERE[pattern]
     expected = {"page": 1, "feed": pattern in ASKS_FEED, "bootstrap": own, "rdap": own, "urlscan": own}
+    expected["script"] = own and pattern == "P6"
     assert calls(server) == {name: 1 for name, made in expected.items() if made}
 
 
@@ -115,9 +116,9 @@ async def test_only_a_tokens_own_site_is_kept_as_evidence(server, tmp_path, kind
     assert any(tmp_path.rglob("*.warc*")) == (kind == "web_site")
 
 
-def test_the_generators_load_no_client_or_parser():
+def test_the_platforms_load_no_client_or_parser():
     code = (
-        "import sys, tokentrail.platforms.web.platform, tokentrail.platforms.x.generator;"
+        "import sys, tokentrail.platforms.web.platform, tokentrail.platforms.x.platform;"
         "print(*{'aiohttp', 'selectolax', 'fastfeedparser', 'lxml'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

@@ -6,9 +6,8 @@ from itertools import islice
 
 from stringzilla import contains, find, translate
 
-from tokentrail.extract.evidence import glued_mints
 from tokentrail.extract.scan import Scan
-from tokentrail.model.addresses import is_mint
+from tokentrail.extract.spellings import INVISIBLE, address_among, glued_mints
 
 _SHORTEST = 42
 """All but one address in a million have 42 to 44 characters."""
@@ -16,9 +15,10 @@ _LONGEST = 44
 _MOST_RUNS = 20_000
 _MOST_JOINS = 2000
 _QUERY_REACH = 400
-# Turns each base58 digit into `a`, so that one substring search finds the candidates in a whole page.
+# Turns each base58 digit (and `l`, which is `L` in lower case) into `a`, so
+# that one substring search finds the candidates in a whole page.
 _SHAPES = bytes(
-    ord("x" if chr(byte) in "0OIl" else "a" if bytes([byte]).isalnum() else " ") for byte in range(256)
+    ord("x" if chr(byte) in "0OI" else "a" if bytes([byte]).isalnum() else " ") for byte in range(256)
 )
 _SHAPES_AND_TAGS = _SHAPES[: ord("<")] + b"<" + _SHAPES[ord("<") + 1 :]
 _RUN = b"a" * _SHORTEST + b" "
@@ -37,22 +37,30 @@ _FIRST_PIECE = re.compile(rb"(?<![0-9A-Za-z])%s++$" % _DIGIT)
 _LABELLED_RUN = Scan(
     r"(?:CA|ontract|ddress):(?:\s|<[^<>]{1,200}+>){0,6}+([0-9A-Za-z]{45,60}+)", "CA:", "ontract:", "ddress:"
 )
-_INVISIBLE = ("&shy;", "&#8203;", "&ZeroWidthSpace;", "\u200b", "\xad")
+_MARKS = "|".join([*INVISIBLE, "&(?:shy|zwn?j|ZeroWidthSpace|#820[345]|#8288|#x200[b-dB-D]|#x2060);"])
+_INVISIBLE_INSIDE = Scan(
+    rf"(?<=[0-9A-Za-z])(?:{_MARKS})++(?=[0-9A-Za-z])",
+    *("\u200b", "\u200c", "\u200d", "\u2060", "\ufeff", "\xad", "&shy;", "&zw", "&Zero", "&#820", "&#x200"),
+)
 
 
 def candidates(source: bytes) -> list[str]:
     return _addresses(source, translate(source, _SHAPES))
 
 
+def candidates_in_story(markup: bytes) -> list[str]:
+    """Stories are many and long, and seldom cut an address up, so only the commonest way is looked for."""
+    return candidates_in_markup(markup)[1] if contains(markup, "\u200b".encode()) else candidates(markup)
+
+
 def candidates_in_markup(markup: bytes) -> tuple[bytes, list[str]]:
     """The markup with each address in one piece, and those. Sites colour an address's ends, or let it wrap."""
+    if _INVISIBLE_INSIDE.first(markup):
+        markup = _INVISIBLE_INSIDE.pattern.sub(b"<wbr>", markup)
     shapes = translate(markup, _SHAPES_AND_TAGS)
     # Joining costs too much for every page. One with any address gets it, since it could accuse.
     if not (_addresses(markup, shapes) or contains(shapes, _HALF_BEFORE_TAG) or contains(markup, b"<wbr")):
         return markup, []
-    for mark in _INVISIBLE:
-        if contains(markup, mark.encode()):
-            markup = markup.replace(mark.encode(), b"<wbr>")
     markup = b"".join(_joined(markup))
     return markup, candidates(markup)
 
@@ -95,20 +103,9 @@ def _joined(markup: bytes) -> Iterator[bytes]:
     for later in islice(_LATER_PIECES.finditer(markup), _MOST_JOINS):
         first = _FIRST_PIECE.search(markup, max(done, later.start() - _LONGEST), later.start())
         pieces = _INLINE_TAGS.split((first[0] if first else b"") + later[0])
-        if span := _address_among(pieces):
+        if span := address_among([piece.decode() for piece in pieces]):
             begin, end = span
             yield markup[done : first.start() if first else later.start()]
             yield b" ".join([*pieces[:begin], b"".join(pieces[begin:end]), *pieces[end:]])
             done = later.end()
     yield markup[done:]
-
-
-def _address_among(pieces: list[bytes]) -> tuple[int, int] | None:
-    """A label may touch it on one side, and a button on the other."""
-    if any(len(piece) > _SHORTEST for piece in pieces):
-        return None
-    for begin, end in ((0, len(pieces)), (1, len(pieces)), (0, len(pieces) - 1), (1, len(pieces) - 1)):
-        text = b"".join(pieces[begin:end])
-        if not text.isalpha() and is_mint(text.decode()):
-            return begin, end
-    return None

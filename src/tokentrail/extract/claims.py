@@ -1,26 +1,37 @@
 """Which token a page presents as its own."""
 
 import re
+from collections.abc import Mapping
 from functools import partial
 from itertools import islice
-from urllib.parse import unquote
+from typing import NamedTuple
+from urllib.parse import unquote, unquote_plus
 
-from tokentrail.extract.candidates import candidates, candidates_in_markup, glued_candidates
-from tokentrail.extract.document import Document, lines_of, strip_tags
+from msgspec.structs import replace
+
+from tokentrail.extract.candidates import (
+    candidates,
+    candidates_in_markup,
+    candidates_in_story,
+    glued_candidates,
+)
+from tokentrail.extract.document import Document, strip_tags, visible_text
 from tokentrail.extract.evidence import Evidence
 from tokentrail.extract.labels.layout import (
     NO_SECTION,
     Section,
-    is_own_constant,
     is_own_link,
     label_of_markup,
     label_of_section,
 )
 from tokentrail.extract.labels.placeholders import has_placeholder
 from tokentrail.extract.labels.prose import tells_of_another
-from tokentrail.extract.labels.words import GAP, WORD, Label, offers_to_trade
-from tokentrail.extract.scan import Scan, decoded, places
-from tokentrail.model.claim import Claim
+from tokentrail.extract.labels.words import WORD, Label, offers_to_trade
+from tokentrail.extract.location import Location
+from tokentrail.extract.scan import Scan, decoded, holds_any, places
+from tokentrail.extract.scripts import Script
+from tokentrail.extract.visibility import Visibility
+from tokentrail.model.claim import SLOT, Claim
 
 _MOST_WEIGHED = 30
 _MOST_PLACES = 10
@@ -33,52 +44,84 @@ _NAMES = re.compile(r"""\s(?:id|class|name|aria-label)=["']([^"']{1,80})""")
 _ID = re.compile(r"""\sid=["']([^"']{1,80})""")
 _TAG_NAME = re.compile(r"<(\w+)")
 _TO_COPY = re.compile(r"copy|clip|^data-(?:address|text|value)\b|^title\b", re.IGNORECASE)
-_NEIGHBOURS = re.compile(r"(</\w{1,10}>) ?(?=<\w)")
 _OUTLINE = re.compile(rb"<h([2-4])[^<>]{0,300}+>((?s:.){0,200}?)</h[2-4]|</section|<footer|<h1")
 _CLASS = re.compile(r"""class=["'][^"']{1,80}["']""")
 _BUTTON = re.compile(r"btn|button|\bcta\b", re.IGNORECASE)
 _TITLE_PARTS = re.compile(r"\s[-–—]\s|[|·•:(),]")
-_LINE_COMMENT = re.compile(rb"""(?<![:"'`\\/])//""")
-_CONSTANT = re.compile(r"""(?:(?:const|let|var)\s+(\w{1,40})\s*=|\b(ca|CA|contract\w{0,8})\s*:)\s*["'`]$""")
-_TEMPLATE_CONSTANT = Scan(r"""(?:(?<=ADDRESS|ONTRACT)|(?<=MINT|GOES)|(?<=_CA))_HERE["'`]""", "_HERE")
 _SLOT_LABEL = Scan(
     r"C\.?A\b|(?<![a-zA-Z.])ca ?:|(?i:(?<=[ck])ontra[ckt]|mint\b|ddress)|合|コ|컨|онтракт",
     *("CA", "C.A", "ca:", "ca :", "ontra", "ONTRA", "Mint", "mint", "MINT", "ddress", "DDRESS"),
     *("合约", "合約", "コントラクト", "컨트랙트", "онтракт"),
 )
-_SLOT_NAME = Scan(r"""="(?:ca|contract)(?![a-z])""", '="ca', '="contract')
+_SLOT_NAME = Scan(r"""="(?:ca|contract)(?:[-_]?(?i:address|text|value|box))?[" ]""", '="ca', '="contract')
 _SLOT = re.compile(rb"""<(?:input[^<>]{0,200}?\svalue="([^"<>]{1,60})"|[^<>]{1,300}+>\s*+([^<]{1,60})<)""")
+_CONTRACT_WORDS = (b">CA<", b"CA:", b"ontract", b"ONTRACT")
 _FIELD = re.compile(r"""\svalue=["']([^"'<>]{1,60}+)["'][^<>]{0,300}+>""")
 
 
-def read_mentions(document: Document, *, readable: bool) -> Claim:
+class SiteClaim(NamedTuple):
+    claim: Claim
+    is_settled: bool = False
+    """Whether the site names its mint so plainly that no further script could change the verdict."""
+
+
+def read_mentions(document: Document, url: str, *, readable: bool) -> Claim:
     """For an article, which may tell of any token and presents none as its own."""
-    found = candidates(document.markup)
+    found = candidates_in_story(document.markup)
     if not found:
         return Claim(readable=readable)
     evidence = Evidence()
-    _kept(evidence, found)
+    _kept(evidence, [each for each in found if each not in url.partition("?")[2]])
     return evidence.claim(readable=readable)
 
 
-def read_claim(document: Document, summary: str | None, host: str, *, readable: bool) -> Claim:
+def read_claim(
+    document: Document, summary: str | None, url: str, location: Location, files: Mapping[str, bytes]
+) -> SiteClaim:
+    """`url` is the page's as it was requested, and `files` are its scripts and JSON by URL."""
     markup, in_markup = candidates_in_markup(document.markup)
     glued = glued_candidates(markup)
     in_markup += [mints[0] for mints in glued]
-    code = document.code
-    in_code = candidates(code)
-    if not in_markup and not in_code:
-        return Claim(placeholder=readable and _has_empty_slot(document, summary), readable=readable)
-    evidence = Evidence(_own_names(document, host))
+    scripts = [Script(document.code), *(Script(code, name) for name, code in files.items())]
+    found_in: dict[str, str] = {}
+
+    def has_empty_slot() -> bool:
+        if _has_empty_slot(document, summary):
+            return True
+        script = next(filter(Script.has_empty_slot, scripts), None)
+        if script and script.url:
+            found_in[SLOT] = script.url
+        return script is not None
+
+    if not in_markup and not any(script.addresses for script in scripts):
+        return SiteClaim(Claim(placeholder=has_empty_slot(), found_in=found_in))
+
+    evidence = Evidence(_own_names(document, location.host))
+    page = _Markup(document, markup, unquote_plus(url), evidence)
     for address in _kept(evidence, in_markup)[:_MOST_WEIGHED]:
-        for at in places(markup, address.encode())[:_MOST_PLACES]:
-            _weigh(evidence, address, markup, at)
-    for address in _kept(evidence, in_code)[:_MOST_WEIGHED]:
-        for at in places(code, address.encode())[:_MOST_PLACES]:
-            if _is_own_constant(code[max(0, at - _SECTION_REACH) : at], evidence.names):
-                evidence.add_named(address, Label.MINT)
-    _kept(evidence, [mints[-1] for mints in glued])
-    return evidence.claim(lambda: _has_empty_slot(document, summary), readable=readable)
+        page.weigh(address)
+    in_document = {*in_markup, *scripts[0].addresses}
+    has_label = holds_any(markup, _CONTRACT_WORDS) or any(script.has_label for script in scripts)
+    # A token list must not use up the room for addresses before the site's own file is reached.
+    for script in sorted(scripts, key=lambda script: len(script.addresses)):
+        kept, earlier = _kept(evidence, script.addresses), set(evidence.supported)
+        script.weigh(evidence, [each for each in kept if each not in page.url], site_has_label=has_label)
+        if script.url:
+            found_in = {each: script.url for each in kept if each not in in_document} | found_in
+            found_in |= dict.fromkeys(set(evidence.supported) - earlier, script.url)
+    page.shown.update(_kept(evidence, [mints[-1] for mints in glued if mints[0] in page.shown]))
+
+    claim = evidence.claim(has_empty_slot)
+    if any(map(evidence.is_labelled, claim.presented)):
+        shown = [each for each in claim.addresses if each in page.shown or page.abbreviates(each)]
+        return SiteClaim(replace(claim, addresses=tuple(shown)), is_settled=True)
+    claim = replace(claim, found_in=found_in)
+    # A page for the token in its URL may be a launchpad's, whose scripts are about the launchpad's own token.
+    asked = {*candidates(page.url.encode())} - page.shown - {*claim.presented}
+    if asked and claim.presented and (asked & in_document or claim.presented[0] in found_in):
+        others = tuple(each for each in claim.addresses if each not in asked)
+        return SiteClaim(replace(claim, addresses=others, readable=False), is_settled=True)
+    return SiteClaim(claim, any(map(evidence.is_named, claim.presented)))
 
 
 def _kept(evidence: Evidence, found: list[str]) -> list[str]:
@@ -94,20 +137,7 @@ def _own_names(document: Document, host: str) -> frozenset[str]:
     return frozenset(names)
 
 
-def _is_own_constant(before: bytes, names: frozenset[str]) -> bool:
-    constant = _CONSTANT.search(decoded(before[-60:]))
-    if not constant or not is_own_constant(constant[1] or constant[2], names):
-        return False
-    if before.rfind(b"/*") > before.rfind(b"*/") or _LINE_COMMENT.search(before, before.rfind(b"\n") + 1):
-        return False
-    # A property is whatever its object is, as in `rewardToken = {ca: ...}`.
-    statement = decoded(before[-300:]).rpartition("{")[0].rpartition(";")[2].rpartition("\n")[2][-40:]
-    return bool(constant[1]) or label_of_markup(statement) is not Label.ANOTHERS
-
-
 def _has_empty_slot(document: Document, summary: str | None) -> bool:
-    if _TEMPLATE_CONSTANT.first(document.code):
-        return True
     markup = document.markup
     slots = []
     for name in islice(_SLOT_NAME.all(markup), _MOST_WEIGHED):
@@ -120,56 +150,98 @@ def _has_empty_slot(document: Document, summary: str | None) -> bool:
             end = label.end() + _REACH
             start = markup.rfind(b"<", max(0, label.start() - _REACH), label.start())
             piece = _FIELD.sub(r">\1 ", decoded(markup[start if start >= 0 else label.start() : end]))
-            slots.append(" ".join(strip_tags(piece).split()))
-    return has_placeholder(" | and | ".join([summary or "", *slots]))
+            slots.append(visible_text(piece))
+    return has_placeholder("\n| and |\n".join([summary or "", *slots]))
 
 
-def _weigh(evidence: Evidence, address: str, markup: bytes, at: int) -> None:
-    before = decoded(markup[max(0, at - _REACH) : at])
-    rest = decoded(markup[at + len(address) : at + _REACH])
-    section = _section(markup[max(0, at - _SECTION_REACH) : at])
-    tag_start = max(before.rfind("<"), 0)
-    tag = before[tag_start:]
-    names = " ".join(_NAMES.findall(tag))
-    attribute = _ATTRIBUTE.search(tag) if ">" not in tag else None
-    if attribute is None or attribute[1].lower() == "value":
-        lead, after = (before[:tag_start], "") if attribute else (before, _visible(f"<b>{rest}"))
-        label = evidence.add_written(address, _visible(lead), after, section)
-        if not names and not attribute:
+class _Markup:
+    """Weighs the places where the markup has an address, and notes the addresses that a reader sees."""
+
+    def __init__(self, document: Document, markup: bytes, url: str, evidence: Evidence) -> None:
+        self.url = url
+        self.shown: set[str] = set()
+        self._markup = markup
+        self._document = document
+        self._evidence = evidence
+        self._visibility = Visibility(document, markup)
+
+    def weigh(self, address: str) -> None:
+        markup = self._markup
+        for at in places(markup, address.encode())[:_MOST_PLACES]:
+            before = decoded(markup[max(0, at - _REACH) : at])
+            if self._is_echo(address, before):
+                continue
+            rest = decoded(markup[at + len(address) : at + _REACH])
+            section = _section(markup[max(0, at - _SECTION_REACH) : at])
+            tag = before[max(before.rfind("<"), 0) :]
+            attribute = _ATTRIBUTE.search(tag) if ">" not in tag else None
+            if attribute is None or attribute[1].lower() == "value":
+                self._weigh_written(address, at, before, tag if attribute else "", rest, section)
+            else:
+                self._weigh_attribute(address, at, before.removesuffix(tag), attribute, rest, section)
+
+    def abbreviates(self, address: str) -> bool:
+        """Whether the text shows it as "7GCi…W2hr", as a site with two tokens may show its second."""
+        short = rf"{address[:3]}\w{{0,12}} ?(?:\.{{2,}}|…) ?\w{{0,12}}{address[-3:]}"
+        return address[:3].encode() in self._markup and bool(re.search(short, self._document.text))
+
+    def _is_echo(self, address: str, before: str) -> bool:
+        """Whether the page repeats a piece of its URL here, as a search box or a link to itself does."""
+        lead, found, _ = self.url.partition(address)
+        return bool(found) and unquote_plus(strip_tags(before[-60:])).endswith(lead[-3:])
+
+    def _weigh_written(
+        self, address: str, at: int, before: str, field: str, rest: str, section: Section
+    ) -> None:
+        """In the text, or as the value of the input whose tag begins with `field`."""
+        evidence, shown = self._evidence, not self._visibility.hides(at)
+        lead, after = visible_text(before.removesuffix(field)), "" if field else visible_text(f"<b>{rest}")
+        is_sample = lead.endswith(('"', "'", "/", "=")) and self._visibility.is_preformatted(at)
+        label = Label.NONE if is_sample else evidence.add_written(address, lead, after, section, shown=shown)
+        # A search page shows whatever its URL asks for, but never calls that its contract.
+        if shown and (address not in self.url or label is Label.MINT):
+            self.shown.add(address)
+        if is_sample:
+            return
+        tag = before[max(before.rfind("<"), 0) :]
+        names = " ".join(_NAMES.findall(tag))
+        if not names and not field:
             tag = before[-150:]
             names = " ".join(_NAMES.findall(tag)[-1:])
         # The box for a wallet often borrows the mint's class.
-        if label is Label.SOMETHING_ELSE or _is_class_shared(tag, address, markup, at):
+        if label is Label.SOMETHING_ELSE or _is_class_shared(tag, address, self._markup, at):
             names = " ".join(name for name in _ID.findall(tag) if name in names)
         if section.label is not Label.ANOTHERS and label_of_markup(names) is Label.MINT:
             evidence.add_named(address, Label.MINT)
-        return
-    name, value = attribute[1].lower(), strip_tags(attribute[2] or attribute[3] or attribute[4] or "")
-    if name == "content":
-        evidence.add_written(address, unquote(value), rest.partition('"')[0])
-        return
-    lead = _visible(before[:tag_start])
-    text = _element_text(tag, rest)
-    if name in ("href", "src") or "://" in value:
-        if not tag.startswith("<img"):  # A logo is shown for any token.
-            is_button = bool(_BUTTON.search(" ".join(_NAMES.findall(tag + rest.partition(">")[0]))))
-            is_own = address in text or is_own_link(text, evidence.names, is_button=is_button)
-            is_listed = section.label is Label.ANOTHERS
-            refers = not is_own or is_listed or tells_of_another(lead.rpartition("\n")[2])
-            evidence.add_link(address, unquote(value), refers=refers, sells=offers_to_trade(text))
-    elif section.label is not Label.ANOTHERS:
-        label = Label.NONE
-        if (
-            section.label is not Label.NOT_A_MINT
-            and _TO_COPY.search(f"{name} {value}")
-            and address not in text
-        ):
-            # What a button copies is named on it, or else before it.
-            label = evidence.label(f"{lead}\n{text}")
-            label = Label.MINT if label is Label.LIKELY else label
-        named = label_of_markup(f"{names} {name} {value}")
-        if label in (Label.MINT, Label.NONE) and named is not Label.ANOTHERS:
-            evidence.add_named(address, label if named is Label.NONE else named)
+
+    def _weigh_attribute(
+        self, address: str, at: int, before: str, attribute: re.Match[str], rest: str, section: Section
+    ) -> None:
+        evidence, tag = self._evidence, attribute.string
+        name, value = attribute[1].lower(), strip_tags(attribute[2] or attribute[3] or attribute[4] or "")
+        if name == "content":
+            evidence.add_written(address, unquote(value), rest.partition('"')[0], shown=False)
+            return
+        lead, text = visible_text(before), _element_text(tag, rest)
+        if name in ("href", "src") or "://" in value:
+            if not tag.startswith("<img"):  # A logo is shown for any token.
+                is_button = bool(_BUTTON.search(" ".join(_NAMES.findall(tag + rest.partition(">")[0]))))
+                is_own = address in text or is_own_link(text, evidence.names, is_button=is_button)
+                is_listed = section.label is Label.ANOTHERS
+                refers = not is_own or is_listed or tells_of_another(lead.rpartition("\n")[2])
+                evidence.add_link(address, unquote(value), refers=refers, sells=offers_to_trade(text))
+                # A visitor who presses "Buy" gets this token, whatever else the page says.
+                if offers_to_trade(text) and address not in self.url and not self._visibility.hides(at):
+                    self.shown.add(address)
+        elif section.label is not Label.ANOTHERS:
+            label = Label.NONE
+            is_copied = _TO_COPY.search(f"{name} {value}") and address not in text
+            if is_copied and section.label is not Label.NOT_A_MINT:
+                # What a button copies is named on it, or else before it.
+                label = evidence.label(f"{lead}\n{text}")
+            named = label_of_markup(f"{' '.join(_NAMES.findall(tag))} {name} {value}")
+            if label in (Label.MINT, Label.NONE) and named is not Label.ANOTHERS:
+                evidence.add_named(address, label if named is Label.NONE else named)
 
 
 def _section(before: bytes) -> Section:
@@ -182,7 +254,7 @@ def _section(before: bytes) -> Section:
             level = found[1]
             heading = strip_tags(decoded(found[2]))
             if (label := label_of_section(heading)) is not Label.NONE:
-                return Section(label, heading, partial(_visible, f"<b{decoded(before[found.end() :])}"))
+                return Section(label, heading, partial(visible_text, f"<b{decoded(before[found.end() :])}"))
     return NO_SECTION
 
 
@@ -196,13 +268,4 @@ def _element_text(tag: str, rest: str) -> str:
     name = _TAG_NAME.match(tag)
     if not name or name[1].lower() not in ("a", "button", "span", "div", "code", "p"):
         return ""
-    return _visible(tag + rest.partition(f"</{name[1]}>")[0]).strip()
-
-
-def _visible(before: str) -> str:
-    """The text of markup that may begin inside a tag."""
-    if before.find(">") < before.find("<"):
-        before = before.partition(">")[2]
-    marked = _NEIGHBOURS.sub("\\1\1", " ".join(before.split()))
-    text = re.sub("  +", " ", lines_of(marked + "\0").removesuffix("\0"))
-    return re.sub("[ \1]*\1 ?", GAP, re.sub("[ \1]*\n[\\s\1]*", "\n", text))
+    return visible_text(tag + rest.partition(f"</{name[1]}>")[0]).strip()

@@ -19,6 +19,7 @@ from selectolax.lexbor import LexborHTMLParser
 from stringzilla import rfind
 from w3lib.encoding import html_encoding, html_to_unicode
 
+from tokentrail.extract.labels.words import GAP
 from tokentrail.extract.scan import Scan, decoded
 
 LONGEST_TITLE = 500
@@ -55,10 +56,7 @@ _PARTS = re.compile(
 )
 _LINKED_DATA = re.compile(rb"/(?i:ld(?:\+|&#x2b;|&#43;)json)")
 _TITLE = re.compile(rf"<title(?:\s[^<>]*+)?>({_until('/title|/head|body')})".encode(), _FLAGS)
-_HEADINGS = {
-    level: Scan(rf"<[hH]{level}(?=[\s>]){_ATTRIBUTES}>?({_until('/?[hH][1-6]')})", f"<h{level}", f"<H{level}")
-    for level in (1, 2, 3)
-}
+_H1 = Scan(rf"<[hH]1(?=[\s>]){_ATTRIBUTES}>?({_until('/?[hH][1-6]')})", "<h1", "<H1")
 _TAG = re.compile(rf"<[a-zA-Z/!?]{_ATTRIBUTES}>?")
 _BLOCK = re.compile(r"<(?=/?(?:div|p|br|li|tr|h[1-6]|section|header|footer|nav|button|dt)[\s/>])", _FLAGS)
 _NOT_BODY = re.compile(
@@ -68,6 +66,7 @@ _NOT_BODY = re.compile(
 _SENTENCE = re.compile(rb'>\s*+[^<>="]{15,2000}+(?=<)')
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x9f\xad\u200b\ufeff\ud800-\udfff]")
 _HUGE_REFERENCE = re.compile(r"&#\d{10,}")
+_NEIGHBOURS = re.compile(r"(</\w{1,10}>) ?(?=<\w)")
 _BARE_AMPERSAND = re.compile(r"&(?!amp;|#\w{1,8};)")
 
 Attributes = dict[str, str | None]
@@ -103,6 +102,15 @@ def lines_of(markup: str, separator: str = " ") -> str:
     return strip_tags(_BLOCK.sub("\n<", " ".join(markup.split())), separator)
 
 
+def visible_text(markup: str) -> str:
+    """As `lines_of`, with a `GAP` between neighbouring elements. The markup may begin inside a tag."""
+    if markup.find(">") < markup.find("<"):
+        markup = markup.partition(">")[2]
+    marked = _NEIGHBOURS.sub("\\1\1", " ".join(markup.split()))
+    text = re.sub("  +", " ", lines_of(marked + "\0").removesuffix("\0"))
+    return re.sub("[ \1]*\1 ?", GAP, re.sub("[ \1]*\n[\\s\1]*", "\n", text))
+
+
 def _may_describe(tag: bytes) -> bool:
     """Most links are to styles and icons."""
     return tag[0] not in b"lL" or b"canonical" in (lower := tag.lower()) or b"application/" in lower
@@ -122,6 +130,7 @@ class Document:
             source += b">"  # w3lib 2.6.0 panics on input that ends there.
         if html_encoding(content_type, source) != "utf-8":
             source = html_to_unicode(content_type, source)[1].encode()
+        self.source = source
         # By fives: other markup, "<", a declaration, a script, that script's attributes.
         parts = _PARTS.split(source.removeprefix(BOM_UTF8))
         self._declarations: list[bytes] = list(filter(None, parts[2::5]))
@@ -138,6 +147,9 @@ class Document:
     def code(self) -> bytes:
         return b"\n".join(self.scripts)
 
+    def links(self) -> list[bytes]:
+        return [tag for tag in self._declarations if tag[0] in b"lL"]
+
     def declarations(self) -> list[tuple[str | None, Attributes]]:
         """The name and attributes of the meta, base and link tags that can describe the page."""
         tags = [tag for tag in self._declarations if len(tag) <= _LONGEST_TAG and _may_describe(tag)]
@@ -150,18 +162,15 @@ class Document:
         text = clean(decoded(found[1][:_LONGEST_HEADING])) if found else None
         return text and text[:LONGEST_TITLE]
 
-    def headings(self, level: int) -> list[Heading]:
+    @cached_property
+    def h1(self) -> list[Heading]:
         headings = []
-        for found in islice(_HEADINGS[level].all(self.markup), _MOST_HEADINGS * level):
+        for found in islice(_H1.all(self.markup), _MOST_HEADINGS):
             if len(found[0]) <= _LONGEST_HEADING:
                 inner = decoded(found[1])
                 if text := clean(lines_of(inner, "") if "<" in inner else inner):
                     headings.append(Heading(text, found.start(), found.end(), decoded(found[0])))
         return headings
-
-    @cached_property
-    def h1(self) -> list[Heading]:
-        return self.headings(1)
 
     @cached_property
     def text(self) -> str:

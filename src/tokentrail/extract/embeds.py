@@ -49,7 +49,11 @@ def loads_analytics(document: Document) -> bool:
 def has_token_tool(document: Document) -> bool:
     """A widget is embedded. A mere link to a chart is not one."""
     frames = [found[0] for found in _FRAME.all(document.markup)]
-    return holds_any(b" ".join(document.script_attributes + frames), _TOKEN_TOOLS)
+    return is_token_tool(b" ".join(document.script_attributes + frames))
+
+
+def is_token_tool(tag: bytes) -> bool:
+    return holds_any(tag, _TOKEN_TOOLS)
 
 
 def _snippets(document: Document) -> bytes:

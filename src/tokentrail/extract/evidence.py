@@ -13,7 +13,6 @@ from itertools import islice
 from tokentrail.extract.labels.layout import NO_SECTION, Section
 from tokentrail.extract.labels.placeholders import has_placeholder
 from tokentrail.extract.labels.prose import (
-    is_captioned,
     is_denied,
     is_spoken_of,
     label_after,
@@ -21,16 +20,15 @@ from tokentrail.extract.labels.prose import (
     tells_of_another,
 )
 from tokentrail.extract.labels.words import Label, unstyled
-from tokentrail.model.addresses import NOT_TOKENS, is_mint
+from tokentrail.extract.spellings import GLUED, glued_mints, is_address, is_launched, without_invisibles
+from tokentrail.model.addresses import NOT_TOKENS
 from tokentrail.model.claim import Claim
 
 MOST_ADDRESSES = 200
 """How many are kept from one page or text."""
 
-_ADDRESS = re.compile(r"(?<![0-9A-Za-z])[1-9A-HJ-NP-Za-km-z]{32,44}(?![0-9A-Za-z])")
-_GLUED = re.compile(r"(?<![0-9A-Za-z])[1-9A-HJ-NP-Za-km-z]{43}[0-9A-Za-z][A-Za-z]{1,15}(?![0-9A-Za-z])")
-_ADDRESS_OR_GLUED = re.compile(f"{_ADDRESS.pattern}|({_GLUED.pattern})")
-_LAUNCHPAD_ENDINGS = ("pump", "bonk", "BAGS", "moon", "boop", "jups")
+_ADDRESS = re.compile(r"(?<![0-9A-Za-z])(?:[1-9A-HJ-NP-Za-km-z]{32,44}|[1-9a-z]{42,44})(?![0-9A-Za-z])")
+_ADDRESS_OR_GLUED = re.compile(f"{_ADDRESS.pattern}|({GLUED.pattern})")
 _LABEL_REACH = 160
 _LINK_REACH = 200
 _MOST_MENTIONS = 1000
@@ -43,7 +41,7 @@ _MINT_LINK = re.compile(
     r"(?:/(?:coins?|tokens?|mint)/(?:sol(?:ana)?/)?"
     r"|(?:pump\.fun|bags\.fm|moonshot\.com)/"
     r"|[?&](?:output_?(?:mint|currency)|mint|token(?:_?(?:address|mint))?|ca|buy)="
-    r"|/swap/\w+-"
+    r"|/swap/\w+-(?:\w+_)?"
     r"|/swap\b\S*[?&]to="
     r")$"
 )
@@ -52,19 +50,11 @@ _WALLET_LINK = re.compile(
 )
 
 
-def glued_mints(run: str) -> list[str]:
-    """The mints that may begin a run such as "...pumpWebsite", the likelier first. Only its length ends a mint."""
-    if not _GLUED.fullmatch(run):
-        return []
-    mints = [run[:length] for length in (44, 43) if is_mint(run[:length])]
-    return sorted(mints, key=lambda mint: (not _is_launched(mint), not run[len(mint) :].istitle()))
-
-
 class _Strength(IntEnum):
     LINKED = 1
     """In a link to a token's page, with a launchpad's ending, or under a label that leaves doubt."""
     NAMED = 2
-    """The markup around it is named for a contract."""
+    """The markup or code around it is named for a contract, or its label is out of sight."""
     LABELLED = 3
     """The reader is told that it is the contract."""
 
@@ -86,11 +76,13 @@ class Evidence:
         self._on_sale: set[str] = set()
         self._among_others: set[str] = set()
         self._spoken_of: set[str] = set()
+        self.supported: list[str] = []
+        """The address of each sign, in the order in which the signs were found."""
 
     def add_hidden(self, address: str) -> bool:
-        """An address in a script or comment can match a token, but accuses none. Returns whether it is kept."""
+        """An address can match a token without accusing any. Returns whether it is kept."""
         if address not in self._seen:
-            if len(self._seen) >= MOST_ADDRESSES or address in NOT_TOKENS or not is_mint(address):
+            if len(self._seen) >= MOST_ADDRESSES or address in NOT_TOKENS or not is_address(address):
                 return False
             self._seen[address] = None
         return True
@@ -108,7 +100,7 @@ class Evidence:
     def _unglued(self, run: str, before: str) -> str | None:
         """Hashes and ids are long runs too, so it takes a label or a launchpad's ending."""
         mints = glued_mints(run)
-        if mints and _is_launched(mints[0]):
+        if mints and is_launched(mints[0]):
             return mints[0]
         if not mints or _LINK_START.search(before.lower()) or self.label(before) is not Label.MINT:
             return None
@@ -116,29 +108,29 @@ class Evidence:
             self.add_hidden(mint)
         return mints[0]
 
-    def add_written(self, address: str, before: str, after: str, section: Section = NO_SECTION) -> Label:
-        """An address that a reader sees, between these texts."""
+    def add_written(
+        self, address: str, before: str, after: str, section: Section = NO_SECTION, *, shown: bool = True
+    ) -> Label:
+        """An address between these texts."""
         if _LINK_START.search(before[-_LINK_REACH:].lower()):
             url = before.rsplit(maxsplit=1)[-1]
             refers = section.label is Label.ANOTHERS or tells_of_another(before.removesuffix(url))
             self.add_link(address, url, refers=refers or is_denied(after))
             return Label.NONE
         own = label_after(before, after) or self.label(before)
-        if own is Label.NONE and is_captioned(before, after, self.names):
-            own = Label.LIKELY
         if section.label is Label.ANOTHERS:
             self._among_others.add(address)
         label = section.weigh(own, self.names)
-        if label is None and (section.label is Label.ANOTHERS or not _is_launched(address)):
+        if label is None and (section.label is Label.ANOTHERS or not is_launched(address)):
             self._references[address] += 1
             return section.label
         label = label or own
         if label is Label.MINT:
-            self._support(address, _Strength.LABELLED)
+            self._support(address, _Strength.LABELLED if shown else _Strength.NAMED)
         elif label is Label.LIKELY:
             self._likely.add(address)
             self._support(address, _Strength.LINKED)
-        elif label is not Label.ANOTHERS and _is_launched(address):
+        elif label is not Label.ANOTHERS and is_launched(address):
             if is_spoken_of(before[-_LABEL_REACH:], after, self.names):
                 self._spoken_of.add(address)
             else:
@@ -157,7 +149,7 @@ class Evidence:
         """By a name in the markup. One such as "wallet-box" is too loose to overrule other evidence."""
         if label is Label.MINT:
             self._support(address, _Strength.NAMED)
-        elif label is not Label.ANOTHERS and _is_launched(address):
+        elif label is not Label.ANOTHERS and is_launched(address):
             self._support(address, _Strength.LINKED)
 
     def add_link(self, address: str, url: str, *, refers: bool, sells: bool = False) -> None:
@@ -169,12 +161,17 @@ class Evidence:
             self._references[address] += 1
         elif _WALLET_LINK.search(url):
             return
-        elif _MINT_LINK.search(url) or _is_launched(address):
+        elif _MINT_LINK.search(url) or is_launched(address):
             self._support(address, _Strength.LINKED)
         elif "dex" in url:
             self._charted.add(address)
 
+    def add_reference(self, address: str) -> None:
+        """A place where it is a sample, an item of a list or another token."""
+        self._references[address] += 1
+
     def _support(self, address: str, strength: _Strength) -> None:
+        self.supported.append(address)
         self._strength[address] = max(strength, self._strength.get(address, strength))
         self._mentions[address] += 1
 
@@ -191,7 +188,8 @@ class Evidence:
         strengths = {
             address: strength
             for address, strength in strengths.items()
-            if strength is _Strength.LABELLED or not self._is_doubted(address)
+            # An address in lower case cannot be named as the other token.
+            if (strength is _Strength.LABELLED or not self._is_doubted(address)) and not address.islower()
         }
         if not strengths:
             return ()
@@ -202,9 +200,16 @@ class Evidence:
         rivals = sum(self._mentions[a] or 1 for a in {*ranked, *self._spoken_of} - {ranked[0]})
         return (ranked[0],) if not rivals or self._mentions[ranked[0]] > rivals else ()
 
+    def is_labelled(self, address: str) -> bool:
+        """Whether a reader is told that it is the contract."""
+        return self._strength.get(address) is _Strength.LABELLED
+
+    def is_named(self, address: str) -> bool:
+        """Whether the page, its markup or its code calls it the contract."""
+        return self._strength.get(address, _Strength.LINKED) > _Strength.LINKED
+
     def _is_firm(self, address: str) -> bool:
-        strength = self._strength.get(address, _Strength.LINKED)
-        return strength > _Strength.LINKED or self._mentions[address] > 1 or address in self._on_sale
+        return self.is_named(address) or self._mentions[address] > 1 or address in self._on_sale
 
     def claim(self, has_empty_slot: Callable[[], bool] = lambda: False, *, readable: bool = True) -> Claim:
         """Whoever says "CA: soon" has no mint yet. Slots get left behind, so it overrules only one weak sign."""
@@ -218,13 +223,9 @@ class Evidence:
         )
 
 
-def _is_launched(address: str) -> bool:
-    return address.endswith(_LAUNCHPAD_ENDINGS)
-
-
 def claim_of_text(text: str) -> Claim:
     """What a post, bio or channel description says about which token it belongs to."""
-    text = unstyled(text)
+    text = without_invisibles(unstyled(text))
     evidence = Evidence()
     evidence.add_text(text)
     return evidence.claim(lambda: has_placeholder(text))

@@ -20,7 +20,6 @@ _PUBLISHED_NAME = re.compile(
     r"|pub[_-]?(?:date|time)|(?:creat(?:ion|ed?)|release|display|post|article)[_.:-]?(?:date|time)"
     r"|(?:^|[.:-])(?:issued|created|published)$"
 )
-_DATE_NAME = re.compile(r"(?:^|[.:_-])date$")
 _URL_DAY = re.compile(
     r"(?<![0-9a-zA-Z])(20[0-3]\d|199\d)(?:([/_-])(\d\d?)\2(\d\d?)|/?(\d\d)/?(\d\d))(?![0-9a-zA-Z])"
 )
@@ -37,10 +36,6 @@ _TIME = Scan(
 _DATE_CLASS = re.compile(
     rb"""class=["'](?>[^"'<>]{0,100}?(?:(?<![a-z])(?:date|datum|time|publi|posted|created|byline|meta)"""
     rb"|[a-z]Date|postdate|postmeta))[^<>]{0,300}+>"
-)
-_SCRIPT_DATE = Scan(
-    r"""ublish(?:ed)?_?(?:[dD]ate|[aA]t|[tT]ime)?\\?["']?\s?:\s?\\?["'](\d{4}-\d\d-\d\d[^"'\\]{0,30})""",
-    "ublish",
 )
 _PUBLISHED_WORDS = re.compile(
     r"publi|posted|written|veröffentlicht|erstellt|geschrieben|verfasst|gepostet|datum|date:"
@@ -128,14 +123,11 @@ class _Search:
             yield self._parse(value), "json-ld:datePublished"
         yield self._parse(standards.meta("article:published_time")), "article:published_time"
         yield self._parse(standards.meta("itemprop:datepublished")), "itemprop"
-        yield from self._metas(_PUBLISHED_NAME)
+        for name in standards.meta_names():
+            if len(name) < 60 and _PUBLISHED_NAME.search(name):
+                yield self._parse(standards.meta(name)), f"meta:{name}"
         for name in ("dateCreated", "uploadDate"):
             yield self._parse(next(standards.linked(name), None)), f"json-ld:{name}"
-
-    def _metas(self, names: re.Pattern[str]) -> Iterator[Dated]:
-        for name in self._standards.meta_names():
-            if len(name) < 60 and names.search(name):
-                yield self._parse(self._standards.meta(name)), f"meta:{name}"
 
     def _guessed(self) -> Iterator[Dated]:
         yield from self._itemprop()
@@ -146,8 +138,6 @@ class _Search:
             yield next((t for t in times if t and t.date() == in_url.date()), None), "time"
             yield in_url, "url"
         yield from self._near_headline()
-        yield from self._metas(_DATE_NAME)
-        yield from self._in_scripts()
         yield from self._marked()
 
     def _in_url(self) -> datetime | None:
@@ -216,12 +206,6 @@ class _Search:
                 )
         for _, _, moment, source in sorted(scored):
             yield moment, source
-
-    def _in_scripts(self) -> Iterator[Dated]:
-        """An app's data, if all its publication dates agree; if not, some belong to other stories."""
-        values = [decoded(found[1]) for found in islice(_SCRIPT_DATE.all(self._document.code), 20)]
-        if len({value[:10] for value in values}) == 1:
-            yield self._parse(values[0]), "script"
 
     def _marked(self) -> Iterator[Dated]:
         """The first thing after the headline that the markup calls a time or date."""

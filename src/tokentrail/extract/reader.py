@@ -1,12 +1,15 @@
 """Bytes in, a `Page` out."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 
-from tokentrail.extract import embeds
-from tokentrail.extract.claims import read_claim, read_mentions
+from msgspec import structs
+
+from tokentrail.extract import embeds, resources
+from tokentrail.extract.claims import SiteClaim, read_claim, read_mentions
 from tokentrail.extract.document import LONGEST_TITLE, Document, clean, strip_tags
 from tokentrail.extract.location import Location, locate, locate_page, may_stand_for
 from tokentrail.extract.patterns import Pattern, is_shell, judge_unusable, judge_values
@@ -51,7 +54,12 @@ class Page:
     _is_article: bool = field(repr=False)
     _is_story: bool = field(repr=False)
     _unusable: bool = field(repr=False)
-    _host: str = field(repr=False)
+    _url: str = field(repr=False)
+    _base: str = field(repr=False)
+    _location: Location = field(repr=False)
+    _scripts: Mapping[str, bytes] = field(repr=False)
+    _is_walled: bool = field(repr=False)
+    _is_unfilled: bool = field(repr=False)
     _document: Document = field(repr=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -82,14 +90,49 @@ class Page:
         return embeds.has_token_tool(self._document)
 
     @cached_property
+    def frame_url(self) -> str | None:
+        """The page that this one shows in a frame, if it shows nothing else."""
+        return None if self._is_story or self._is_walled else resources.only_frame(self._document, self._base)
+
+    @cached_property
+    def script_urls(self) -> list[str]:
+        """The site's own unread scripts and JSON files, likeliest first. Empty once ownership is settled."""
+        if self._is_story or self._is_walled or self._site_claim.is_settled:
+            return []
+        if not (self._location.is_home or self._is_blank or resources.speaks_of_tokens(self._document)):
+            return []
+        return resources.own_scripts(self._document, self._base, self._location, self._scripts)
+
+    def with_scripts(self, scripts: Mapping[str, bytes]) -> "Page":
+        """This page with more of its scripts or JSON files, by URL. They are read, and never run."""
+        return replace(self, _scripts={**self._scripts, **scripts})
+
+    @property
     def claim(self) -> Claim:
-        # A page with no title is P6, yet its body may be there to read. A shell with a summary is the reverse.
-        hidden = self.pattern is Pattern.GATED or is_shell(self._document)
-        empty = self.pattern is Pattern.UNSEEN and not self._document.text
-        readable = self.pattern is Pattern.UNFILLED or not (hidden or empty)
+        return self._site_claim.claim
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether it names its mint so plainly that no further script could change the verdict."""
+        return self._site_claim.is_settled
+
+    @cached_property
+    def _is_blank(self) -> bool:
+        """A page with no title is P6, yet its body may be there to read. A shell with a summary is the reverse."""
+        document = self._document
+        return is_shell(document) or (not document.title and document.short_text(0) is not None)
+
+    @cached_property
+    def _site_claim(self) -> SiteClaim:
+        readable = self._is_unfilled or not (self._is_walled or self._is_blank)
         if self._is_story:
-            return read_mentions(self._document, readable=readable)
-        return read_claim(self._document, self.summary, self._host, readable=readable)
+            return SiteClaim(read_mentions(self._document, self._url, readable=readable))
+        claim, is_settled = read_claim(self._document, self.summary, self._url, self._location, self._scripts)
+        # What a blank page's scripts do not say may still come from a server.
+        has_verdict = (claim.presented or claim.placeholder) and not self._is_walled
+        if not has_verdict and (not readable or self.frame_url):
+            claim = structs.replace(claim, readable=False, placeholder=False)
+        return SiteClaim(claim, is_settled)
 
     def ownership(self, mint: str) -> Ownership:
         """Whether the page shows this token's address, another's, a stand-in or none."""
@@ -113,7 +156,7 @@ class Page:
             title=bool(title), summary=bool(summary), article=bool(published_at) or self._is_article
         )
         sources = {name: source for name, source in self.filled_by.items() if kept.get(name, True)}
-        page = replace(
+        return replace(
             self,
             title=title,
             summary=summary,
@@ -123,12 +166,15 @@ class Page:
             filled_by=sources | dict.fromkeys(filled, "feed"),
             _unusable=False,
         )
-        vars(page)["claim"] = self.claim  # A feed does not show what a wall hides.
-        return page
 
 
-def read_page(body: bytes, url: str, content_type: str | None = None) -> Page:
-    """Read a page that came from `url` (the last one, after redirects). Nothing is requested."""
+def read_page(
+    body: bytes, url: str, content_type: str | None = None, *, scripts: Mapping[str, bytes] | None = None
+) -> Page:
+    """Read a page that came from `url` (the last one, after redirects). Nothing is requested.
+
+    `scripts` holds any of the site's scripts and JSON files by URL; `Page.script_urls` names those worth having.
+    """
     if isinstance(body, str):
         raise UsageError("read_page takes the page's bytes, such as a response's `content`, and not text")
     location = locate_page(url)
@@ -173,7 +219,12 @@ def read_page(body: bytes, url: str, content_type: str | None = None) -> Page:
         _is_article=standards.is_article,
         _is_story=standards.is_story and not location.is_home,
         _unusable=unusable is not None,
-        _host=location.host,
+        _url=url,
+        _base=standards.base,
+        _location=location,
+        _scripts=dict(scripts or {}),
+        _is_walled=judged.pattern is Pattern.GATED,
+        _is_unfilled=judged.pattern is Pattern.UNFILLED,
         _document=document,
     )
 

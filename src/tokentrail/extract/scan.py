@@ -16,10 +16,10 @@ def holds_any(source: bytes, literals: Iterable[bytes]) -> bool:
     return any(contains(source, literal) for literal in literals)
 
 
-def places(source: bytes, literal: bytes, start: int = 0) -> list[int]:
+def places(source: bytes, literal: bytes, start: int = 0, most: int = _MOST_PLACES) -> list[int]:
     """Where the literal stands, up to a number that only a hostile page reaches."""
     found: list[int] = []
-    while len(found) < _MOST_PLACES and (at := find(source, literal, start)) >= 0:
+    while len(found) < most and (at := find(source, literal, start)) >= 0:
         found.append(at)
         start = at + len(literal)
     return found

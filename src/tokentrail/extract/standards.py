@@ -29,7 +29,8 @@ Node = dict[str, Any]
 
 class Standards:
     def __init__(self, document: Document, url: str) -> None:
-        self._base = url
+        self.base = url
+        """What its relative URLs are resolved against."""
         self._metas: dict[str, list[str]] = {}
         self._links: dict[str, str] = {}
         self.refresh: str | None = None
@@ -38,7 +39,7 @@ class Standards:
                 self._add_meta(attributes)
             elif href := attributes.get("href"):
                 self._links.setdefault("base" if tag == "base" else _link_role(attributes, href), href)
-        self._base = self.link("base") or url
+        self.base = self.link("base") or url
 
         typed = [(_types(node), node) for node in _nodes(document)]
         articles = [(types, node) for types, node in typed if any(t.endswith(_ARTICLE_TYPES) for t in types)]
@@ -85,7 +86,7 @@ class Standards:
         if not href or not href.strip() or len(href) > _LONGEST_URL:
             return None
         try:
-            url = join_url(self._base, href)
+            url = join_url(self.base, href)
         except ValueError:
             return None
         return url if url.startswith(("http://", "https://")) else None

@@ -13,8 +13,6 @@ _MASTHEAD = re.compile(
     r"""href=["'](?:https?://[^/"']+)?/?(?<!["'])["']|rel=["']home|site[-_]?(?:title|name)|blog[-_]?name""",
     re.I,
 )
-_HEADLINE_MARK = re.compile(r"""itemprop=["']?headline|entry-title|\bp-name""")
-_DOMAIN_TAIL = re.compile(r" [|–—-] [\w-]+(?:\.[a-z]{2,})+$", re.IGNORECASE)
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -83,45 +81,18 @@ def find_title(document: Document, standards: Standards, location: Location, sit
     headings = [h for h in document.h1 if len(h.text) <= LONGEST_TITLE and not site.is_called(h.text)]
     own = [title for title in declared if not site.is_called(title.text)]
     if not own:
-        heading = _heading_like(headings, location.path) or _marked(headings)
-        if heading := heading or (
-            headings[0] if headings and (standards.is_article or not declared) else None
-        ):
+        first_heading = headings[0] if headings and (standards.is_article or not declared) else None
+        if heading := _heading_like(headings, location.path) or first_heading:
             return Title(heading.text, "h1", heading)
         return declared[0] if declared else None
 
-    first = next((title for title in own[1:] if _is_cut_from(own[0].text, title.text)), own[0])
+    first = own[0]
     bare = _without_site(first.text, site)
-    if heading := _heading_within(headings, own, site):
-        return _from_heading(first, heading, "h1")
-    if heading := _heading_like(headings, bare) or _marked(headings):
-        return _from_heading(first, heading, "h1")
-    for other in own[1:]:
-        if (
-            other.source == "json-ld:headline"
-            and other.text in bare
-            and len(bare) > len(other.text) > len(bare) / 3
-        ):
-            return Title(other.text, f"{first.source}+headline")
-    if len(own) == 1 or _SEPARATOR.search(bare):
-        for level in (2, 3):
-            if heading := _heading_within(document.headings(level), own, site):
-                return _from_heading(first, heading, f"h{level}")
+    if heading := _heading_within(headings, own, site) or _heading_like(headings, bare):
+        return Title(
+            heading.text, first.source if heading.text == first.text else f"{first.source}+h1", heading
+        )
     return first if bare == first.text else Title(bare, f"{first.source}-site")
-
-
-def _is_cut_from(short: str, long: str) -> bool:
-    """Whether a title was cut off, by a length limit or by a quotation mark that ended its attribute."""
-    stem = short.rstrip(".… ")
-    rest = long[len(stem) :].lstrip()
-    return long.startswith(stem) and (
-        rest[:1] == '"' or (len(rest) > 3 and short.endswith(("...", "…")) and rest[0] not in ".…")
-    )
-
-
-def _from_heading(declared: Title, heading: Heading, rule: str) -> Title:
-    text = _DOMAIN_TAIL.sub("", heading.text) or heading.text
-    return Title(text, declared.source if text == declared.text else f"{declared.source}+{rule}", heading)
 
 
 def _heading_within(headings: list[Heading], titles: list[Title], site: Site) -> Heading | None:
@@ -150,12 +121,6 @@ def _heading_like(headings: list[Heading], title: str) -> Heading | None:
     return None
 
 
-def _marked(headings: list[Heading]) -> Heading | None:
-    """The one heading that microdata or microformats call the headline. Several make a list of stories."""
-    marked = [heading for heading in headings if _HEADLINE_MARK.search(heading.markup)]
-    return marked[0] if len(marked) == 1 else None
-
-
 def _without_site(title: str, site: Site) -> str:
     parts = _SEPARATOR.split(title)  # Texts, with the separators between them.
     for index in range(2, len(parts), 2):
@@ -163,6 +128,5 @@ def _without_site(title: str, site: Site) -> str:
             return "".join(parts[: index - 1]).strip() or title
     if len(parts) > 1 and site.is_named_in(parts[0]):
         return "".join(parts[2:]).strip() or title
-    title = _DOMAIN_TAIL.sub("", title) or title
     lead, colon, rest = title.partition(": ")
     return rest if colon and site.is_called(lead) else title

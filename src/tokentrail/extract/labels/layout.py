@@ -1,6 +1,5 @@
 """What a page's headings, links and names in code say that an address is."""
 
-import re
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -8,7 +7,6 @@ from tokentrail.extract.labels.words import (
     ANOTHERS,
     CAMEL,
     DONE,
-    GAP,
     MOST_NAME_WORDS,
     NEGATION,
     NOT_A_MINT,
@@ -18,13 +16,11 @@ from tokentrail.extract.labels.words import (
     WALLETS_SECTION,
     Label,
     is_of_tokens,
-    names_a_wallet,
     offers_to_trade,
     phrases_of,
     unknown_words,
 )
 
-_ADDRESS_ROW = re.compile(r"\naddress:?\s*$", re.IGNORECASE)
 _PLAIN_IN_CODE = frozenset(
     {"default", "fallback", "full", "main", "my", "our", "str", "string", "text", "value"}
 )
@@ -68,19 +64,11 @@ class Section(NamedTuple):
         """What becomes of an address's own label here. None if the heading overrules it."""
         if self.label is Label.NONE:
             return label
-        if self.label is Label.LIKELY:
-            return Label.LIKELY if label is not Label.MINT and self._is_address_row() else label
-        if label not in (Label.MINT, Label.LIKELY):
+        if label is not Label.MINT:
             return None
         if self.label is Label.NOT_A_MINT:
             return Label.LIKELY if is_of_tokens(phrases_of(self.text().rstrip())[-1].lower()) else None
         return None if self._introduces_another(names) else Label.LIKELY
-
-    def _is_address_row(self) -> bool:
-        text = self.text()
-        found = _ADDRESS_ROW.search(text)
-        above = text[: found.start()].rpartition("\n")[2].lower() if found else ""
-        return GAP in above and (not names_a_wallet(above) or "burn" in above.partition(GAP)[2])
 
     def _introduces_another(self, names: frozenset[str]) -> bool:
         """Under a bare "Partners" any words may. Under a slogan such as "Hey frens" only a name does."""
@@ -104,4 +92,4 @@ def label_of_section(heading: str) -> Label:
     # "No presale" and "Pool burned" are boasts, and head no wallets.
     if WALLETS_SECTION.search(heading) and not NEGATION.search(heading) and not DONE.search(heading):
         return Label.NOT_A_MINT
-    return Label.LIKELY if "tokenomics" in heading else Label.NONE
+    return Label.NONE

@@ -3,34 +3,54 @@
 import re
 from itertools import islice
 
-from tokentrail.extract.labels.words import LABEL
+from tokentrail.extract.labels.words import DONE, LABEL, OWN, unknown_words
 
 _MOST_LABELS = 1000
+_REACH = 200
+_LONGEST_FILLER = 60
 _LABEL_HINT = re.compile(r"c\.?a(?![a-z])|contra|mint|token|kontra|vertrags|sözl|hợp|合|代|コン|컨|контр")
-_PLACEHOLDER = re.compile(
-    rf"(?:{LABEL})(?:\W{{1,3}}(?:add?ress?e?|\(\w+\))|地址|アドレス| ?주소)?[\W_]{{0,12}}"
+_LABELLED = rf"(?:{LABEL})(?:\W{{1,3}}(?:add?ress?e?|\(\w+\))|地址|アドレス| ?주소)?"
+_SLOT = re.compile(rf"(?<![a-z], )(?!mint\W*:){_LABELLED}[ \t]?[:：]\s*([^\n|]+)(?=(\s*\S*))")
+"""A place such as "Irvine, CA:" is no slot, and "Mint:" mostly heads the state of the mint authority."""
+_ANY_ADDRESS = re.compile(r"(?!(?:0x)?(\w)\1{5})(?:[a-z0-9]{32}|[a-z0-9]{3}(?:\.{2,}|…) ?[a-z0-9]{3})")
+"""Of any chain, whole or shortened."""
+_ELSEWHERE = re.compile(r"\b(?:bio|pinned|below|above|see|check|audit\w*)\b|https?:|👇|⬇")
+# Without a colon, nothing marks the next words as the slot's value, so they must say it themselves.
+_NOT_YET = re.compile(
+    rf"{_LABELLED}[\W_]{{0,12}}"
     r"(?:(?:is|will|be|to|drops?|dropping|revealed|announced|posted|available|live|launching|very"
     r"|here)\W{1,3}){0,5}"
-    r"(?:comm?ing|soo+n|tb[ad]\b|t\.b\.a|pending(?! audit)|loading|(?:at|on|after) launch"
-    r"|not (?:yet|live|launched)|n/a\b"
-    r"|(?:drop(?:s|ping)|launch(?:es|ing))\b(?!\W*(?:now\W*)?\w{32})"
-    r"|to be (?:announced|revealed)|placeholder|(?:0x)?x{5}|(?:0x)?0{8}|\?{3}|(?:your|paste|insert|replace)[_ ]"
-    r"(?:\w+[_ ]){0,3}(?:here|ca\b|address)|pr[oó]ximamente|em breve|bient[oô]t|即将|скоро"
-    r"|folgt|in kürze|demnächst|in arrivo|segera|yakında|sắp|곧|추후|近日|準備中|待公布|敬请期待)"
-    r"|(?:_(?:contract|mint|token|ca)|(?:contract|mint|token)_address|\bca)(?:_goes)?_here"
-    r"|(?:your|paste|insert) ?(?:token ?)?(?:contract|mint|ca) ?(?:address ?)?(?:goes ?)?here"
+    r"(?:comm?ing|soo+n|tb[ad]\b|(?:at|on|after) launch|not (?:yet|live|launched)"
+    r"|to be (?:announced|revealed)|(?:0x)?(?:x{5}|0{8}|comm?ing))"
+    r"|(?:contract|mint|\bca|_ca|token.?address)[_ ]?(?:address)?[_ ]?(?:goes[_ ]?)?here(?![a-z:])(?<!\bca here)"
 )
 
 
 def has_placeholder(text: str) -> bool:
-    """Whether the text has a slot for the address with a stand-in in it, such as "CA: coming soon"."""
+    """Whether the text has a slot for the address with a filler in it, such as "CA: coming soon"."""
     text = text.lower()
-    # Looking for the label first is many times faster than trying the whole pattern at each character.
+    # Looking for the label first is many times faster than trying the patterns at each character.
     start = end = 0
     for hint in islice(_LABEL_HINT.finditer(text), _MOST_LABELS):
         if hint.start() - 20 > end:
-            if _PLACEHOLDER.search(text, start, end):
+            if _has_placeholder(text, start, end):
                 return True
             start = hint.start() - 20
-        end = hint.end() + 100
-    return bool(_PLACEHOLDER.search(text, start, end))
+        end = hint.end() + _REACH
+    return _has_placeholder(text, start, end)
+
+
+def _has_placeholder(text: str, start: int, end: int) -> bool:
+    if _NOT_YET.search(text, start, end):
+        return True
+    return any(
+        _is_filler(slot[1]) and not _ANY_ADDRESS.search(slot[1]) and not _ANY_ADDRESS.match(slot[2].lstrip())
+        for slot in islice(_SLOT.finditer(text, start, end), _MOST_LABELS)
+    )
+
+
+def _is_filler(value: str) -> bool:
+    """Anything short, apart from a button's words, the contract's state and a pointer to another place."""
+    if len(value) > _LONGEST_FILLER or DONE.search(value) or _ELSEWHERE.search(value):
+        return False
+    return bool(unknown_words(OWN.sub(" ", value), frozenset())) or any(c * 3 in value for c in "?.-_*")

@@ -1,8 +1,10 @@
-"""What the words around an address say that it is."""
+"""What the words around an address say that it is.
+
+Only a plain label makes an address the mint. The other rules here can only speak against an address.
+"""
 
 import re
 
-from tokentrail.extract.labels.placeholders import has_placeholder
 from tokentrail.extract.labels.words import (
     ANOTHERS,
     CAMEL,
@@ -11,7 +13,6 @@ from tokentrail.extract.labels.words import (
     GAP,
     INSTRUCTION,
     MOST_NAME_WORDS,
-    NEGATION,
     NOT_A_MINT,
     OWN,
     PAYMENT,
@@ -24,10 +25,8 @@ from tokentrail.extract.labels.words import (
     is_foreign,
     is_of_tokens,
     names_a_wallet,
-    offers_to_trade,
     phrases_of,
     unknown_words,
-    unstyled,
 )
 
 _MOST_PHRASES = 4
@@ -37,17 +36,11 @@ _DENIAL = re.compile(
     rf"(?:{WARNING.pattern})(?! (?!(?:token|coin|ca|contract|one|it|this|and|so|do|don|(?:with )?us)\b)\w)"
 )
 _STATE = re.compile(r"[a-z], ca$")
-_CLAUSE_END = re.compile(r"[:：,;\t–—-]\W*\w")
 _ASIDE = re.compile(r"[(（][^()（）]{0,30}[)）]")
 _POINTS_ON = re.compile(r"[:：👇⬇↓]\W*$")
 _GOES_ON = re.compile(r"(?: ?,|(?= \S+ \w)) ([a-z][^.!?\n\t|]*)")
 _NAME = re.compile(r"(?<![\w$])(?:\$[^\W\d]|[A-Z])\w+")
 _NAME_AND_BRACKET = re.compile(r"(?:(?=\$)|\b[a-z]+ )(\$\w+|[A-Z]\w+)\s?\([^()]*$")
-_NAMED_CONTRACT = re.compile(
-    r"\W*(?i:the |our |official ){0,2}"
-    r"(?:([A-Z]{3,10}) (?i:token |coin )?(?:[Cc]ontract|[Mm]int)|((?:[A-Z]\w+ ){1,3})(?i:contract address))\W*"
-)
-_TOKEN_LABEL = re.compile(r"^\W*(?:token|coin)\s?[:：]\W*$|\$(?!sol\b|usd)[^\W\d]\w* address\W*$")
 _LAST_WORD = re.compile(r"(?<![^\W_])([^\W_]+)[ \t(\[/'’-]{0,3}$")
 _CAPTION = re.compile(r"[ \t–—-]*((?:[^\W\d]{1,15}[ \t]?){1,3}+)(?:\n|$)")
 
@@ -59,12 +52,10 @@ def label_of(before: str, names: frozenset[str]) -> Label:
     for back, written in enumerate([each for each in reversed(phrases) if WORD.search(each)][:_MOST_PHRASES]):
         phrase = written.lower()
         adjoins = not back and bool(written == phrases[-1] or _POINTS_ON.search(written))
-        if not _STATE.search(phrase) and (label := _contract_label(written, names, adjoins=adjoins)):
+        if not _STATE.search(phrase) and (label := _contract_label(written, names)):
             return label
         if _is_about_another(written, names, adjoins=adjoins):
             return Label.ANOTHERS
-        if not back and _TOKEN_LABEL.search(phrase) and not names_a_wallet(phrase):
-            return Label.LIKELY
         # A heading reaches past "Copy" and "Paste it into your wallet", and past nothing else.
         if not unknown_words(phrase, names):
             continue
@@ -112,14 +103,6 @@ def is_denied(after: str) -> bool:
     return bool(found and not REASSURANCE.search(found[0]))
 
 
-def is_captioned(before: str, after: str, names: frozenset[str]) -> bool:
-    """Whether a label follows an address that opens its line, as in "ADDRESS <- CA"."""
-    caption = unstyled(after).lower().lstrip().partition("\n")[0]
-    if not _opens_line(before) or not OWN.search(caption) or _POINTS_ON.search(caption):
-        return False
-    return not unknown_words(OWN.sub(" ", caption), names)
-
-
 def _opens_line(before: str) -> bool:
     return not WORD.search(before.rpartition("\n")[2]) and not before.rstrip().endswith(":")
 
@@ -139,7 +122,7 @@ def is_spoken_of(before: str, after: str, names: frozenset[str]) -> bool:
     return 0 < len(words) <= MOST_NAME_WORDS and words == unknown_words(lead, names)
 
 
-def _contract_label(written: str, names: frozenset[str], *, adjoins: bool) -> Label | None:
+def _contract_label(written: str, names: frozenset[str]) -> Label | None:
     """None unless the phrase ends in a word for a contract. "CA: TBA" and "Mint revoked" say all that they have to."""
     phrase = written.lower()
     found = [*OWN.finditer(phrase)]
@@ -149,28 +132,14 @@ def _contract_label(written: str, names: frozenset[str], *, adjoins: bool) -> La
     of_tokens = is_of_tokens(phrase)
     if NOT_A_MINT.search(tail) or ANOTHERS.search(tail):
         return None
-    is_wordy = bool(unknown_words(_ASIDE.sub(" ", tail) if of_tokens else tail, names))
-    if is_wordy and not (of_tokens and adjoins and _leads_on(lead, tail, names)):
+    if unknown_words(_ASIDE.sub(" ", tail) if of_tokens else tail, names):
         return None
     if _is_anothers_label(written[: found[-1].start()], names):
         return Label.ANOTHERS
     _, to, payee = lead.rpartition(" to ")
     if to and PAYMENT.search(" ".join(lead.split()[-8:])) and not unknown_words(payee, names):
         return Label.NOT_A_MINT
-    label = _qualified(lead, names, of_tokens=of_tokens)
-    if label is Label.SOMETHING_ELSE and (named := _NAMED_CONTRACT.fullmatch(written)):
-        name = named[1] or named[2]
-        return label if offers_to_trade(name) or names_a_wallet(name.lower()) else Label.LIKELY
-    return Label.LIKELY if is_wordy and label is Label.MINT else label
-
-
-def _leads_on(lead: str, tail: str, names: frozenset[str]) -> bool:
-    """Whether "CA" heads one clause that runs up to the address, and so has no other value: "CA just dropped:"."""
-    if PAYMENT.search(tail) or NEGATION.search(tail) or _CLAUSE_END.search(tail) or lead.endswith("."):
-        return False
-    if has_placeholder(f"ca{tail} {'1' * 32}"):
-        return False
-    return not unknown_words(" ".join(lead.split()[-1:]), names)
+    return _qualified(lead, names, of_tokens=of_tokens)
 
 
 def _is_anothers_label(lead: str, names: frozenset[str]) -> bool:

@@ -16,7 +16,7 @@ MOST_NAME_WORDS = 3
 class Label(Enum):
     MINT = auto()
     LIKELY = auto()
-    """Worded as a mint's label, with room for doubt: "WOOF contract", "Token"."""
+    """A mint's label under a heading that leaves doubt, such as "Partners"."""
     ANOTHERS = auto()
     """Another token's, or an old or false one."""
     NOT_A_MINT = auto()

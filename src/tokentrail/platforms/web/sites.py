@@ -19,6 +19,7 @@ from tokentrail.platforms.replies import moment, one_group, present
 from tokentrail.platforms.web.feeds import fill_from_feed
 from tokentrail.platforms.web.fingerprint import Lookups, fingerprint
 from tokentrail.platforms.web.rdap import Rdap
+from tokentrail.platforms.web.scripts import whole_claim
 from tokentrail.platforms.web.visit import Visit, site_host, visit
 
 if TYPE_CHECKING:
@@ -69,11 +70,12 @@ class Sites:
         at = (failure and failure.observed_at) or (
             seen.replies[-1].at if seen.replies else self._http.clock()
         )
+        claim = await whole_claim(self._http, page) if page else Claim(readable=False)
         await lookups.finish()
         # A wall's tags, and those of a parking service, are not the site's.
         own_page = page if page and not _is_stand_in(page, seen, lookups.domain) else None
         content.data |= fingerprint(lookups, connection, own_page)
-        reading = replace(one_group(at, content=content), claim=page.claim if page else Claim(readable=False))
+        reading = replace(one_group(at, content=content), claim=claim)
         if failure:
             content.status = failure.status
             return replace(reading, status=failure.status, reason=str(failure))

@@ -1,0 +1,192 @@
+"""What a script or JSON file says of the addresses in it. Nothing is run: only names and strings are read.
+
+Bundles hold program ids, pools, token lists and examples too, so an address needs the same evidence as on a page.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice, takewhile
+from urllib.parse import unquote
+
+from tokentrail.extract.candidates import candidates
+from tokentrail.extract.document import visible_text
+from tokentrail.extract.evidence import Evidence
+from tokentrail.extract.labels.layout import is_own_constant, label_of_markup
+from tokentrail.extract.labels.placeholders import has_placeholder
+from tokentrail.extract.labels.prose import is_denied
+from tokentrail.extract.labels.words import ANOTHERS, CAMEL, OTHERS_SECTION, Label
+from tokentrail.extract.scan import Scan, decoded, places
+from tokentrail.extract.spellings import is_launched
+
+_MOST_WEIGHED = 30
+_MOST_PLACES = 4
+_MOST_USES = 6
+_MOST_NAMESAKES = 500
+_MOST_LABELS = 50
+_MOST_LAUNCHED = 3
+"""More launchpad mints than this in one file make a list, of which no link or ending singles one out."""
+_REACH = 600
+_INDENTED_REACH = 2000
+_LOCAL_REACH = 8000
+"""How far a minified name, which the next function uses for something else, is taken to mean the same."""
+
+_ESCAPE = re.compile(r"\\(?<!\\\\)\\*+(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|([nrt\"'/]))")
+_LINE_COMMENT = re.compile(rb"(?:^|[\s;{}>])//[^\n]{0,200}\Z")
+_KEY = re.compile(
+    r"""([\w$]{1,60})["']? ?([:=]) ?(?:(?:new )?[\w.]{0,30}(?:PublicKey|useState)\)?\()?["'`]$"""
+)
+_OPEN_STRING = re.compile(r"""["'`]((?:<\w[^<>]*+>|[^"'`]|(?<=\w)'(?=\w))*+)$""")
+# The strings that a framework renders, as against class names, styles and tag names.
+_TEXT = re.compile(
+    r"""(?:\b(?:children|label|title|text|description|placeholder|value)"?: ?\[? ?|(?:null|\}), ?)"""
+    r"""(?:"([^"]{1,200})"|'([^']{1,200})'|`([^`]{1,200})`)"""
+)
+_LABEL = Scan(
+    r"""(?<=["'`>])(?:CA|C[oO][nN][tT][rR][aA][cC][tT](?: (?i:address))?)\b(?=:|\\*["'`<n]| [(:])""",
+    *("CA", "Contract", "CONTRACT"),
+)
+_TEMPLATE_CONSTANT = Scan(
+    r"(?:(?<=ADDRESS|ONTRACT)|(?<=MINT|GOES)|(?<=_CA))_HERE[\"'`]|(?<=ontract)AddressHere",
+    "_HERE",
+    "AddressHere",
+)
+_SHOWN = re.compile(rb"""(?:\$\{|(?:children|value): ?|(["'`]) ?(?:[,+]|\.concat\() ?)\Z""")
+_NAME_END = re.compile(rb"(?![\w$.(\[:=])")
+_VALUE = re.compile(rb"""\\*+["']?\s?:\s?\\*+["'](\w{32,44})""")
+_IMAGE = re.compile(r"""[^\s"'`]*\.(?:png|jpe?g|webp|svg|gif)""")
+_SAMPLE = re.compile(r"example|sample|placeholder|demo|mock|e\.g\.")
+
+
+class Script:
+    def __init__(self, code: bytes, url: str | None = None) -> None:
+        self.code = code
+        self.url = url
+        """None for the document's inline scripts."""
+        # Program ids are padded with ones. A site's own code follows its libraries, so the last come first.
+        found = [each for each in reversed(candidates(code)) if "111111" not in each]
+        self.addresses = sorted(found, key=lambda each: not is_launched(each))
+
+    @cached_property
+    def _labels(self) -> list[int]:
+        return [found.start() for found in islice(_LABEL.all(self.code), _MOST_LABELS)]
+
+    @property
+    def has_label(self) -> bool:
+        """Whether one of its strings is a label for a contract."""
+        return bool(self._labels)
+
+    def has_empty_slot(self) -> bool:
+        return bool(_TEMPLATE_CONSTANT.first(self.code)) or any(
+            has_placeholder(self._text_from(at)) for at in self._labels if not self._is_comment(at)
+        )
+
+    def weigh(self, evidence: Evidence, addresses: list[str], *, site_has_label: bool) -> None:
+        launched = sum(map(is_launched, self.addresses))
+        for address in addresses[:_MOST_WEIGHED]:
+            for at in places(self.code, address.encode())[:_MOST_PLACES]:
+                if self._is_comment(at):
+                    continue
+                before, after = self._before(at), self._after(at + len(address))
+                key = _KEY.search(before[-120:])
+                if _is_anothers(before, after) or (key and key[2] == ":" and self._is_list(key[1], address)):
+                    evidence.add_reference(address)
+                    continue
+                self._weigh_text(evidence, address, before, after, links=launched <= _MOST_LAUNCHED)
+                name = key[1] if key else ""
+                is_own = is_own_constant(name, evidence.names)
+                # Records of any token have a `mint` or `tokenAddress`.
+                if key and is_own and (key[2] == "=" or not name.lower().startswith(("mint", "token"))):
+                    evidence.add_named(address, Label.MINT)
+                    continue
+                if key and key[2] == "=":
+                    for use in islice(self._uses(name, at), _MOST_USES):
+                        lead = self._before(use).rstrip("\"'`")
+                        self._weigh_text(evidence, address, lead, "", links=launched <= _MOST_LAUNCHED)
+                is_nameless = is_own or len(name) <= 3 or name in ("children", "value", "address", "text")
+                if launched == 1 and site_has_label and is_nameless and before.endswith(tuple("\"'`\n")):
+                    evidence.add_named(address, Label.NONE)
+
+    def _weigh_text(self, evidence: Evidence, address: str, before: str, after: str, *, links: bool) -> None:
+        string = found[1] if (found := _OPEN_STRING.search(before)) else ""
+        if "://" in (url := string.rpartition(" ")[2].rpartition('"')[2]):
+            if links and not _IMAGE.match(after):
+                evidence.add_link(address, unquote(url), refers=False)
+        elif evidence.label(_rendered(before, string)) is Label.MINT:
+            evidence.add_named(address, Label.MINT)
+
+    def _uses(self, name: str, at: int) -> Iterator[int]:
+        """Where a variable's value goes into a text or a link."""
+        end = at + _LOCAL_REACH if len(name) == 1 else len(self.code)
+        for place in takewhile(end.__ge__, places(self.code, name.encode(), at, most=_MOST_NAMESAKES)):
+            found = _SHOWN.search(self.code, max(0, place - 12), place)
+            if found and _NAME_END.match(self.code, place + len(name)):
+                yield found.end(1) if found[1] else found.start()
+
+    def _is_list(self, key: str, address: str) -> bool:
+        """Whether the same key has another address as well, SOL's included."""
+        starts = places(self.code, key.encode(), most=_MOST_NAMESAKES)
+        values = (_VALUE.match(self.code, start + len(key)) for start in starts)
+        return any(found and found[1].decode() != address for found in values)
+
+    def _is_comment(self, at: int) -> bool:
+        before = self.code[max(0, at - _INDENTED_REACH) : at]
+        opened = before.rfind(b"/*")
+        # `"image/*"` opens nothing.
+        is_open = opened > before.rfind(b"*/") and not before[max(0, opened - 1) : opened].strip(
+            b" \t\r\n;{},"
+        )
+        return is_open or bool(_LINE_COMMENT.search(before[-210:]))
+
+    def _before(self, at: int) -> str:
+        return _plain(self.code[max(0, at - _INDENTED_REACH) : at])[-_REACH:]
+
+    def _after(self, at: int) -> str:
+        return _plain(self.code[at : at + _INDENTED_REACH])[:_REACH]
+
+    def _text_from(self, at: int) -> str:
+        """The string that begins here, and the rendered strings after it."""
+        after = self._after(at)
+        string = re.split(
+            r"""["'`](?![^<>]*>)|\$\{""" if self.code[at - 1] == ord(">") else "[\"'`]|\\$\\{", after
+        )[0]
+        rest = after[len(string) :]
+        # A variable that follows may hold the address.
+        if re.match(r"""\$\{|["'`] ?[,+] ?[\w$]+ ?[\]),;+]|["'`]\.concat""", rest):
+            return ""
+        rest = re.split(r"""children"?: ?[A-Za-z_$]""", rest, maxsplit=1)[0]
+        return "\n".join([visible_text(f"<b>{string}"), *map("".join, _TEXT.findall(rest))])
+
+
+def _plain(code: bytes) -> str:
+    """On one line, and with the escapes of strings undone, however deeply the strings are nested."""
+    return _ESCAPE.sub(_unescaped, re.sub(r"\s+", " ", decoded(code)))
+
+
+def _unescaped(found: re.Match[str]) -> str:
+    if found[3]:
+        return "\n" if found[3] in "nrt" else found[3]
+    return chr(int(found[1] or found[2], 16))
+
+
+def _rendered(before: str, string: str) -> str:
+    """The text that a reader would see before the address, whose own string begins with `string`."""
+    earlier = map("".join, _TEXT.findall(before[: len(before) - len(string)]))
+    # What lies between a closing quote and the address is code, and not the start of a string.
+    own = "" if re.search(r"[{}\[\]=]", re.sub(r"<[^<>]*>", "", string)) else string
+    return "\n".join([*earlier, "\n".join(visible_text(f"<b>{line}") for line in own.split("\n"))])
+
+
+def _is_anothers(before: str, after: str) -> bool:
+    """By the name of its key or object, as in `rewardToken = {ca: ...}`, or by the words around it."""
+    statement = before.rpartition(";")[2].rpartition("}")[2][-160:]
+    words = CAMEL.sub(" ", re.sub(r"""class(?:Name)?"?[:=] ?"[^"]*"|https?:\S*""", " ", statement))
+    words = words.lower().replace("_", " ")
+    texts = " ".join(map("".join, _TEXT.findall(before))).lower()
+    return bool(
+        label_of_markup(words) is Label.ANOTHERS
+        or _SAMPLE.search(words)
+        or OTHERS_SECTION.search(f"{words} {texts}")
+        or ANOTHERS.search(texts[-40:])
+        or is_denied(after.partition('"')[0])
+    )

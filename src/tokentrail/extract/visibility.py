@@ -1,0 +1,79 @@
+"""Whether a reader sees what stands at a place in the markup. Linked style sheets are not read."""
+
+import re
+from functools import cached_property
+from itertools import islice
+
+from tokentrail.extract.document import Document
+from tokentrail.extract.scan import Scan, decoded
+
+_REACH = 3000
+_MOST_RULES = 2000
+_TAG = re.compile(r"<(/?)([a-zA-Z][\w-]*+)([^<>]*+)>")
+_VOID = frozenset({"br", "hr", "img", "input", "meta", "link", "source", "wbr"})
+_NOT_SHOWN = frozenset({"template", "noscript", "title"})
+# Animations start from `opacity: 0`, and then an element has a transform too.
+_HIDING = (
+    r"display\s*:\s*none|visibility\s*:\s*hidden|font-size\s*:\s*0(?![.\d])|(?:left|top|indent)\s*:\s*-\d{4}"
+    r"|(?<![\w-])color\s*:\s*transparent(?![^\"}]*clip)|[\"'{]\s*opacity\s*:\s*0\s*;?\s*[\"'}]"
+)
+_HIDING_STYLE = re.compile(_HIDING, re.IGNORECASE)
+_HIDING_ATTRIBUTE = re.compile(r"""(?:^|\s)(?:hidden(?![\w-])|type=["']?hidden)""", re.IGNORECASE)
+_VALUE = re.compile(r"""(?<!type)=\s*(?:"[^"]*+"|'[^']*+')""")
+_NAMES = re.compile(r"""\s(class|id)=(?:["']([^"']*+)|([\w-]++))""")
+_HIDING_CLASSES = frozenset({".hidden", ".d-none", ".sr-only", ".invisible", ".visually-hidden"})
+_ON_WIDE_SCREENS = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|inline|grid|table)")
+_STYLE_SHEET = Scan(r"<style[^<>]{0,500}+>([^<]{0,200000}+)", "<style")
+_MEDIA_RULE = re.compile(r"@media[^{}]{0,300}+\{(?:[^{}]*+\{[^{}]*+\})*+")
+_RULE = re.compile(r"(?:^|\})\s*+([.#][\w-]{1,80}+)\s*+(?=(\{[^{}]*+\}))")
+
+
+class Visibility:
+    def __init__(self, document: Document, markup: bytes) -> None:
+        self._document = document
+        self._markup = markup
+
+    def hides(self, at: int) -> bool:
+        return any(self._is_hidden(name, attributes) for name, attributes in self._ancestors(at))
+
+    def is_preformatted(self, at: int) -> bool:
+        return any(name == "pre" for name, _ in self._ancestors(at))
+
+    def _ancestors(self, at: int) -> list[tuple[str, str]]:
+        """The nearby elements that are open at this place. Inside a tag, that tag's element is the first."""
+        markup = self._markup
+        inside = markup.rfind(b"<", max(0, at - _REACH), at) > markup.rfind(b">", max(0, at - _REACH), at)
+        end = markup.find(b">", at, at + _REACH) + 1 if inside else at
+        ancestors: list[tuple[str, str]] = []
+        closed: list[str] = []
+        for slash, name, attributes in reversed(_TAG.findall(decoded(markup[max(0, at - _REACH) : end]))):
+            name = name.lower()
+            if slash:
+                closed.append(name)
+            elif name in closed:
+                closed.remove(name)
+            elif not closed and (name not in _VOID or (inside and not ancestors)):
+                ancestors.append((name, attributes))
+        return ancestors
+
+    def _is_hidden(self, name: str, attributes: str) -> bool:
+        if name in _NOT_SHOWN or _HIDING_STYLE.search(attributes):
+            return True
+        if _HIDING_ATTRIBUTE.search(_VALUE.sub("", attributes)):
+            return True
+        selectors = {
+            ("#" if kind == "id" else ".") + each
+            for kind, quoted, bare in _NAMES.findall(attributes)
+            for each in (quoted or bare).split()
+        }
+        return bool(selectors and selectors & self._hiding) and not _ON_WIDE_SCREENS.search(attributes)
+
+    @cached_property
+    def _hiding(self) -> frozenset[str]:
+        """The classes and ids that the page's own styles hide on every screen."""
+        sheets = "".join(decoded(found[1]) for found in islice(_STYLE_SHEET.all(self._document.source), 20))
+        rules = islice(_RULE.finditer(_MEDIA_RULE.sub("", sheets)), _MOST_RULES)
+        # A style sheet's `opacity: 0` is mostly the start of a fade.
+        return _HIDING_CLASSES | {
+            rule[1] for rule in rules if _HIDING_STYLE.search(rule[2].replace("opacity", ""))
+        }

@@ -1,0 +1,99 @@
+"""Fetches what a site's document leaves to other files: the page in its frame, and its own scripts and JSON."""
+
+from __future__ import annotations
+
+import asyncio
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from tokentrail.extract.reader import Page
+from tokentrail.model.claim import SLOT, Claim
+from tokentrail.model.domains import owner_domain
+from tokentrail.model.errors import ReadError
+from tokentrail.model.route import Route
+from tokentrail.net.guard import web_url
+from tokentrail.net.messages import Reply, Request
+from tokentrail.platforms import routing
+from tokentrail.platforms.hops import location_of
+from tokentrail.platforms.web.visit import Visit, site_host, visit
+
+if TYPE_CHECKING:
+    from tokentrail.net.client import Http
+
+MOST_FILES = 16
+MOST_BYTES = 8_000_000
+"""Of all files together. No further file is requested once it is reached."""
+MOST_SECONDS = 10
+_LONGEST_FILE = 4_000_000
+_AT_ONCE = 4
+_MOST_HOPS = 3
+
+
+async def whole_claim(http: Http, page: Page) -> Claim:
+    """The claim of the page with its frame and scripts. It is `unseen` if a file that might matter is missing."""
+    if not page.frame_url or page.is_settled:
+        return await _with_scripts(http, page)
+    inner = routing.route(page.frame_url)
+    # A platform's or a tool's page is not requested, and is no part of this site.
+    if isinstance(inner, Route) and inner.source_type == "web_site":
+        with suppress(ReadError, TimeoutError):
+            async with asyncio.timeout(MOST_SECONDS):
+                seen = await visit(http, inner, MOST_SECONDS)
+            if isinstance(seen, Visit) and seen.page and not seen.failure:
+                return _framed(page.claim, await _with_scripts(http, seen.page), seen.replies[-1].url)
+    return page.claim
+
+
+def _framed(outer: Claim, inner: Claim, url: str) -> Claim:
+    """The frame is what a visitor sees, so a mint that only the page around it holds is a hidden one."""
+    found_in = dict.fromkeys([*inner.addresses, *[SLOT] * inner.placeholder], url) | inner.found_in
+    if inner.presented:
+        return replace(inner, found_in=found_in)
+    return replace(
+        inner, addresses=tuple(dict.fromkeys(inner.addresses + outer.addresses)), found_in=found_in
+    )
+
+
+async def _with_scripts(http: Http, page: Page) -> Claim:
+    if not page.script_urls:
+        return page.claim
+    replies: dict[str, Reply | None] = {}
+    ends_at = asyncio.get_running_loop().time() + MOST_SECONDS
+    size = 0
+    while (urls := page.script_urls[: min(_AT_ONCE, MOST_FILES - len(replies))]) and size < MOST_BYTES:
+        got = dict(
+            zip(urls, await asyncio.gather(*(_fetch(http, url, ends_at) for url in urls)), strict=True)
+        )
+        replies |= got
+        size += sum(len(reply.body) for reply in got.values() if reply)
+        page = page.with_scripts({url: _code(reply) for url, reply in got.items()})
+    claim = page.claim
+    for url in set(claim.found_in.values()):
+        if reply := replies[url]:
+            await http.keep_evidence(reply)
+    is_whole = not page.script_urls and all(reply and not reply.cut for reply in replies.values())
+    return claim if is_whole or page.is_settled else replace(claim, readable=False, placeholder=False)
+
+
+async def _fetch(http: Http, url: str, ends_at: float) -> Reply | None:
+    """None if it could not be had. A 404 is an answer: a browser gets no script either."""
+    owner = owner_domain(site_host(url))
+    with suppress(ReadError, TimeoutError):
+        for _ in range(_MOST_HOPS):
+            if owner_domain(site_host(url)) != owner or asyncio.get_running_loop().time() >= ends_at:
+                break
+            async with asyncio.timeout_at(ends_at):
+                reply = await http.fetch(Request(url=url, follow=False, max_bytes=_LONGEST_FILE))
+            if not (onward := location_of(reply)):
+                return reply if reply.status in (200, 404, 410) else None
+            url = web_url(onward, reply.url)
+    return None
+
+
+def _code(reply: Reply | None) -> bytes:
+    """An app's server answers with its home page for any file that it lacks."""
+    if reply is None or reply.status != 200 or reply.body[:200].lstrip().startswith(b"<"):
+        return b""
+    return reply.body
