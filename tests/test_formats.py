@@ -7,24 +7,45 @@ from contextlib import closing
 import pytest
 
 import tokentrail
-from tests.fixtures.stores import kept, restore, rows_of
+from tests.fixtures.stores import FOLDER, kept, restore, rows_of
 from tests.support.command import write_lines
-from tokentrail.store.base import FORMAT_VERSION
 
-FORMATS = range(1, FORMAT_VERSION + 1)
+FORMATS = sorted(int(each.name.split(".")[0].removeprefix("format-")) for each in FOLDER.glob("*.sqlite.gz"))
+_COPIES = ("launched_at", "launch_learned_at")
+DROPPED = {"token_entries": _COPIES, "token_links": _COPIES}
+"""Fields of format 1 that only repeated the token's."""
 NEW_MINT = "So11111111111111111111111111111111111111112"
+
+
+def assert_whole(version, found):
+    for name, rows in json.loads(kept(version, "rows.json")).items():
+        assert rows or version > 1, f"the fixture has no {name}"
+        dropped = DROPPED.get(name, ()) if version == 1 else ()
+        expected = [_without(dropped, row) for row in rows]
+        assert len(found[name]) == len(rows)
+        assert [_part(now, row) for row, now in zip(expected, found[name], strict=True)] == expected
+
+
+def _without(fields, row):
+    row = {name: value for name, value in row.items() if name not in fields}
+    if "revisions" in row:
+        row["revisions"] = [each | {"was": _without(fields, each["was"])} for each in row["revisions"]]
+    return row
+
+
+def _part(value, like):
+    """Without the fields that were added since, at any depth."""
+    if isinstance(value, dict) and isinstance(like, dict):
+        return {name: _part(value[name], each) for name, each in like.items()}
+    if isinstance(value, list) and isinstance(like, list):
+        return [_part(*pair) for pair in zip(value, like, strict=True)]
+    return value
 
 
 @pytest.mark.parametrize("version", FORMATS)
 async def test_every_stored_value_is_still_there(version, db_url):
     restore(version, db_url)
-    found = await rows_of(db_url)
-    for name, rows in json.loads(kept(version, "rows.json")).items():
-        assert rows, f"the fixture has no {name}"
-        assert len(found[name]) == len(rows)
-        assert [
-            {field: now[field] for field in row} for row, now in zip(rows, found[name], strict=True)
-        ] == rows
+    assert_whole(version, await rows_of(db_url))
 
 
 @pytest.mark.parametrize("version", FORMATS)
@@ -44,9 +65,12 @@ def test_it_answers_and_takes_new_tokens(version, db_url, tmp_path):
         assert [token.mint for token in trail.who(post["url"]).tokens] == [*before, NEW_MINT]
 
 
-def test_the_schema_changes_only_with_the_format(tmp_path):
-    restore(FORMAT_VERSION, str(tmp_path / "kept.db"))
-    tokentrail.open(tmp_path / "new.db", create=True).close()
+@pytest.mark.parametrize("version", FORMATS)
+def test_once_opened_it_has_the_schema_of_a_new_store(version, tmp_path):
+    """So a change to a row or an index needs a new format."""
+    restore(version, str(tmp_path / "kept.db"))
+    for name in ("kept.db", "new.db"):
+        tokentrail.open(tmp_path / name, create=True).close()
     assert _schema(tmp_path / "new.db") == _schema(tmp_path / "kept.db")
 
 

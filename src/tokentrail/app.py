@@ -73,7 +73,7 @@ async def open_store(settings: Settings, *, create: bool = False) -> AsyncIterat
     else:
         from tokentrail.store.sqlite.store import SqliteStore
 
-        store = SqliteStore(settings.db, create=create)
+        store = await SqliteStore.open(settings.db, create=create)
     try:
         yield store
     finally:

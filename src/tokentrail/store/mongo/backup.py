@@ -17,7 +17,7 @@ _BATCH = 5000
 
 async def backup(store: Store, path: Path) -> None:
     with written_whole(path) as partial:
-        copy = SqliteStore(partial)
+        copy = await SqliteStore.open(partial)
         try:
             for table in reversed(TABLES):
                 async for rows in store.scan(table, {}, batch=_BATCH):

@@ -1,6 +1,5 @@
 """Connects to MongoDB, and makes or checks the schema."""
 
-import asyncio
 import re
 from urllib.parse import parse_qs
 
@@ -13,11 +12,11 @@ from pymongo.uri_parser import split_options
 
 from tokentrail.model.errors import StoreError, UsageError
 from tokentrail.store.base import FORMAT_VERSION
-from tokentrail.store.mongo.documents import CODEC, Document, shape_of
+from tokentrail.store.mongo.documents import CODEC, Document
+from tokentrail.store.mongo.migration import migrate
+from tokentrail.store.mongo.schema import ABOUT, FORMAT, create_collections
 from tokentrail.store.tables import TABLES
 
-_ABOUT = "tokentrail"
-_FORMAT = {"_id": "format"}
 _FIRST_CONTACT_SECONDS = 5
 # The first outlasts an election. The second brings a worker back soon after one.
 _DEFAULTS = {"serverSelectionTimeoutMS": 20_000, "heartbeatFrequencyMS": 5000, "appName": "tokentrail"}
@@ -57,16 +56,16 @@ async def prepare(database: AsyncDatabase[Document], name: str, *, create: bool)
         await database.command("ping")
     # In this order: a worker that is making the store writes its format before any table.
     taken = set(await database.list_collection_names()) & {table.name for table in TABLES}
-    about = await database[_ABOUT].find_one(_FORMAT)
+    about = await database[ABOUT].find_one(FORMAT)
     if about is None and taken:
         raise StoreError(f"{name} holds another program's `{min(taken)}` collection, and was left as it is")
     if about is None and not create:
         raise StoreError(f"there is no store at {name}: record something first, or name one with --db")
     if about is None:
-        await database[_ABOUT].update_one(_FORMAT, {"$setOnInsert": {"version": FORMAT_VERSION}}, upsert=True)
+        await database[ABOUT].update_one(FORMAT, {"$setOnInsert": {"version": FORMAT_VERSION}}, upsert=True)
     elif about["version"] > FORMAT_VERSION:
         raise StoreError(f"{name} has format {about['version']}, from a later tokentrail: upgrade to open it")
+    elif about["version"] < FORMAT_VERSION or about.get("migrating"):
+        await migrate(database, name)
     if create:
-        await asyncio.gather(
-            *(database[table.name].create_indexes(shape_of(table).indexes()) for table in TABLES)
-        )
+        await create_collections(database)

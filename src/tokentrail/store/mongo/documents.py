@@ -38,6 +38,8 @@ _to_json = msgspec.json.Encoder(enc_hook=_from_bson).encode
 
 
 class Shape:
+    NATIVE = (datetime, bytes)
+
     def __init__(self, table: Table[Any]) -> None:
         self.table = table
         self._decode: Callable[[bytes], Any] = msgspec.json.Decoder(table.row).decode
@@ -54,7 +56,7 @@ class Shape:
 
     def document(self, row: Any, without: Collection[str] = ()) -> RawBSONDocument:
         try:
-            fields = msgspec.to_builtins(row, builtin_types=(datetime, bytes), str_keys=True)
+            fields = msgspec.to_builtins(row, builtin_types=self.NATIVE, str_keys=True)
             for name in (*self.omitted(row), *without):
                 del fields[name]
             try:
@@ -66,6 +68,9 @@ class Shape:
         if len(encoded) > _LARGEST_BYTES:
             raise StoreError(f"cannot store a row of {self.table.name}: it is over MongoDB's 16 MB")
         return RawBSONDocument(encoded)
+
+    def omits(self, name: str, value: Any) -> bool:
+        return value is None and name in self._nulls
 
     def omitted(self, row: Any) -> list[str]:
         return [name for name in self._omitted_when_null if getattr(row, name) is None]

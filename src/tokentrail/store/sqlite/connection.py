@@ -19,7 +19,7 @@ from tokentrail.store.base import FORMAT_VERSION
 from tokentrail.store.sqlite.layout import layout_of
 from tokentrail.store.tables import TABLES
 
-_APPLICATION_ID = int.from_bytes(b"ttrl")
+APPLICATION_ID = int.from_bytes(b"ttrl")
 BUSY_SECONDS = 60
 # Without `fullfsync`, macOS reports a flush while the data is still in the drive's cache.
 _PRAGMAS = ("cache_size = -24000", "synchronous = FULL", "fullfsync = ON")
@@ -70,7 +70,7 @@ def prepare(path: Path, *, create: bool) -> None:
     with closing(connect(path, create=create)) as connection:
         if _is_empty(connection):
             _create(connection)
-        if connection.pragma("application_id") != _APPLICATION_ID:
+        if connection.pragma("application_id") != APPLICATION_ID:
             raise StoreError(f"{path} is a database of another program, and was left as it is")
         if (version := connection.pragma("user_version")) > FORMAT_VERSION:
             raise StoreError(f"{path} has format {version}, from a later tokentrail: upgrade to open it")
@@ -81,12 +81,18 @@ def _create(connection: apsw.Connection) -> None:
     switch_to_wal(connection)
     connection.execute("BEGIN IMMEDIATE")
     if _is_empty(connection):
-        for layout in map(layout_of, TABLES):
-            for statement in (layout.create_table(), *layout.create_indexes()):
+        create_tables(connection)
+        for table in TABLES:
+            for statement in layout_of(table).create_indexes():
                 connection.execute(statement)
-        connection.pragma("application_id", _APPLICATION_ID)
-        connection.pragma("user_version", FORMAT_VERSION)
     connection.execute("COMMIT")
+
+
+def create_tables(connection: apsw.Connection) -> None:
+    for table in TABLES:
+        connection.execute(layout_of(table).create_table())
+    connection.pragma("application_id", APPLICATION_ID)
+    connection.pragma("user_version", FORMAT_VERSION)
 
 
 def switch_to_wal(connection: apsw.Connection) -> None:

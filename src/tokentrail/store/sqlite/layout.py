@@ -35,15 +35,13 @@ class Layout:
 
         names = list(self.columns)
         self.selected = quoted(self.fields)
-        self._insert = f"INSERT INTO {table.name} ({quoted(names)}) VALUES ({', '.join('?' * len(names))})"
+        self.insert = f"INSERT INTO {table.name} ({quoted(names)}) VALUES ({', '.join('?' * len(names))})"
         # By number, so that an update takes the same parameters as an insert and the key is not rewritten.
         numbered = [f"[{name}] = ?{at}" for at, name in enumerate(names, 1)]
         keyed, others = " AND ".join(numbered[: len(table.key)]), ", ".join(numbered[len(table.key) :])
         self.by_key = f"SELECT {self.selected} FROM {table.name} WHERE {keyed}"
-        self.insert_if_absent = f"{self._insert} ON CONFLICT DO NOTHING"
-        self.upsert = (
-            f"{self._insert} ON CONFLICT DO UPDATE SET {others}" if others else self.insert_if_absent
-        )
+        self.insert_if_absent = f"{self.insert} ON CONFLICT DO NOTHING"
+        self.upsert = f"{self.insert} ON CONFLICT DO UPDATE SET {others}" if others else self.insert_if_absent
         self.compare_and_swap = (
             f"UPDATE {table.name} SET {others} WHERE {keyed} AND version = ?{len(names) + 1}"
         )
@@ -58,7 +56,7 @@ class Layout:
 
     def add(self, fields: Sequence[str]) -> str:
         sums = ", ".join(f"[{name}] = [{name}] + excluded.[{name}]" for name in fields)
-        return f"{self._insert} ON CONFLICT DO UPDATE SET {sums}"
+        return f"{self.insert} ON CONFLICT DO UPDATE SET {sums}"
 
     def restored(self, fields: Sequence[str], rows: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
         """Column values as the rows hold them. Values past the fields, such as a count, stay as they are."""

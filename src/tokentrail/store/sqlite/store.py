@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import apsw
 
@@ -14,23 +14,30 @@ from tokentrail.store.query import Op
 from tokentrail.store.sqlite.aside import Aside
 from tokentrail.store.sqlite.connection import connect, prepare, shared_with_stdlib
 from tokentrail.store.sqlite.maintenance import backup, reclaim
+from tokentrail.store.sqlite.migration import migrate_if_old
 from tokentrail.store.sqlite.reads import SqliteReads
 from tokentrail.store.sqlite.writer import Writer
 
 
 class SqliteStore(SqliteReads):
-    def __init__(self, path: str | Path, *, create: bool = True) -> None:
-        self.path = Path(path).expanduser().resolve()
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with ExitStack() as stack:
+            stack.enter_context(shared_with_stdlib(path))
+            self._reader = stack.enter_context(closing(connect(path)))
+            self._writer = Writer(path)
+            self._opened = stack.pop_all()
+        self._aside = Aside(path, self)
+
+    @classmethod
+    async def open(cls, path: str | Path, *, create: bool = True) -> Self:
+        path = Path(path).expanduser().resolve()  # noqa: ASYNC240
         try:
-            prepare(self.path, create=create)
-            with ExitStack() as stack:
-                stack.enter_context(shared_with_stdlib(self.path))
-                self._reader = stack.enter_context(closing(connect(self.path)))
-                self._writer = Writer(self.path)
-                self._opened = stack.pop_all()
+            await migrate_if_old(path)
+            prepare(path, create=create)
+            return cls(path)
         except (apsw.Error, sqlite3.Error, OSError) as fault:
-            raise StoreError(f"cannot open the store at {self.path}: {fault}") from None
-        self._aside = Aside(self.path, self)
+            raise StoreError(f"cannot open the store at {path}: {fault}") from None
 
     async def write(self, ops: Sequence[Op]) -> None:
         if ops:

@@ -1,0 +1,137 @@
+"""Migrates a database of format 1 in place, so that shard keys and users' own indexes stay.
+
+The new format is declared first, which keeps 0.1.0 out, with a `migrating` flag that is cleared last. Every step
+can be repeated, so after a kill or a full disk the next process to open the store finishes the work.
+"""
+
+import asyncio
+import secrets
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from pymongo.asynchronous.collection import AsyncCollection
+from pymongo.asynchronous.database import AsyncDatabase
+from pymongo.errors import OperationFailure, PyMongoError
+
+from tokentrail.model.progress import DISPLAY, Progress
+from tokentrail.model.revision import Revised
+from tokentrail.model.times import now
+from tokentrail.store.base import FORMAT_VERSION
+from tokentrail.store.migration import FORMAT_1_TABLES, WAITING, announce, in_use
+from tokentrail.store.mongo.documents import Document, shape_of
+from tokentrail.store.mongo.schema import ABOUT, FORMAT, create_collections
+from tokentrail.store.query import Table
+from tokentrail.store.tables import TABLES
+
+LEASE_SECONDS = 10.0
+_QUIET_SECONDS = 1.0
+_BATCH = 10_000
+
+
+async def migrate(database: AsyncDatabase[Document], name: str) -> None:
+    """Returns once the store is migrated, by this process or by another."""
+    about, holder = database[ABOUT], secrets.token_hex(8)
+    unfinished = FORMAT | {"$or": [{"version": 1}, {"migrating": True}]}
+    lease = {"holder": holder, "until": {"$add": ["$$NOW", int(LEASE_SECONDS * 1000)]}}
+    take = [{"$set": lease | {"version": FORMAT_VERSION, "migrating": True}}]
+    with DISPLAY.get()() as progress:
+        while True:
+            if not (state := await about.find_one(unfinished)):
+                return
+            if state["version"] == 1 and (user := await _old_user(database)):
+                if await about.find_one(FORMAT | {"version": 1}):
+                    raise in_use(name, user)
+            elif await about.find_one_and_update(unfinished | {"$expr": {"$lt": ["$until", "$$NOW"]}}, take):
+                break
+            progress(WAITING, 0, None)
+            await asyncio.sleep(0.2)
+
+        async def renew() -> None:
+            while True:
+                await asyncio.sleep(LEASE_SECONDS / 5)
+                with suppress(PyMongoError):
+                    await about.update_one(FORMAT | {"holder": holder}, [{"$set": lease}])
+
+        renewal = asyncio.create_task(renew())
+        try:
+            announce(name)
+            await _convert(database, progress)
+            await about.replace_one(FORMAT, {"version": FORMAT_VERSION})
+        finally:
+            renewal.cancel()
+
+
+async def _old_user(database: AsyncDatabase[Document]) -> str | None:
+    """`run` reports itself, and may hold leases. Other commands show only by what they write."""
+    live = {"key": {"$regex": "^(worker|lock):"}, "expires_at": {"$gt": now()}}
+    before = await _newest(database)
+    if note := await database["notes"].find_one(live):
+        return f"it is in use ({note['key']}; if that process was killed, wait 20 seconds)"
+    await asyncio.sleep(_QUIET_SECONDS)
+    return "something is writing to it" if await _newest(database) != before else None
+
+
+async def _newest(database: AsyncDatabase[Document]) -> list[Document | None]:
+    return await asyncio.gather(
+        *(database[name].find_one({}, ["_id"], sort=[("_id", -1)]) for name in sorted(FORMAT_1_TABLES))
+    )
+
+
+async def _convert(database: AsyncDatabase[Document], progress: Progress) -> None:
+    for name in FORMAT_1_TABLES - {table.name for table in TABLES}:
+        await database.drop_collection(name)
+    tables = [table for table in TABLES if table.name in FORMAT_1_TABLES]
+    # Old indexes go first: that frees disk, and spares their upkeep.
+    for table in tables:
+        await _drop_old_indexes(database[table.name], table)
+    done, total = 0, sum([await database[table.name].estimated_document_count() for table in tables])
+    for table in tables:
+        collection, update = database[table.name], _update(table)
+        rest: Document = {}
+        while True:
+            progress(f"Migrating {table.name}", done, total)
+            last = await collection.find_one(rest, ["_id"], sort=[("_id", 1)], skip=_BATCH - 1)
+            batch = {"_id": rest.get("_id", {}) | {"$lte": last["_id"]}} if last else rest
+            done += (await collection.update_many(batch, update)).matched_count
+            if not last:
+                break
+            rest = {"_id": {"$gt": last["_id"]}}
+    progress("Indexing", 0, None)
+    await create_collections(database)
+    for table in tables:
+        with suppress(OperationFailure):  # It needs a privilege, and without it the space is reused later.
+            await database.command("compact", table.name, force=True)
+
+
+async def _drop_old_indexes(collection: AsyncCollection[Document], table: Table[Any]) -> None:
+    wanted = {model.document["name"]: list(model.document["key"]) for model in shape_of(table).indexes()}
+    for name, index in (await collection.index_information()).items():
+        fields = [field for field, _ in index["key"]]
+        ours = name.partition(" with ")[0] in ("key", "+".join(fields))
+        if ours and wanted.get(name) != fields:
+            await collection.drop_index(name)
+
+
+def _update(table: Table[Any]) -> list[Document]:
+    """A pipeline, so that the rows never leave the server."""
+    fields = ["_id", *table.row.__struct_fields__]
+
+    def known(document: str) -> Document:
+        pairs = {"input": {"$objectToArray": document}, "cond": {"$in": ["$$this.k", fields]}}
+        return {"$arrayToObject": {"$filter": pairs}}
+
+    defaults = {
+        field.name: msgspec.to_builtins(default, builtin_types=shape_of(table).NATIVE)
+        for field in msgspec.structs.fields(table.row)
+        if not field.required
+        for default in [field.default_factory() if callable(field.default_factory) else field.default]
+        if not shape_of(table).omits(field.name, default)
+    }
+    stages: list[Document] = [{"$replaceWith": {"$mergeObjects": [{"$literal": defaults}, known("$$ROOT")]}}]
+    if issubclass(table.row, Revised):
+        revision = {"$mergeObjects": ["$$revision", {"was": known("$$revision.was")}]}
+        stages.append(
+            {"$set": {"revisions": {"$map": {"input": "$revisions", "as": "revision", "in": revision}}}}
+        )
+    return stages
