@@ -12,8 +12,13 @@ from tests.support.command import write_lines
 
 FORMATS = sorted(int(each.name.split(".")[0].removeprefix("format-")) for each in FOLDER.glob("*.sqlite.gz"))
 _COPIES = ("launched_at", "launch_learned_at")
-DROPPED = {"token_entries": _COPIES, "token_links": _COPIES}
-"""Fields of format 1 that only repeated the token's."""
+DROPPED = {
+    "tokens": ("launch_learned_at", "creator_learned_at"),
+    "token_entries": _COPIES,
+    "token_links": _COPIES,
+    "reads": ("doubted",),
+}
+"""Fields of format 1 that repeated other fields or revisions, or were working state."""
 NEW_MINT = "So11111111111111111111111111111111111111112"
 
 
