@@ -138,7 +138,7 @@ async def test_a_later_row_adds_links_and_launch_links_backdate(rig):
     await rig.record(
         replace(first, created_at=launch, launch_links=True, links=[*first.links, ("telegram", "t.me/cats")])
     )
-    await rig.record(replace(first, created_at=launch - timedelta(days=1), links=[]))
+    await rig.record(replace(first, created_at=launch + timedelta(hours=1), links=[]))
     rows = [*await rig.entries("a"), *await rig.links("a")]
     assert (await rig.store.get(TOKENS, mint("a"))).launched_at == launch
     assert len(rows) == 5

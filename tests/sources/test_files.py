@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from PIL import Image
 
 from tests.sources.kit import CID, URI, asked
-from tokentrail.model.errors import FaultError, NotFoundError, RefusedAddressError
+from tokentrail.model.errors import NotFoundError, OutageError, RefusedAddressError
 from tokentrail.net.client import Http
 from tokentrail.sources import ipfs
 from tokentrail.sources.images import fingerprint
@@ -45,7 +45,7 @@ async def test_gateways_are_tried_in_order_then_the_files_own_host(server):
     server.reply(f"/ipfs/{CID}", "own")
     async with Http(gateways(server)) as http:
         assert (await fetch_file(http, f"http://pins.example.com/ipfs/{CID}")).body == b"own"
-        with pytest.raises(FaultError, match="no IPFS gateway"):
+        with pytest.raises(OutageError, match="no IPFS gateway"):
             await fetch_file(http, URI)
     assert asked(server) == ["one", "two", "ipfs", "two"]
     assert server.requests[0].path == f"/one/ipfs/{CID}"
@@ -57,7 +57,7 @@ async def test_a_hanging_gateway_is_overtaken(server, monkeypatch):
     server.reply(f"/two/ipfs/{CID}", "file")
     async with Http(gateways(server)) as http:
         assert (await fetch_file(http, CID)).body == b"file"
-        assert http.health()["ipfs-1"].failures == 0
+        assert not any(each.failures for each in http.health().values())
 
 
 def picture(seed, side=256):

@@ -57,7 +57,9 @@ async def test_jupiter(server, name):
     serve(server, rows[::-1])
     for row, seed in zip(rows, await ask(server, "jupiter", *(row["id"] for row in rows)), strict=True):
         assert (seed.mint, seed.creator, sorted(seed.links)) == (row["id"], row.get("dev"), typed_links(row))
-        assert seed.created_at <= datetime.fromisoformat(row["firstPool"]["createdAt"])
+        assert (seed.created_at or seed.first_pool_at) <= datetime.fromisoformat(
+            row["firstPool"]["createdAt"]
+        )
     assert len(server.requests) == 1
 
 
@@ -92,7 +94,7 @@ async def test_solana_trackers_search(server):
         at = datetime(2024, 10, 29, tzinfo=UTC)
         seeds = [each async for each in sources(http).launched_between(at, at)]
     assert {each.mint for each in seeds} == {row["mint"] for row in answer["data"]}
-    assert (seeds[0].created_at.timestamp(), seeds[0].complete) == (1730173895.419, False)
+    assert (seeds[0].first_pool_at.timestamp(), seeds[0].complete) == (1730173895.419, False)
 
 
 async def test_dexscreener(server):
@@ -143,7 +145,7 @@ async def test_token_2022_and_an_error_inside_a_200(server):
 async def test_metadata_files(server, path):
     server.reply("/ipfs/*", path.read_bytes())
     async with Http(server.settings()) as http:
-        seed = await sources(http).lookup(hint(uri=URI))
+        (seed,) = (await sources(http).lookup(hint(uri=URI))).found
     file = json.loads(path.read_bytes())
     assert (seed.name, seed.image, sorted(seed.links)) == (file["name"], file["image"], typed_links(file))
 
@@ -157,7 +159,7 @@ async def test_the_pumpportal_stream(server):
         inline = await sources(http).lookup(next(each for each in seeds if each.uri.startswith("data:")))
     assert (len(items), len(seeds)) == (208, 188)
     assert all(each.uri and each.creator and each.seen_at and not each.complete for each in seeds)
-    assert (inline.symbol, inline.launch_links) == ("TOKEN", True)
+    assert (inline.found[0].symbol, inline.found[0].launch_links) == ("TOKEN", True)
 
 
 @pytest.mark.parametrize("name", FRAMES)

@@ -1,6 +1,6 @@
 """Tokens, the link values on them, and the links that tie them to objects."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import IntEnum
 from typing import Literal
 
@@ -11,6 +11,8 @@ from tokentrail.model.route import Kind
 from tokentrail.model.status import Status
 
 MAX_ENTRIES = 16
+AT_LAUNCH = timedelta(minutes=2)
+"""What is read this soon after a launch was there at launch."""
 LaunchSource = Literal["chain", "creation", "first_transfer", "first_pool", "seen"]
 MetadataState = Literal["read", "unread", "none"]
 Timing = Literal["launch", "added", "undated"]

@@ -68,7 +68,7 @@ class Http:
     ) -> None:
         self.replaying = bool(settings.replay)
         self.clock = clock
-        self.gateways = len(settings.ipfs_gateways)
+        self.gateways = settings.ipfs_gateways
         self._settings = settings
         self._resolver = resolver
         self._evidence_dir = evidence_dir
@@ -265,7 +265,7 @@ class Http:
         line, size = hop.host, self._settings.connections_per_host
         if service:
             self._permits.require_usable(service)
-            line, size = service.name, min(size * _SERVICE_SLOTS, self._service_slots)
+            line, size = service.name, min(service.connections or size * _SERVICE_SLOTS, self._service_slots)
             if self._monitors[line].hanging and self._slots.busy(line):
                 raise OutageError(f"{line} is not answering", retry_after=seconds)
         lines = [(line, size)] if service else [(line, size), ("any site", self._site_slots)]

@@ -32,6 +32,8 @@ class Service(Struct, frozen=True, kw_only=True):
     """The header or parameter, or in a path what stands before the key."""
     needs_key: bool = False
     paid: bool = False
+    connections: int | None = None
+    """The most requests to have open, where the service cannot take the usual number."""
     timeout: float | None = None
     """Seconds, where the `request_timeout` setting is too short."""
     pause: float = 10

@@ -19,6 +19,7 @@ from tokentrail.model.tokens import Entry, Priority
 from tokentrail.record.context import LOCK_WAIT_SECONDS
 from tokentrail.record.images import Images
 from tokentrail.record.ingest import ingest
+from tokentrail.record.lookups import UNKNOWN_MINT, describes_token, needs_lookup
 from tokentrail.record.recorder import Pass, Recorder
 from tokentrail.record.replay_order import ReplayOrder
 
@@ -30,6 +31,7 @@ _LONGEST_WAIT_SECONDS = 120
 _MAX_WAITS_WITHOUT_PROGRESS = 5
 _LANE_WIDTH = 16
 _MAX_EXAMPLES = 100
+_OFFLINE = "its launch metadata is not read yet: recorded offline"
 _NO_ENTRY = Scope(statuses=frozenset())
 
 
@@ -43,7 +45,9 @@ class Summary(Struct):
     bad_rows: list[BadRow] = []
     """The first hundred."""
     waiting: dict[str, str] = {}
-    """Mints that are not recorded yet, and why. They stay in the store to be tried again."""
+    """Mints whose links are not known yet, and why. They stay in the store to be tried again."""
+    unread_metadata: int = 0
+    """Recorded tokens whose launch metadata is unread, so that they may have more links."""
     unread: int = 0
     """Entries that were tried with no attempt spent: an outage, a long wait, a gap in a replay."""
     outages: dict[str, int] = {}
@@ -65,6 +69,7 @@ class Backfill:
         self._lanes: dict[str, dict[str, datetime]] = defaultdict(dict)
         self._with_image: dict[str, None] = {}
         self._done = 0
+        self._began_at = self._context.clock()
 
     async def run(self, rows: Iterable[TokenInput | BadRow]) -> Summary:
         token_inputs = self._good(rows)
@@ -101,17 +106,25 @@ class Backfill:
                 self._summary.bad_rows.append(row)
 
     async def _store(self, token_inputs: list[TokenInput]) -> None:
-        self._to_read |= {
-            token_input.mint: token_input for token_input in token_inputs if not token_input.complete
-        }
-        for each in await ingest(
-            self._context,
-            [token_input for token_input in token_inputs if token_input.complete],
-            Priority.BACKFILL,
-        ):
+        described = []
+        for token_input in token_inputs:
+            if not describes_token(token_input):
+                self._to_read[token_input.mint] = token_input
+            elif token_input.mint in self._states and not token_input.seen_at:
+                # A file may give each link a row. Its later rows are no later sight of the token.
+                described.append(replace(token_input, read_at=self._began_at))
+            else:
+                described.append(token_input)
+        for each in await ingest(self._context, described, Priority.BACKFILL):
             mint = each.token.mint
             self._summary.new += each.new
-            self._note(mint, each.entries)
+            if each.token.recorded:
+                self._note(mint, each.entries)
+            if needs_lookup(each.token) and self._recorder.reader:
+                self._to_read[mint] = TokenInput(mint=mint, source=each.token.source)
+                continue
+            if needs_lookup(each.token):
+                self._note_lookup(mint, _OFFLINE, recorded=each.token.recorded)
             if self._recorder.has_work(each.entries, ON_RECORD, new=each.new):
                 self._to_read[mint] = None
                 if self._replay_order:
@@ -148,14 +161,23 @@ class Backfill:
             )
             if wait is None or wait > _LONGEST_WAIT_SECONDS:
                 break
+            self._take(hint.mint, done)
             await asyncio.sleep(wait)
-        if done.state == "waiting":
-            self._summary.waiting[hint.mint] = str(done.failure or "no source knows this mint yet")
-        elif done.state == "locked_out":
+            done = replace(done, new=False)
+        if done.state == "locked_out":
             self._summary.waiting[hint.mint] = "another worker holds this token"
-        elif self._images:
+            return done
+        if done.state == "waiting" or done.failure:
+            self._note_lookup(hint.mint, str(done.failure or UNKNOWN_MINT), recorded=done.state != "waiting")
+        if self._images and done.state != "waiting":
             self._with_image[hint.mint] = None
         return done
+
+    def _note_lookup(self, mint: str, reason: str, *, recorded: bool) -> None:
+        if recorded:
+            self._summary.unread_metadata += 1
+        else:
+            self._summary.waiting[mint] = reason
 
     def _take(self, mint: str, done: Pass) -> None:
         if done.state not in ("processed", "idle"):

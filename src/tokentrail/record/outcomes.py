@@ -5,7 +5,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from tokentrail.model.outcomes import OutcomeHistory, OutcomeReport, with_reading, with_report
+from tokentrail.model.outcomes import AGES, OutcomeHistory, OutcomeReport, with_reading, with_report
 from tokentrail.model.times import utc
 from tokentrail.model.token_input import TokenInput
 from tokentrail.store.base import Store, until_no_conflict
@@ -38,7 +38,10 @@ async def update_histories(
 
 
 def tells_outcome(seen: TokenInput) -> bool:
-    return bool(seen.market or seen.graduated_at) or (seen.graduated, seen.peak_mcap_usd) != (None, None)
+    """A feed's reading of a token that is seconds old would cost a row and say nothing."""
+    if seen.market and not (seen.created_at and seen.market.at - seen.created_at < min(AGES.values())):
+        return True
+    return (seen.graduated, seen.graduated_at, seen.peak_mcap_usd) != (None, None, None)
 
 
 def with_outcome_of(history: OutcomeHistory, seen: TokenInput, now: datetime) -> OutcomeHistory:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 from collections import defaultdict
-from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
@@ -21,30 +20,27 @@ from tokentrail.net.priority import RequestPriority
 from tokentrail.platforms.reader import Reader, needs_call
 from tokentrail.record.context import Context, token_lock
 from tokentrail.record.entries import route_of
-from tokentrail.record.ingest import has_unread_metadata, ingest_locked
+from tokentrail.record.ingest import ingest_locked
 from tokentrail.record.link_resolver import LinkResolver
+from tokentrail.record.lookups import needs_lookup, put_off, queued
 from tokentrail.store.query import CompareAndSwap, Delete, Upsert
 from tokentrail.store.tables import ENTRIES, PENDING_LOOKUPS, TOKENS
 
 if TYPE_CHECKING:
     from tokentrail.sources.lookup import TokenSources
 
-# Sources index within seconds, and a mint that none knows after a day is most likely no token.
-_LOOKUP_BACKOFF_SECONDS = (5, 15, 45, 120, 300, 900, 3600, 6 * 3600, 24 * 3600)
-_NEVER = datetime(9000, 1, 1, tzinfo=UTC)
-"""After the last timer, only another event or `record` asks again."""
-
 
 class Pass(Struct, frozen=True):
     """What one pass over a token came to."""
 
     state: Literal["processed", "idle", "locked_out", "waiting", "missing"]
+    """A token is `waiting` while none of its links are known."""
     entries: list[Entry] = []
     """All of the token's entries, as they now stand."""
     tried: list[Entry] = []
     new: bool = False
     failure: ReadError | None = None
-    """For a token that waits: why it could not be looked up, unless the sources simply do not know it."""
+    """Why its look-up is still pending, unless the sources simply do not know the mint."""
 
     @property
     def untried(self) -> list[Entry]:
@@ -61,29 +57,22 @@ class Recorder:
         self._link_resolver = LinkResolver(context, reader)
 
     async def fresh(self, hint: TokenInput, priority: Priority, scope: Scope, wait: float = 0) -> Pass:
-        """Looks the token up unless it is recorded, stores it, and reads its entries."""
+        """Looks the token up if it needs that, stores what was found, and reads its entries."""
         context = self.context
         async with context.locks.hold(token_lock(hint.mint), wait) as won:
             if not won:
                 return Pass("locked_out")
             token = await context.store.get(TOKENS, hint.mint)
-            waiting = await context.store.get(PENDING_LOOKUPS, hint.mint)
-            if token and token.recorded and not (waiting and has_unread_metadata(waiting.hint, token)):
-                if waiting:
-                    await context.store.write([Delete(PENDING_LOOKUPS, {"mint": hint.mint})])
-                return await self._read(token, await self._entries(token.mint), scope)
-            if waiting and not hint.complete:
-                hint, priority = waiting.hint, min(priority, waiting.priority)
-            try:
-                token_input = hint if hint.complete else await self._look_up(hint)
-            except ReadError as failure:
-                return await self._put_off(hint, priority, failure)
-            if token_input is None:
-                return await self._put_off(hint, priority, None)
-            ingested = await ingest_locked(context, token_input, priority)
-            if waiting and not ingested.new and not has_unread_metadata(waiting.hint, ingested.token):
+            pending = await context.store.get(PENDING_LOOKUPS, hint.mint)
+            backs_off = token and pending and scope.only_due and pending.due_at > context.clock()
+            if needs_lookup(token) and not backs_off:
+                pending = pending or queued(None, hint, priority, context.clock(), ask_again=False)
+                return await self._look_up(token, pending, scope)
+            if pending and not needs_lookup(token):
                 await context.store.write([Delete(PENDING_LOOKUPS, {"mint": hint.mint})])
-            return await self._read(ingested.token, ingested.entries, scope, new=ingested.new)
+            return (
+                await self._read(token, await self._entries(hint.mint), scope) if token else Pass("missing")
+            )
 
     async def pending(self, mint: str, scope: Scope, wait: float = 0) -> Pass:
         """Takes a mint and never a row, so that attempts are judged inside the lock."""
@@ -112,31 +101,33 @@ class Recorder:
     async def _entries(self, mint: str) -> list[Entry]:
         return await self.context.store.find(ENTRIES, {"mint": mint})
 
-    async def _look_up(self, hint: TokenInput) -> TokenInput | None:
+    async def _look_up(self, token: Token | None, pending: PendingLookup, scope: Scope) -> Pass:
+        context, mint = self.context, pending.mint
+        failure: ReadError | None
+        found: list[TokenInput]
         if self._sources is None:
-            raise DeferredError("not looked up yet: recorded offline")
-        return await self._sources.lookup(hint)
-
-    async def _put_off(self, hint: TokenInput, priority: Priority, failure: ReadError | None) -> Pass:
-        now = self.context.clock()
-        waiting = await self.context.store.get(PENDING_LOOKUPS, hint.mint)
-        waiting = waiting or PendingLookup(
-            mint=hint.mint, hint=hint, priority=priority, due_at=now, recorded_at=now
-        )
-        if self._sources:
-            seconds: float = _LOOKUP_BACKOFF_SECONDS[min(waiting.tries, len(_LOOKUP_BACKOFF_SECONDS) - 1)]
-            if failure and not failure.attempted:
-                seconds = failure.retry_after or min(max(seconds, 30), 300)
-            else:
-                waiting.tries += 1
-            waiting.due_at = now + timedelta(seconds=seconds)
-            waiting.asked |= not isinstance(failure, DeferredError)
-        waiting.reason = str(failure) if failure else "no source knows this mint yet"
-        given_up = waiting.tries > len(_LOOKUP_BACKOFF_SECONDS)
-        await self.context.store.write(
-            [Upsert(PENDING_LOOKUPS, replace(waiting, due_at=_NEVER) if given_up else waiting)]
-        )
-        return Pass("waiting", failure=failure)
+            found, failure, withheld = [], DeferredError("not looked up yet: recorded offline"), False
+        else:
+            lookup = await self._sources.lookup(_hint_of(token, pending.hint))
+            found, failure, withheld = lookup.found, lookup.failure, lookup.withheld
+        entries, new = await self._entries(mint) if token and not found else [], False
+        if found:
+            ingested = await ingest_locked(
+                context, found if token else [*found, pending.hint], pending.priority
+            )
+            token, entries, new = ingested.token, ingested.entries, ingested.new
+        if needs_lookup(token):
+            stored = await context.store.get(PENDING_LOOKUPS, mint) or pending
+            after = (
+                put_off(stored, failure, context.clock())
+                if self._sources
+                else replace(stored, reason=str(failure))
+            )
+            after.hint = replace(after.hint, withheld=after.hint.withheld or withheld)
+            await context.store.write([Upsert(PENDING_LOOKUPS, after)])
+        if token is None or not token.recorded:
+            return Pass("waiting", failure=failure)
+        return replace(await self._read(token, entries, scope, new=new), failure=failure)
 
     async def _read(self, token: Token, entries: list[Entry], scope: Scope, *, new: bool = False) -> Pass:
         now = self.context.clock()
@@ -174,3 +165,17 @@ class Recorder:
         after = settled(entry, Result(status=Status.UNPARSEABLE, reason=route.reason), self.context.clock())
         await self.context.store.write([CompareAndSwap(ENTRIES, after, entry.version)])
         return [after]
+
+
+def _hint_of(token: Token | None, hint: TokenInput) -> TokenInput:
+    """What the sources need not find out again."""
+    if token is None:
+        return hint
+    return replace(
+        hint,
+        name=token.name,
+        symbol=token.symbol,
+        uri=token.uri,
+        seen_at=token.launched_at,
+        complete=token.recorded,
+    )

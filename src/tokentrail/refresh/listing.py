@@ -16,7 +16,7 @@ from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Entry, Priority
 from tokentrail.platforms.fields import link_values
 from tokentrail.record.context import token_lock
-from tokentrail.record.ingest import add_to_stored
+from tokentrail.record.ingest import ingest_locked
 from tokentrail.record.recorder import Recorder
 from tokentrail.refresh.task import RefreshTask, TaskResult
 from tokentrail.store.base import until_no_conflict
@@ -66,7 +66,7 @@ class Listings:
         added = 0
         if links := [link for target, link in listed.items() if target not in known]:
             token_input = TokenInput(mint=mint, source=profile.source, links=links, complete=True)
-            added = len((await add_to_stored(context, token_input, Priority.RETRY)).entries) - len(entries)
+            added = len((await ingest_locked(context, [token_input], Priority.RETRY)).entries) - len(entries)
         seen_at = utc(profile.seen_at or context.clock())
         return added, await until_no_conflict(partial(self._date_removals, mint, set(listed), seen_at))
 

@@ -11,12 +11,12 @@ from tokentrail.model.history import FlowEvent
 from tokentrail.model.retries import ON_EVENT
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Entry, Priority
-from tokentrail.model.working import PendingLookup
 from tokentrail.record.context import Context
-from tokentrail.record.ingest import has_unread_metadata, ingest
+from tokentrail.record.ingest import ingest
+from tokentrail.record.lookups import describes_token, queued
 from tokentrail.sources.events import parse_flow_event
 from tokentrail.store.query import InsertIfAbsent, Op, Range, Upsert
-from tokentrail.store.tables import ENTRIES, FLOW_EVENTS, PENDING_LOOKUPS, TOKENS
+from tokentrail.store.tables import FLOW_EVENTS, PENDING_LOOKUPS, TOKENS
 
 
 class EventIngest:
@@ -75,53 +75,23 @@ class EventIngest:
 
     async def _take(self, token_input: TokenInput, ops: list[Op], *, ask_again: bool) -> None:
         context, store = self._context, self._context.store
-        token = None if token_input.complete else await store.get(TOKENS, token_input.mint)
-        if token and has_unread_metadata(token_input, token):
-            token = None
-        if token_input.complete or (
-            token and _adds_a_time(token_input, token.launched_at, token.first_transfer_at)
-        ):
-            (ingested,) = await ingest(context, [token_input], Priority.LAUNCH)
-            entries = ingested.entries
+        mint, now = token_input.mint, context.clock()
+        if describes_token(token_input) or await store.get(TOKENS, mint):
+            (ingested,) = await ingest(context, [token_input], Priority.LAUNCH, ask_again=ask_again)
             if ingested.new:
-                self._on_recorded(token_input.mint, entries)
-        elif token:
-            entries = await store.find(ENTRIES, {"mint": token_input.mint})
-        else:
-            await store.write([*await self._wait_ops(token_input, ask_again), *ops])
-            self._on_work(token_input)
-            return
-        now = context.clock()
-        if any(ON_EVENT.admits(entry, now) for entry in entries):
-            self._on_work(token_input)
-        await store.write(ops)
-
-    async def _wait_ops(self, token_input: TokenInput, ask_again: bool) -> list[Op]:
-        now = self._context.clock()
-        waiting = await self._context.store.get(PENDING_LOOKUPS, token_input.mint)
-        if waiting is None:
-            row = PendingLookup(
-                mint=token_input.mint, hint=token_input, priority=Priority.LAUNCH, due_at=now, recorded_at=now
+                self._on_recorded(mint, ingested.entries)
+            has_work = ingested.queued or any(
+                ON_EVENT.admits(entry, context.clock()) for entry in ingested.entries
             )
-            return [InsertIfAbsent(PENDING_LOOKUPS, row)]
-        # A second feed may bring the metadata's address or the creation time.
-        learned = {name: new for name in token_input.__struct_fields__ if (new := getattr(token_input, name))}
-        hint = replace(
-            waiting.hint, **{name: new for name, new in learned.items() if not getattr(waiting.hint, name)}
-        )
-        ahead = waiting.due_at > now or waiting.priority is not Priority.LAUNCH
-        if hint == waiting.hint and not (ask_again and ahead):
-            return []
-        # Its timer starts over, or a run of events would use it up within a minute.
-        again = replace(waiting, hint=hint, priority=Priority.LAUNCH, due_at=now, tries=0, asked=False)
-        return [Upsert(PENDING_LOOKUPS, again)]
+        else:
+            pending = await store.get(PENDING_LOOKUPS, mint)
+            row = queued(pending, token_input, Priority.LAUNCH, now, ask_again=ask_again)
+            ops, has_work = ops if row is pending else [Upsert(PENDING_LOOKUPS, row), *ops], True
+        if ops:
+            await store.write(ops)
+        if has_work:
+            self._on_work(token_input)
 
 
 def line_id(place: str) -> str:
     return f"line:{place}"
-
-
-def _adds_a_time(token_input: TokenInput, launched_at: object, first_transfer_at: object) -> bool:
-    if token_input.first_transfer_at and not first_transfer_at:
-        return True
-    return not launched_at and bool(token_input.created_at or token_input.seen_at)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -15,6 +15,7 @@ Links = list[tuple[str, str]]
 
 _LONGEST_TEXT = 10_000
 _MOST_LINKS = 64
+_LARGEST_AMOUNT = 1e15
 _MISSING = frozenset({"", "null", "undefined"})
 _FIRST_MS, _LAST_MS = 1_577_836_800_000, 4_102_444_800_000
 """2020, when Solana began, and 2100."""
@@ -31,6 +32,13 @@ _FIELDS = {
 }
 _DECORATION = re.compile(r"[^a-z]|(?:url|link|handle)s?$")
 _CONTAINERS = ("extensions", "socials", "strictSocials", "links", "websites", "properties")
+_NOT_LINKS = re.compile(
+    r"(?i)^(?:name|symbol|description|createdOn|files|uri|animation_?url)$|image|icon|logo|banner|video|avatar"
+    r"|thumb|cover|audio|media$|meta_?data|schema|context|launch|platform|created|powered|creator"
+)
+"""Keys under which metadata holds a token's own files, or the address of the tool that launched it."""
+_URL = re.compile(r"(?i)https?://\S+")
+_MEDIA_FILE = re.compile(r"(?i)\.(?:png|jpe?g|gif|webp|svg|avif|mp[34]|webm|glb|json)(?:[?#]|$)|/ipfs/")
 
 
 def text(value: object) -> str | None:
@@ -75,8 +83,9 @@ def links_in(record: Mapping[str, Any], depth: int = 2) -> Links:
     for name, value in record.items():
         if field := _field(name):
             found += [(field, each) for each in (value[:_MOST_LINKS] if isinstance(value, list) else [value])]
-    for name in _CONTAINERS if depth else ():
-        nested = record.get(name)
+    for name, nested in record.items() if depth else ():
+        if not (name in _CONTAINERS or (isinstance(name, str) and name.lower().startswith("social"))):
+            continue
         if isinstance(nested, dict):
             found += links_in(nested, depth - 1)
         elif isinstance(nested, list):
@@ -84,6 +93,39 @@ def links_in(record: Mapping[str, Any], depth: int = 2) -> Links:
                 _listed(each, "website" if name == "websites" else "other") for each in nested[:_MOST_LINKS]
             ]
     return distinct((field, typed) for field, value in found if (typed := text(value)))
+
+
+def links_in_metadata(file: Mapping[str, Any]) -> Links:
+    """Launchers invent their own keys, so a URL under any of them is a link too."""
+    known = links_in(file)
+    values = {value for _, value in known}
+    return distinct([*known, *(link for link in _urls_in(file, "other", depth=4) if link[1] not in values)])
+
+
+def _urls_in(value: object, field: str, depth: int) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict) and depth:
+        for name, each in value.items():
+            if _is_social(name) or not _NOT_LINKS.search(name):
+                yield from _urls_in(each, _field(name) or field, depth - 1)
+    elif isinstance(value, list) and depth:
+        for each in value[:_MOST_LINKS]:
+            yield from _urls_in(each, field, depth - 1)
+    elif (typed := text(value)) and _URL.fullmatch(typed) and not _MEDIA_FILE.search(typed):
+        yield field, typed
+
+
+def _is_social(name: str) -> bool:
+    return any(word in name.lower() for word in (*_SOCIAL[1:], "social"))
+
+
+def amount(value: object) -> float | None:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return None
+    return value if 0 <= value <= _LARGEST_AMOUNT else None
+
+
+def count(value: object) -> int | None:
+    return None if (number := amount(value)) is None else int(number)
 
 
 def distinct(links: Iterable[tuple[str, str]]) -> Links:

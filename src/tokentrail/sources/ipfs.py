@@ -1,4 +1,4 @@
-"""Files that a token points at: on IPFS, on any host, or inside the address itself."""
+"""Files that a token points at: on IPFS or Arweave, on any host, or inside the address itself."""
 
 import asyncio
 import re
@@ -8,16 +8,19 @@ from msgspec.structs import replace
 from w3lib.url import parse_data_uri
 
 from tokentrail.model.errors import (
+    DeferredError,
     FaultError,
     NotArchivedError,
+    NotFoundError,
     OutageError,
     ReadError,
     UnsupportedError,
 )
 from tokentrail.net.client import Http
-from tokentrail.net.endpoints import gateway_name
+from tokentrail.net.endpoints import checked_url, gateway_name
 from tokentrail.net.guard import host_of, web_url
-from tokentrail.net.messages import Reply, Request, Service
+from tokentrail.net.messages import Rate, Reply, Request, Service
+from tokentrail.net.priority import request_priority
 
 _CID = r"(Qm[1-9A-HJ-NP-Za-km-z]{44}|b[a-z2-7]{50,120})"
 _PATH = r"(/[^?#\s]*)?(?:[?#].*)?"
@@ -27,6 +30,22 @@ _FORMS = (
 )
 _CLOSED_GATEWAYS = (".ipfs.io", ".dweb.link", ".w3s.link", ".nftstorage.link", ".cloudflare-ipfs.com")
 """Named by many tokens, but they no longer serve programs."""
+_ON_ARWEAVE = re.compile(
+    r"(?i:ar://|https?://(?:[\w-]+\.)?(?:arweave\.net|irys\.xyz)/)([\w-]{43,44})" + _PATH, re.ASCII
+)
+_ARWEAVE_GATEWAYS = (
+    Service(name="arweave", base_url="https://arweave.net"),
+    Service(name="irys", base_url="https://gateway.irys.xyz"),
+)
+"""An upload through Irys reaches Arweave late, or never."""
+_GATEWAY_RATES = {
+    "pump.mypinata.cloud": Rate(5, 1),
+    "ipfs.filebase.io": Rate(100, 60),
+    "4everland.io": Rate(300, 60),
+    "gateway.pinata.cloud": Rate(200, 60),
+}
+_GATEWAY_CONNECTIONS = 8
+"""Public gateways time out on a caller that has dozens of requests open."""
 _HEAD_START_SECONDS = 2
 _PUBLIC_BASE = "https://ipfs.io"
 """How every gateway is named in replies and archives. The client puts the user's gateway in its place."""
@@ -38,67 +57,111 @@ def cid_of(url: str) -> str | None:
     found = _FORMS[0].fullmatch(url) or _FORMS[1].fullmatch(url)
     if not found or (url[:4].lower() == "http" and "ipfs" not in url[: found.end(1) + 6]):
         return None
+    return _with_path(found)
+
+
+def content_id(url: str) -> str | None:
+    """The same for IPFS or Arweave. What lies under a content id never changes."""
+    found = _ON_ARWEAVE.fullmatch(url.strip())
+    return _with_path(found) if found else cid_of(url)
+
+
+def _with_path(found: re.Match[str]) -> str | None:
     path = (found[2] or "").rstrip("/")
-    # A path that climbs out of the CID would reach other parts of a gateway, which may be the user's own.
+    # A path that climbs out of the id would reach other parts of a gateway, which may be the user's own.
     return None if re.search(r"(?:^|[/\\])\.\.|\\", unquote(path)) else found[1] + path
 
 
 async def fetch_file(http: Http, url: str, *, max_bytes: int = 3_000_000) -> Reply:
-    """Any URL or CID. A CID is tried at each gateway, then where the URL points; only a 200 ends that search."""
+    reply, _ = await fetch_with_origin(http, url, max_bytes=max_bytes)
+    return reply
+
+
+async def fetch_with_origin(http: Http, url: str, *, max_bytes: int) -> tuple[Reply, bool]:
+    """The reply, and whether it is sure to be what the address always held.
+
+    A content id is tried at each gateway, then where the URL points; only a 200 ends that search.
+    A stranger's host can serve anything under a content id, so its reply is not sure.
+    """
     url = url.strip()
     if url[:5].lower() == "data:":
-        return _inline(http, url, max_bytes)
+        return _inline(http, url, max_bytes), True
     direct = Request(url=url, max_bytes=max_bytes)
-    if not (cid := cid_of(url)):
-        return await http.fetch(direct)
-    requests = [
-        replace(direct, url=f"{_PUBLIC_BASE}/ipfs/{cid}", service=_gateway(position))
-        for position in range(http.gateways)
-    ]
-    if url[:4].lower() == "http" and not f".{host_of(web_url(url))}".endswith(_CLOSED_GATEWAYS):
-        requests.append(direct)
+    if not (name := content_id(url)):
+        return await http.fetch(direct), False
+    if _ON_ARWEAVE.fullmatch(url):
+        network = "Arweave"
+        gateways = sorted(_ARWEAVE_GATEWAYS, key=lambda each: each.name not in url.lower())
+    else:
+        network, name = "IPFS", f"ipfs/{name}"
+        gateways = [_ipfs_gateway(position, address) for position, address in enumerate(http.gateways)]
+    requests = [replace(direct, url=f"{each.base_url}/{name}", service=each) for each in gateways]
+    if url[:4].lower() == "http" and all(each.url != url for each in requests):
+        requests += [] if f".{host_of(web_url(url))}".endswith(_CLOSED_GATEWAYS) else [direct]
     if not requests:
         raise OutageError("no IPFS gateway is set: see ipfs_gateways")
-    return await _first_success(http, requests)
+    request, reply = await _first_success(http, requests, network)
+    return reply, request.service is not None
 
 
-def _gateway(position: int) -> Service:
-    return Service(name=gateway_name(position), base_url=_PUBLIC_BASE)
+def _ipfs_gateway(position: int, address: str) -> Service:
+    rate = _GATEWAY_RATES.get(host_of(checked_url("ipfs_gateways", address).href))
+    return Service(
+        name=gateway_name(position),
+        base_url=_PUBLIC_BASE,
+        rate=rate,
+        connections=_GATEWAY_CONNECTIONS if rate else None,
+    )
 
 
-async def _first_success(http: Http, requests: list[Request]) -> Reply:
+async def _first_success(http: Http, requests: list[Request], network: str) -> tuple[Request, Reply]:
     """The next is asked when one fails or is slow: a gateway hangs on a file that it has not got yet."""
-    running: set[asyncio.Task[Reply | ReadError]] = set()
-    failures: list[ReadError] = []
+    running: dict[asyncio.Task[Reply | ReadError], Request] = {}
+    failures: list[tuple[Request, ReadError]] = []
     try:
         while requests or running:
             if requests:
-                running.add(asyncio.create_task(_attempt(http, requests.pop(0))))
+                request = requests.pop(0)
+                running[asyncio.create_task(_attempt(http, request, last=not requests))] = request
             patience = _HEAD_START_SECONDS if requests else None
-            done, running = await asyncio.wait(running, timeout=patience, return_when=asyncio.FIRST_COMPLETED)
+            done, _ = await asyncio.wait(running, timeout=patience, return_when=asyncio.FIRST_COMPLETED)
             for task in done:
+                request = running.pop(task)
                 if isinstance(outcome := task.result(), Reply):
-                    return outcome
-                failures.append(outcome)
+                    return request, outcome
+                failures.append((request, outcome))
     finally:
         for task in running:
             task.cancel()
-    # That one host lacks the file does not mean that it is gone, so nothing here is final.
-    telling = min(failures, key=lambda each: (isinstance(each, NotArchivedError), not each.attempted))
-    kind = FaultError if telling.attempted or isinstance(telling, UnsupportedError) else type(telling)
-    raise kind(f"no IPFS gateway gave the file: {telling}", retry_after=telling.retry_after)
+    raise _no_gateway(failures, network)
 
 
-async def _attempt(http: Http, request: Request) -> Reply | ReadError:
+def _no_gateway(failures: list[tuple[Request, ReadError]], network: str) -> ReadError:
+    """Never final. It counts against the file only if every gateway says that it has no such file."""
+    met = [(request, each) for request, each in failures if not isinstance(each, NotArchivedError)]
+    if not met:
+        return failures[0][1]
+    outages = [each for request, each in met if request.service and not isinstance(each, NotFoundError)]
+    if not outages:
+        return FaultError(f"no {network} gateway gave the file: {met[0][1]}")
+    deferred = [each for each in outages if isinstance(each, DeferredError)]
+    wait = min((each.retry_after for each in deferred or outages if each.retry_after), default=None)
+    kind = DeferredError if deferred else OutageError
+    return kind(f"no {network} gateway gave the file: {(deferred or outages)[0]}", retry_after=wait)
+
+
+async def _attempt(http: Http, request: Request, *, last: bool) -> Reply | ReadError:
+    if not last:
+        # This runs in its own task. The next gateway is quicker than a wait for this one's rate limit.
+        request_priority.set(replace(request_priority.get(), patience=0))
     try:
         reply = await http.fetch(request)
     except ReadError as failure:
         return failure
     if reply.status == 200:
         return reply
-    return FaultError(
-        f"{request.service.name if request.service else 'its host'} answered HTTP {reply.status}"
-    )
+    kind = NotFoundError if reply.status in (400, 404, 410, 422) else FaultError
+    return kind(f"{request.service.name if request.service else 'its host'} answered HTTP {reply.status}")
 
 
 def _inline(http: Http, url: str, max_bytes: int) -> Reply:

@@ -5,6 +5,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from tokentrail.model.outcomes import MarketReading
+from tokentrail.model.times import to_ms
 from tokentrail.model.token_input import TokenInput
 from tokentrail.net.messages import Rate, Reply, Request, Service
 from tokentrail.net.priority import request_priority
@@ -14,11 +16,11 @@ from tokentrail.sources.source import BatchedSource
 JUPITER = Service(
     name="jupiter",
     base_url="https://api.jup.ag/tokens/v2",
-    rate=Rate(30, 60),
-    keyed_rate=Rate(60, 60),
+    rate=Rate(5, 10),
+    keyed_rate=Rate(10, 10),
     key_setting="jupiter_key",
 )
-_LOOKUP_SHARE = 0.75
+_LOOKUP_SHARE = 0.8
 
 
 class Jupiter(BatchedSource):
@@ -49,9 +51,13 @@ def inputs_in(reply: Reply) -> dict[str, TokenInput]:
 
 
 def _token_input(row: dict[str, Any], at: datetime) -> TokenInput:
-    # For a token older than Jupiter's index, `createdAt` is when it was indexed: later than its first pool.
-    times = (row.get("createdAt"), fields.mapping(row.get("firstPool")).get("createdAt"))
-    links = fields.links_in(row)
+    created_at = fields.moment(row.get("createdAt"))
+    first_pool_at = fields.moment(fields.mapping(row.get("firstPool")).get("createdAt"))
+    if created_at and first_pool_at:
+        # For a token older than Jupiter's index, `createdAt` is when it was indexed.
+        created_at = min(created_at, first_pool_at)
+    links, audit = fields.links_in(row), fields.mapping(row.get("audit"))
+    graduated_at = fields.moment(row.get("graduatedAt"))
     return TokenInput(
         mint=row["id"],
         source=JUPITER.name,
@@ -59,8 +65,32 @@ def _token_input(row: dict[str, Any], at: datetime) -> TokenInput:
         symbol=fields.text(row.get("symbol")),
         image=fields.text(row.get("icon")),
         creator=fields.address(row.get("dev")),
-        created_at=min(filter(None, map(fields.moment, times)), default=None),
+        created_at=created_at,
+        first_pool_at=first_pool_at,
         seen_at=at,
         links=links,
         complete=bool(links),
+        graduated=True if row.get("graduatedAt") or row.get("graduatedPool") else None,
+        graduated_at=graduated_at,
+        market=_market(row, at),
+        dev_mints=fields.count(audit.get("devMints")),
+        dev_migrations=fields.count(audit.get("devMigrations")),
     )
+
+
+def _market(row: dict[str, Any], at: datetime) -> MarketReading:
+    day = fields.mapping(row.get("stats24h"))
+    volumes = [
+        each for side in ("buyVolume", "sellVolume") if (each := fields.amount(day.get(side))) is not None
+    ]
+    return MarketReading(
+        at_ms=to_ms(at),
+        mcap_usd=_cents(fields.amount(row.get("mcap"))),
+        liquidity_usd=_cents(fields.amount(row.get("liquidity"))),
+        holders=fields.count(row.get("holderCount")),
+        volume_24h_usd=_cents(sum(volumes) if volumes else None),
+    )
+
+
+def _cents(usd: float | None) -> float | None:
+    return None if usd is None else round(float(usd), 2)

@@ -1,4 +1,4 @@
-"""Looks a mint up in one token source after another, until its links are known."""
+"""Looks a mint up: its launch metadata, and in indexes whatever that cannot give."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tokentrail.model.addresses import is_mint
@@ -18,11 +19,12 @@ from tokentrail.model.errors import (
     NotFoundError,
     OutageError,
     ReadError,
-    UnsupportedError,
 )
+from tokentrail.model.launch import launch_time
 from tokentrail.model.token_input import TokenInput
 from tokentrail.net.priority import request_priority
 from tokentrail.sources.dexscreener import DexScreener
+from tokentrail.sources.ipfs import content_id
 from tokentrail.sources.jupiter import Jupiter
 from tokentrail.sources.metadata import MetadataFiles
 from tokentrail.sources.onchain import OnChain
@@ -34,9 +36,17 @@ if TYPE_CHECKING:
     from tokentrail.net.client import Http
     from tokentrail.settings import Settings
 
-_FACTS = ("name", "symbol", "description", "image", "creator", "uri", "created_at", "first_transfer_at")
 _UPLOAD_LAG = timedelta(minutes=10)
-"""A launcher may publish the metadata file after the token. For this long, a 404 is not believed."""
+"""A launcher may publish the metadata after the token. For this long, its absence is not believed."""
+
+
+class Lookup(Struct, frozen=True):
+    found: list[TokenInput]
+    """What each source said, the launch metadata first. Empty when none knows the mint."""
+    failure: ReadError | None = None
+    """Why the metadata is unread, or the links unknown."""
+    withheld: bool = False
+    """The creator's own host failed to give the metadata of a token that has just launched."""
 
 
 class TokenSources:
@@ -44,28 +54,35 @@ class TokenSources:
         self._http = http
         self._files = MetadataFiles(http)
         self._tracker = SolanaTracker(http)
-        self._jupiter = Jupiter(http)
+        self.jupiter = Jupiter(http)
         self._onchain = OnChain(http)
         self._dexscreener = DexScreener(http)
-        self.sources: tuple[Source, ...] = (self._tracker, self._jupiter, self._onchain, self._dexscreener)
+        self.sources: tuple[Source, ...] = (self._tracker, self.jupiter, self._onchain, self._dexscreener)
 
-    async def lookup(self, hint: TokenInput) -> TokenInput | None:
-        """The hint, filled in. None when no source knows the mint; a ReadError when its links cannot be told."""
+    async def lookup(self, hint: TokenInput) -> Lookup:
+        """With a `complete` hint, only the metadata and a missing launch time are sought."""
         _require_mint(hint.mint)
-        search = _Search(hint, self._http.clock())
-        if hint.uri and await search.read_file(self._files, hint.uri):
-            return search.result()
-        usable = [source for source in self.sources if not self._http.unusable(source.service)]
-        if await self._ask_each(search, usable, patience=0):
-            return search.result()
-        # Only now, with nobody else left to ask, is a rate limit worth waiting for: the shortest first.
+        search = _Search(hint, self._http)
         patience = request_priority.get().patience
-        due = sorted(
-            (source for source in usable if search.wait_for(source) <= patience), key=search.wait_for
-        )
-        if await self._ask_each(search, due, patience):
-            return search.result()
-        return search.result_without_links()
+        if hint.uri and not hint.uri_changeable:
+            await search.read_file(self._files, hint)
+        for index in (self._tracker, self.jupiter):
+            if not (search.launched_at and search.links_known):
+                await search.ask(index, patience=0)
+        if not search.launched_at and (wait := search.wait_for(self.jupiter)) < math.inf:
+            # No other source gives a launch time, and a token without one has no rank.
+            return Lookup([], DeferredError("waiting for our rate limit for jupiter", retry_after=wait))
+        if not hint.uri or hint.uri_changeable:
+            await search.ask(self._onchain, patience)
+            if holder := next((each for each in (*reversed(search.answers), hint) if each.uri), None):
+                await search.read_file(self._files, holder)
+        if not search.links_known:
+            await search.ask(self._dexscreener, patience=0)
+        # Only now, with nobody else left to ask, is an index's rate limit worth waiting for.
+        for source in sorted((self._tracker, self.jupiter, self._dexscreener), key=search.wait_for):
+            if not search.links_known and search.wait_for(source) <= patience:
+                await search.ask(source, patience)
+        return search.result()
 
     async def current_links(self, mint: str) -> TokenInput | None:
         """The token's profile as it stands now. None when it has none."""
@@ -74,134 +91,107 @@ class TokenSources:
         return found if found and found.complete else None
 
     def launched_between(self, start: datetime, end: datetime) -> AsyncIterator[TokenInput]:
-        """Oldest first. A seed that is not `complete` still needs a lookup. UsageError without a key."""
+        """Oldest first. UsageError without a key."""
         return self._tracker.launched_between(start, end)
-
-    async def _ask(self, search: _Search, source: Source, patience: float) -> TokenInput | None:
-        found = await search.ask(source, patience)
-        if source is self._jupiter and search.undated and (wait := search.wait_for(source)) < math.inf:
-            # No later source gives a launch time, and a token without one has no rank.
-            raise DeferredError("waiting for our rate limit for jupiter", retry_after=wait)
-        return found
-
-    async def _settles(self, search: _Search, source: Source, found: TokenInput) -> bool:
-        wants_file = source is self._onchain or not found.links
-        if found.uri and wants_file and await search.read_file(self._files, found.uri):
-            return True
-        if found.links:
-            search.settle(found)
-        return bool(found.links)
-
-    async def _ask_each(self, search: _Search, sources: list[Source], patience: float) -> bool:
-        for source in sources:
-            found = await self._ask(search, source, patience)
-            if found is None or not await self._settles(search, source, found):
-                continue
-            if source is self._tracker and search.undated and not self._http.unusable(self._jupiter.service):
-                await self._ask(search, self._jupiter, patience)
-            return True
-        return False
 
 
 class _Search:
-    """What one lookup has learned so far."""
+    """What one look-up has learned so far."""
 
-    def __init__(self, hint: TokenInput, now: datetime) -> None:
+    def __init__(self, hint: TokenInput, http: Http) -> None:
         self._hint = hint
-        self._now = now
-        self._answers: list[TokenInput] = []
-        self._settled: TokenInput | None = None
+        self._http = http
+        self.answers: list[TokenInput] = []
         self._failures: dict[str, ReadError] = {}
-        self._file_failures: dict[str, ReadError] = {}
+        self._file: TokenInput | None = None
+        self._file_failure: ReadError | None = None
+        self._on_own_host = False
 
     @property
-    def undated(self) -> bool:
-        known = (self._hint, *self._answers)
-        return not (self._hint.seen_at or any(each.created_at or each.first_transfer_at for each in known))
+    def launched_at(self) -> datetime | None:
+        return min(filter(None, (launch_time(each)[0] for each in (self._hint, *self.answers))), default=None)
 
-    async def ask(self, source: Source, patience: float) -> TokenInput | None:
+    @property
+    def links_known(self) -> bool:
+        return any(each and each.complete for each in (self._hint, self._file, *self.answers))
+
+    async def ask(self, source: Source, patience: float) -> None:
         self._failures.pop(source.name, None)
+        if source.service.needs_key and self._http.unusable(source.service):
+            return
         token = request_priority.set(replace(request_priority.get(), patience=patience))
         try:
-            found = await source.lookup(self._hint)
+            if found := await source.lookup(self._hint):
+                # The time of a look-up must not pass for that of a launch.
+                self.answers.append(
+                    replace(found, seen_at=None, read_at=found.seen_at, complete=bool(found.links))
+                )
         except ReadError as failure:
-            self._failures[source.name] = failure
-            return None
+            # The run that made an archive may have had no key.
+            if not (source.service.needs_key and isinstance(failure, NotArchivedError)):
+                self._failures[source.name] = failure
         finally:
             request_priority.reset(token)
-        self._answers += [found] if found else []
-        return found
 
-    async def read_file(self, files: MetadataFiles, uri: str) -> bool:
-        if uri in self._file_failures:
-            return False
+    async def read_file(self, files: MetadataFiles, holder: TokenInput) -> None:
+        uri = holder.uri or ""
+        self._on_own_host = not content_id(uri)
         try:
-            self.settle(await files.read(self._hint.mint, uri))
+            file = await files.read(self._hint.mint, uri)
         except ReadError as failure:
-            self._file_failures[uri] = failure
-        return self._settled is not None
+            self._file_failure = failure
+        else:
+            vouched = file.launch_links and not holder.uri_changeable
+            self._file = replace(file, launch_links=vouched, withheld=self._hint.withheld)
 
     def wait_for(self, source: Source) -> float:
         """The seconds until our own limit gives that source a turn, if that is what stopped it."""
         failure = self._failures.get(source.name)
         return (isinstance(failure, DeferredError) and failure.retry_after) or math.inf
 
-    def settle(self, answer: TokenInput) -> None:
-        """Its links are the token's."""
-        self._settled = answer
-
-    def result(self) -> TokenInput:
-        hint, settled = self._hint, self._with_links_on_chain(self._settled or self._answers[0])
-        known = [hint, *self._answers, settled]
-        facts = {name: next(filter(None, (getattr(each, name) for each in known)), None) for name in _FACTS}
-        dated = facts["created_at"] or facts["first_transfer_at"]
-        links = list(dict.fromkeys(settled.links + hint.links))
-        return replace(
-            settled,
-            **facts,
-            # `seen_at` dates the links, but also stands in for an unknown launch time, which a lookup's is not.
-            seen_at=settled.seen_at if dated and not settled.launch_links else hint.seen_at,
-            links=links,
-            complete=True,
-            launch_links=settled.launch_links
-            and (hint.launch_links or set(hint.links) <= set(settled.links)),
-        )
-
-    def result_without_links(self) -> TokenInput | None:
-        """A token is link-less, or unknown, only if everyone who might have had its links has answered."""
-        if isinstance(self._failures.get(SolanaTracker.name), NotArchivedError):
-            del self._failures[SolanaTracker.name]  # The run that made the archive had no key for it.
-        if doubts := [*self._failures.values(), *filter(self._may_mend, self._file_failures.values())]:
-            raise _joined(doubts)
-        return self.result() if self._answers else None
-
-    def _with_links_on_chain(self, settled: TokenInput) -> TokenInput:
-        """A Token-2022 mint can hold links that its file lacks. They may have been changed since launch."""
-        filled = {field for field, _ in settled.links}
-        for each in self._answers:
-            more = [link for link in each.links if link[0] not in filled]
-            if more and each.source == OnChain.name:
-                return replace(settled, links=settled.links + more, launch_links=False, seen_at=each.seen_at)
-        return settled
-
-    def _may_mend(self, failure: ReadError) -> bool:
-        if isinstance(failure, NotFoundError | UnsupportedError):
-            times = [each.created_at for each in (self._hint, *self._answers)] + [self._hint.seen_at]
-            launch = next(filter(None, times), None)
-            return isinstance(failure, NotFoundError) and bool(launch and self._now - launch < _UPLOAD_LAG)
-        return True
+    def result(self) -> Lookup:
+        launched_at = self.launched_at
+        is_new = bool(launched_at and self._http.clock() - launched_at < _UPLOAD_LAG)
+        found = sorted(self.answers, key=lambda each: not each.links)
+        failure = self._file_failure
+        if self._file:
+            # What the file calls the token need not be its name on chain.
+            for name in ("name", "symbol"):
+                stated = (getattr(each, name) for each in (self._hint, *self.answers, self._file))
+                setattr(self._file, name, next(filter(None, stated), None))
+            found.insert(0, self._file)
+        elif failure is None and OnChain.name not in self._failures:
+            on_chain = any(each.source == OnChain.name for each in found)
+            if not (on_chain or found or self._hint.complete or self._hint.name):
+                return Lookup([], _joined(None, list(self._failures.values())))
+            if on_chain or not is_new:
+                found.append(TokenInput(mint=self._hint.mint, source=OnChain.name, metadata="none"))
+            else:
+                failure = FaultError("the mint has no metadata yet")
+        if is_new and isinstance(failure, NotFoundError):
+            failure = FaultError(str(failure))
+        outages = [each for name, each in self._failures.items() if not self.links_known]
+        if not self._file and (outage := self._failures.get(OnChain.name)):
+            outages.append(outage)
+        for each in found:
+            # A token has no links only if everyone who might have had them has answered.
+            each.complete |= each.metadata == "none" and not outages
+        withheld = is_new and self._on_own_host and bool(failure and failure.attempted)
+        return Lookup(found, _joined(failure, outages), withheld)
 
 
-def _joined(failures: list[ReadError]) -> ReadError:
+def _joined(of_file: ReadError | None, outages: list[ReadError]) -> ReadError | None:
+    """A source's failure is never the token's, so with one the look-up uses up no try."""
+    failures = [*filter(None, [of_file]), *outages]
     met = [each for each in failures if not isinstance(each, NotArchivedError)]
     if not met:
-        return NotArchivedError("the archive holds no answer about this token's links")
-    if all(isinstance(each, DeferredError) for each in met):
-        kind: type[ReadError] = DeferredError
-    else:
-        kind = FaultError if any(each.attempted for each in met) else OutageError
+        return NotArchivedError("the archive holds no answer about this token") if failures else None
+    kind = DeferredError if all(isinstance(each, DeferredError) for each in met) else OutageError
     wait = min((each.retry_after for each in met if each.retry_after), default=None)
-    return kind("cannot look the token up: " + "; ".join(dict.fromkeys(map(str, met))), retry_after=wait)
+    reasons = "; ".join(dict.fromkeys(map(str, met)))
+    if of_file and not outages:
+        return type(of_file)(f"its launch metadata is unread: {reasons}", retry_after=wait)
+    return kind(f"cannot look the token up: {reasons}", retry_after=wait)
 
 
 def _require_mint(mint: str) -> None:

@@ -9,11 +9,12 @@ from tokentrail.model.errors import FaultError, NotFoundError
 from tokentrail.model.token_input import TokenInput
 from tokentrail.net.client import Http
 from tokentrail.sources import fields
-from tokentrail.sources.ipfs import cid_of, fetch_file
+from tokentrail.sources.ipfs import content_id, fetch_with_origin
 
 SOURCE = "metadata"
 _LARGEST_FILE = 1_000_000
 _KEPT_FILES = 512
+_PICTURES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"RIFF")
 
 
 class MetadataFiles:
@@ -23,34 +24,39 @@ class MetadataFiles:
         self._unchanging: OrderedDict[str, asyncio.Task[TokenInput]] = OrderedDict()
 
     async def read(self, mint: str, uri: str) -> TokenInput:
-        """Raises a final ReadError when the file is gone or can never be read."""
-        token_input = await (self._shared(uri) if cid_of(uri) else self._fetch(uri))
+        """Raises a final ReadError when the file is gone or can never be read.
+
+        `launch_links` is set where the file is sure to be what the `uri` always held.
+        """
+        token_input = await (self._shared(uri) if content_id(uri) else self._fetch(uri))
         return msgspec.structs.replace(token_input, mint=mint, uri=uri, links=list(token_input.links))
 
     async def _shared(self, uri: str) -> TokenInput:
-        def forget_failure(task: asyncio.Task[TokenInput]) -> None:
-            if task.cancelled() or task.exception():
+        def forget_unless_sure(task: asyncio.Task[TokenInput]) -> None:
+            if task.cancelled() or task.exception() or not task.result().launch_links:
                 self._unchanging.pop(uri, None)
 
         if (task := self._unchanging.get(uri)) is None:
             task = self._unchanging[uri] = asyncio.create_task(self._fetch(uri))
-            task.add_done_callback(forget_failure)
+            task.add_done_callback(forget_unless_sure)
             if len(self._unchanging) > _KEPT_FILES:
                 self._unchanging.popitem(last=False)
         return await asyncio.shield(task)
 
     async def _fetch(self, uri: str) -> TokenInput:
-        reply = await fetch_file(self._http, uri, max_bytes=_LARGEST_FILE)
+        reply, unchanging = await fetch_with_origin(self._http, uri, max_bytes=_LARGEST_FILE)
         if reply.status in (404, 410):
             raise NotFoundError(f"its metadata file is gone (HTTP {reply.status})")
         if reply.status != 200:
             raise FaultError(f"its metadata host answered HTTP {reply.status}")
         try:
-            file = fields.loosely_decoded(reply.body)
+            # A launcher that puts the picture itself at the `uri` has published no links.
+            is_picture = reply.body.startswith(_PICTURES)
+            file = {"image": uri} if is_picture else fields.loosely_decoded(reply.body)
         except ValueError:
             file = None
         if not isinstance(file, dict):
-            raise NotFoundError("its uri holds no JSON object of at most 1 MB")
+            raise FaultError("its uri holds no valid JSON object of at most 1 MB")
         return TokenInput(
             mint="",
             source=SOURCE,
@@ -58,8 +64,9 @@ class MetadataFiles:
             symbol=fields.text(file.get("symbol")),
             description=fields.text(file.get("description")),
             image=fields.text(file.get("image")),
-            seen_at=reply.at,
-            links=fields.links_in(file),
+            metadata="read",
+            read_at=reply.at,
+            links=fields.links_in_metadata(file),
             complete=True,
-            launch_links=True,
+            launch_links=unchanging,
         )

@@ -16,6 +16,7 @@ SOLANA_RPC = Service(name="solana_rpc", base_url="https://api.mainnet-beta.solan
 _METAPLEX = "metaqbxxUerdq28cj1RbAWkYQm3ybzjb6a8bt518x1s"
 _METADATA_KEY = b"\x04"
 _FIRST_STRING = 65
+_CREATOR_BYTES = 34
 
 
 def metadata_address(mint: str) -> str:
@@ -27,7 +28,7 @@ def metadata_address(mint: str) -> str:
 
 
 class OnChain(BatchedSource):
-    """Gives the `uri`, whose file holds the links. A seed is `complete` when there is no such file."""
+    """Gives the `uri`, whose file holds the links. An answer is `complete` when there is no such file."""
 
     name = "onchain"
     service = SOLANA_RPC
@@ -61,6 +62,7 @@ class OnChain(BatchedSource):
                     name=fields.text(found.get("name")),
                     symbol=fields.text(found.get("symbol")),
                     uri=uri,
+                    uri_changeable=bool(found.get("updateAuthority") or found.get("isMutable")),
                     seen_at=reply.at,
                     links=fields.links_in(found),
                     complete=not uri,
@@ -85,7 +87,7 @@ def _metadata(mint_account: object, metaplex_account: object) -> dict[str, Any] 
 
 
 def _metaplex(encoded: str) -> dict[str, Any] | None:
-    found = {}
+    found: dict[str, Any] = {}
     offset = _FIRST_STRING
     try:
         account = base64.b64decode(encoded)
@@ -96,4 +98,9 @@ def _metaplex(encoded: str) -> dict[str, Any] | None:
             offset += 4 + length
     except (ValueError, struct.error):
         return None
+    # After the strings: a fee, an optional list of creators, and two flags.
+    offset += 2
+    if account[offset : offset + 1] == b"\x01":
+        offset += 4 + _CREATOR_BYTES * int.from_bytes(account[offset + 1 : offset + 5], "little")
+    found["isMutable"] = account[offset + 2 : offset + 3] == b"\x01"
     return found if account.startswith(_METADATA_KEY) else None

@@ -70,7 +70,7 @@ class SolanaTracker(BatchedSource):
                 # The time of the listing must not pass for that of a launch.
                 yield (
                     token_input
-                    if token_input.created_at
+                    if token_input.created_at or token_input.first_pool_at
                     else replace(token_input, seen_at=None, complete=False)
                 )
             cursor, pages = fields.text(answer.get("nextCursor")), answer.get("pages")
@@ -96,11 +96,10 @@ class SolanaTracker(BatchedSource):
 
 
 def _token_input(token: dict[str, Any], at: datetime) -> TokenInput | None:
-    """From a token object's `token`, or a search row. A pool's deployer need not be the creator."""
+    """From a token object's `token`, or a search row. A row's `deployer` and `createdAt` are its pool's."""
     if not (mint := fields.address(token.get("mint"))):
         return None
-    creation = fields.mapping(token.get("creation"))
-    times = (creation.get("created_time"), token.get("createdAt"))
+    creation, details = fields.mapping(token.get("creation")), fields.mapping(token.get("tokenDetails"))
     image = fields.text(token.get("image"))
     while image and image.startswith(_IMAGE_PROXY):
         image = unquote(image.removeprefix(_IMAGE_PROXY))
@@ -112,9 +111,11 @@ def _token_input(token: dict[str, Any], at: datetime) -> TokenInput | None:
         symbol=fields.text(token.get("symbol")),
         description=fields.text(token.get("description")),
         image=image or None,
-        creator=fields.address(creation.get("creator")),
+        creator=fields.address(creation.get("creator")) or fields.address(details.get("creator")),
         uri=fields.text(token.get("uri")),
-        created_at=next(filter(None, map(fields.moment, times)), None),
+        uri_changeable=True,
+        created_at=fields.moment(creation.get("created_time")) or fields.moment(details.get("time")),
+        first_pool_at=fields.moment(token.get("createdAt")),
         seen_at=at,
         links=links,
         complete=bool(links),

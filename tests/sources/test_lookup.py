@@ -3,6 +3,7 @@ import base64
 import json
 import random
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import msgspec
 import pytest
@@ -28,8 +29,10 @@ from tokentrail.model.errors import (
     FaultError,
     InputError,
     NotArchivedError,
+    NotFoundError,
     OutageError,
     ReadError,
+    RefusedAddressError,
     UsageError,
 )
 from tokentrail.model.times import now
@@ -47,31 +50,57 @@ PROFILE = pair(MINT, websites=[{"url": SITE[0][1], "label": "Website"}])
 
 async def lookup(server, given=None, **settings):
     async with Http(server.settings(**settings)) as http:
-        return await sources(http).lookup(given or hint())
+        return await first_answer(sources(http), given or hint())
+
+
+async def first_answer(token_sources, given):
+    """The answer with the token's links. The failure is raised if there is none."""
+    result = await token_sources.lookup(given)
+    found = next((each for each in result.found if each.complete), None)
+    if found is None and result.failure:
+        raise result.failure
+    return found
 
 
 async def test_a_live_launch_reads_its_uri_and_nothing_else(server):
     server.reply(f"/ipfs/{CID}", FILE)
     async with Http(server.settings()) as http:
-        chain = sources(http)
+        token_sources = sources(http)
         hints = [hint(mint(n), uri=URI, name="Cat", seen_at=BORN) for n in range(5)]
-        seeds = await asyncio.gather(*map(chain.lookup, hints))
-    assert [each.mint for each in seeds] == [each.mint for each in hints]
-    seed = seeds[0]
-    assert (seed.name, seed.description, seed.links, seed.seen_at) == ("Cat", "Meow", SITE, BORN)
-    assert seed.complete and seed.launch_links and asked(server) == ["ipfs"]
+        answers = await asyncio.gather(*(first_answer(token_sources, each) for each in hints))
+    assert [each.mint for each in answers] == [each.mint for each in hints]
+    answer = answers[0]
+    assert (answer.name, answer.description, answer.links) == ("Cat", "Meow", SITE)
+    assert answer.complete and answer.launch_links and asked(server) == ["ipfs"]
 
 
-async def test_links_from_an_index_end_the_search_and_are_dated_by_the_reply(server):
-    serve(server, [BARE_ROW | {"website": SITE[0][1]}])
-    seed = await lookup(server, hint(seen_at=BORN))
-    assert (seed.source, seed.links, seed.launch_links, asked(server)) == (
-        "jupiter",
+async def test_links_from_an_index_do_not_spare_the_metadata(server):
+    serve(server, [BARE_ROW | {"website": SITE[0][1]}], {MINT: token2022(URI)})
+    server.reply(f"/ipfs/{CID}", FILE)
+    async with Http(server.settings()) as http:
+        file, index, _ = (await sources(http).lookup(hint())).found
+    assert (file.description, file.launch_links, index.links, index.launch_links) == (
+        "Meow",
+        True,
         SITE,
         False,
-        ["jupiter"],
     )
-    assert seed.seen_at > BORN
+    assert index.read_at > BORN and asked(server) == ["jupiter", "solana_rpc", "ipfs"]
+
+
+@pytest.mark.parametrize(
+    "account",
+    [
+        {MINT: token2022(URI, updateAuthority=mint(1))},
+        {metadata_address(MINT): raw_account(metaplex_bytes(URI) + bytes(3) + b"\0\1")},
+        {metadata_address(MINT): raw_account(metaplex_bytes(URI) + b"\0\0\1\1\0\0\0" + bytes(35) + b"\1")},
+    ],
+)
+async def test_a_uri_that_its_owner_can_change_need_not_be_that_of_launch(server, account):
+    serve(server, [BARE_ROW], account)
+    server.reply(f"/ipfs/{CID}", FILE)
+    found = await lookup(server)
+    assert (found.links, found.launch_links) == (SITE, False)
 
 
 @pytest.mark.parametrize(
@@ -80,18 +109,18 @@ async def test_links_from_an_index_end_the_search_and_are_dated_by_the_reply(ser
 async def test_launch_metadata_ends_the_search_even_without_links(server, account):
     serve(server, [BARE_ROW], account, [PROFILE])
     server.reply(f"/ipfs/{CID}", {"description": "Meow", "twitter": "", "website": "null"})
-    seed = await lookup(server)
-    assert (seed.created_at, seed.creator, seed.symbol, seed.uri) == (BORN, mint(1), "CAT", URI)
-    assert (seed.links, seed.complete, seed.launch_links) == ([], True, True)
+    answer = await lookup(server)
+    assert (answer.symbol, answer.uri) == ("CAT", URI)
+    assert (answer.links, answer.complete, answer.launch_links) == ([], True, True)
     assert asked(server) == ["jupiter", "solana_rpc", "ipfs"]
 
 
-async def test_links_on_the_mint_fill_what_its_file_lacks(server):
-    on_chain = [["twitter", "x.com/cat"], ["website", "https://old.example.com"]]
-    serve(server, [BARE_ROW], {MINT: token2022(URI, additionalMetadata=on_chain)})
+async def test_links_on_the_mint_come_beside_those_of_its_file(server):
+    serve(server, [BARE_ROW], {MINT: token2022(URI, additionalMetadata=[["twitter", "x.com/cat"]])})
     server.reply(f"/ipfs/{CID}", FILE)
-    seed = await lookup(server)
-    assert (seed.links, seed.launch_links) == ([*SITE, ("twitter", "x.com/cat")], False)
+    async with Http(server.settings()) as http:
+        file, on_mint, _ = (await sources(http).lookup(hint())).found
+    assert (file.links, on_mint.links, on_mint.launch_links) == (SITE, [("twitter", "x.com/cat")], False)
 
 
 async def test_a_token_that_solana_tracker_cannot_date_is_dated_by_jupiter(server):
@@ -101,23 +130,41 @@ async def test_a_token_that_solana_tracker_cannot_date_is_dated_by_jupiter(serve
     server.reply("/solanatracker/search", {"data": [token], "hasMore": False})
     async with Http(server.settings(solanatracker_key=KEY, rate_limits={"*": "off"})) as http:
         (listed,) = [each async for each in sources(http).launched_between(BORN, now())]
-        seed = await sources(http).lookup(listed)
+        found = (await sources(http).lookup(listed)).found
     assert (listed.complete, listed.seen_at) == (False, None)
-    assert (seed.created_at, seed.links) == (BORN, SITE)
+    assert (found[0].links, found[1].created_at) == (SITE, BORN)
+
+
+async def test_solana_trackers_details_give_the_creation_and_its_row_the_pool(server):
+    details = {"creator": mint(1), "time": BORN.timestamp()}
+    row = {"mint": MINT, "deployer": mint(2), "createdAt": 1780000000000, "tokenDetails": details}
+    server.reply("/solanatracker/search", {"data": [row], "hasMore": False})
+    async with Http(server.settings(solanatracker_key=KEY)) as http:
+        (listed,) = [each async for each in sources(http).launched_between(BORN, now())]
+    assert (listed.creator, listed.created_at, listed.first_pool_at.timestamp()) == (
+        mint(1),
+        BORN,
+        1780000000,
+    )
 
 
 async def test_a_lookup_never_passes_for_a_launch_time(server):
     serve(server, pairs=[PROFILE | {"pairCreatedAt": 1780000000000}])
-    seed = await lookup(server)
-    assert (seed.source, seed.links, seed.created_at, seed.seen_at) == ("dexscreener", SITE, None, None)
+    answer = await lookup(server)
+    assert (answer.source, answer.links, answer.created_at, answer.seen_at) == (
+        "dexscreener",
+        SITE,
+        None,
+        None,
+    )
 
 
 async def test_unknown_and_link_less_need_everyones_word(server):
     serve(server)
     assert await lookup(server) is None
     serve(server, [BARE_ROW])
-    seed = await lookup(server)
-    assert (seed.links, seed.complete, seed.launch_links) == ([], True, False)
+    answer = await lookup(server)
+    assert (answer.links, answer.complete, answer.launch_links) == ([], True, False)
 
 
 @pytest.mark.parametrize("status", [403, 429, 500, 503])
@@ -134,13 +181,15 @@ async def test_a_missing_file_is_believed_only_of_an_older_token(server):
     serve(server, accounts={MINT: token2022("http://files.example.com/cat.json")})
     with pytest.raises(FaultError, match="404"):
         await lookup(server, hint(seen_at=now()))
-    assert (await lookup(server, hint(seen_at=now() - timedelta(days=1)))).links == []
+    with pytest.raises(NotFoundError, match="404"):
+        await lookup(server, hint(seen_at=now() - timedelta(days=1)))
 
 
-async def test_a_private_uri_is_not_read_and_does_not_hold_the_token_back(server):
+async def test_a_private_uri_is_not_read(server):
     serve(server, [BARE_ROW])
-    seed = await lookup(server, hint(uri=f"{server.url}/secret", seen_at=now()), allow_private=False)
-    assert (seed.links, "secret" in asked(server)) == ([], False)
+    with pytest.raises(RefusedAddressError):
+        await lookup(server, hint(uri=f"{server.url}/secret", seen_at=now()), allow_private=False)
+    assert "secret" not in asked(server)
 
 
 async def test_no_network_is_one_line_and_no_attempt(server):
@@ -159,24 +208,27 @@ async def test_a_rate_limit_is_waited_for_only_when_nobody_else_can_answer(serve
     dated = TokenInput(mint=hint().mint, source="feed", seen_at=now())
     serve(server, [BARE_ROW | {"website": SITE[0][1]}], pairs=[PROFILE])
     async with Http(server.settings(rate_limits={"*": "off", "jupiter": "1/4s"})) as http:
-        chain = sources(http)
-        assert [(await chain.lookup(dated)).source for _ in range(2)] == ["jupiter", "dexscreener"]
+        token_sources = sources(http)
+        assert [(await first_answer(token_sources, dated)).source for _ in range(2)] == [
+            "jupiter",
+            "dexscreener",
+        ]
     serve(server, [BARE_ROW | {"website": SITE[0][1]}])
     async with Http(server.settings(rate_limits={"*": "off", "jupiter": "1/300ms"})) as http:
-        chain = sources(http)
-        assert [(await chain.lookup(dated)).source for _ in range(2)] == ["jupiter", "jupiter"]
+        token_sources = sources(http)
+        assert [(await first_answer(token_sources, dated)).source for _ in range(2)] == ["jupiter", "jupiter"]
     async with Http(server.settings(rate_limits={"*": "off", "jupiter": "1/1h"})) as http:
-        await sources(http).lookup(dated)
+        await first_answer(sources(http), dated)
         with pytest.raises(DeferredError):
-            await sources(http).lookup(dated)
+            await first_answer(sources(http), dated)
 
 
 async def test_a_mint_with_no_time_waits_for_the_only_source_that_dates_it(server):
     serve(server, [BARE_ROW | {"website": SITE[0][1]}], pairs=[PROFILE])
     async with Http(server.settings(rate_limits={"*": "off", "jupiter": "1/1h"})) as http:
-        await sources(http).lookup(hint())
+        await first_answer(sources(http), hint())
         with pytest.raises(DeferredError):
-            await sources(http).lookup(hint())
+            await first_answer(sources(http), hint())
 
 
 async def test_lookups_are_batched_and_replay_one_by_one(server, tmp_path):
@@ -188,14 +240,17 @@ async def test_lookups_are_batched_and_replay_one_by_one(server, tmp_path):
     rows = [{"id": each, "name": each, "createdAt": 1780000000} for each in mints]
     serve(server, rows, {each: token2022(inline(n)) for n, each in enumerate(mints[:100])})
     async with Http(server.settings(archive=str(tmp_path))) as http:
-        chain = sources(http)
-        live = await asyncio.gather(*(chain.lookup(hint(each)) for each in mints))
+        token_sources = sources(http)
+        live = await asyncio.gather(*(first_answer(token_sources, hint(each)) for each in mints))
     assert [each.links for each in live] == [[("twitter", f"@cat{n}")] for n in range(100)] + [[]] * 20
     assert asked(server).count("jupiter") == 2 and len(server.requests) < 10
     async with Http(server.settings(replay=[str(tmp_path)])) as http:
-        assert [await sources(http).lookup(hint(each)) for each in mints[::-1]] == live[::-1]
+        replayed = [await first_answer(sources(http), hint(each)) for each in mints[::-1]]
+        assert [(each.name, each.links) for each in replayed] == [
+            (each.name, each.links) for each in live[::-1]
+        ]
         with pytest.raises(NotArchivedError):
-            await sources(http).lookup(hint(mint(999)))
+            await first_answer(sources(http), hint(mint(999)))
 
 
 async def test_nested_links_are_all_found(server):
@@ -204,15 +259,21 @@ async def test_nested_links_are_all_found(server):
         "extensions": {"Telegram": "t.me/cat", "socials": [{"platform": "x", "url": "@cat"}]},
         "properties": {"files": [{"uri": "no.example.com"}], "links": {"discordUrl": "discord.gg/cat"}},
         "createdOn": "https://pump.fun",
+        "launchedWith": "https://tool.example.com",
+        "image": "https://cdn.example.com/cat",
+        "art": "https://cdn.example.com/cat.png",
+        "community": {"tgann": "https://t.me/catnews"},
     }
     server.reply("/cat.json", b"\xef\xbb\xbf" + json.dumps(file).encode())
-    seed = await lookup(server, hint(uri="http://files.example.com/cat.json"))
-    assert dict(seed.links) == {
+    answer = await lookup(server, hint(uri="http://files.example.com/cat.json"))
+    assert dict(answer.links) == {
         "website": "a.example.com",
         "telegram": "t.me/cat",
         "twitter": "@cat",
         "discord": "discord.gg/cat",
+        "other": "https://t.me/catnews",
     }
+    assert len(answer.links) == 5
 
 
 async def test_current_links_need_a_profile_of_that_very_token(server):
@@ -233,12 +294,12 @@ async def test_launches_are_listed_page_by_page(server, by):
 
     server.handle("/solanatracker/search", search)
     async with Http(server.settings(solanatracker_key=KEY)) as http:
-        seeds = [each async for each in sources(http).launched_between(BORN, BORN + timedelta(seconds=1))]
+        answers = [each async for each in sources(http).launched_between(BORN, BORN + timedelta(seconds=1))]
         sent = server.requests[0]
         server.reply("/solanatracker/search", {"data": [{"mint": MINT}], "hasMore": True})
         with pytest.raises(FaultError, match="same page"):
             [each async for each in sources(http).launched_between(BORN, BORN)]
-    assert [(each.mint, each.created_at, each.complete) for each in seeds] == [
+    assert [(each.mint, each.created_at, each.complete) for each in answers] == [
         (mint(n), None, False) for n in (1, 2, 3)
     ]
     assert (sent.query["maxCreatedAt"], sent.headers["x-api-key"]) == ("1772323201000", KEY)
@@ -247,7 +308,7 @@ async def test_launches_are_listed_page_by_page(server, by):
             await anext(sources(http).launched_between(BORN, BORN))
 
 
-async def test_damaged_replies_give_a_storable_seed_or_a_read_error(server):
+async def test_damaged_replies_give_a_storable_answer_or_a_read_error(server):
     rng, kinds = random.Random(7), set()
     token = {"mint": MINT, "uri": URI, "image": "x", "creation": {"created_time": 1}, "strictSocials": {}}
     async with Http(server.settings(solanatracker_key=KEY)) as http:
@@ -264,8 +325,11 @@ async def test_damaged_replies_give_a_storable_seed_or_a_read_error(server):
                 "/dexscreener/*": [PROFILE],
             }.items():
                 server.reply(path, json.dumps(damaged(body, rng)))
-            chain = sources(http)
-            asks = [chain.lookup(hint()), *(source.lookup(hint()) for source in chain.sources)]
+            token_sources = sources(http)
+            asks = [
+                first_answer(token_sources, hint()),
+                *(source.lookup(hint()) for source in token_sources.sources),
+            ]
             for found in await asyncio.gather(*asks, return_exceptions=True):
                 kinds.add(type(found))
                 if isinstance(found, TokenInput):
@@ -280,10 +344,10 @@ async def test_half_an_emoji_or_a_nan_loses_no_token_and_no_batch(server):
     serve(server, [{"id": mint(1)} | odd, {"id": mint(2), "name": "Dog", "twitter": "x.com/dog"}])
     server.reply("/ipfs/*", odd)
     async with Http(server.settings()) as http:
-        seeds = await asyncio.gather(
-            *map(sources(http).lookup, (hint(mint(1)), hint(mint(2)), hint(uri=URI)))
+        answers = await asyncio.gather(
+            *map(partial(first_answer, sources(http)), (hint(mint(1)), hint(mint(2)), hint(uri=URI)))
         )
-    assert [(each.source, each.name, each.links[0][1]) for each in seeds] == [
+    assert [(each.source, each.name, each.links[0][1]) for each in answers] == [
         ("jupiter", "Cat ?", "x.com/cat"),
         ("jupiter", "Dog", "x.com/dog"),
         ("metadata", "Cat ?", "x.com/cat"),
@@ -294,7 +358,8 @@ async def test_the_limits_of_a_metadata_file(server):
     serve(server)
     server.reply("/ipfs/*", {"description": "a" * 20_000, "links": [f"cat{n}.com" for n in range(99)]})
     async with Http(server.settings()) as http:
-        seed = await sources(http).lookup(hint(uri=URI))
-        assert (len(seed.description), len(seed.links)) == (10_000, 64)
+        answer = await first_answer(sources(http), hint(uri=URI))
+        assert (len(answer.description), len(answer.links)) == (10_000, 64)
         server.reply("/ipfs/*", {"description": "a" * 1_000_000, "twitter": "x.com/cat"})
-        assert await sources(http).lookup(hint(uri=URI)) is None
+        with pytest.raises(FaultError, match="at most 1 MB"):
+            await first_answer(sources(http), hint(uri=URI))
