@@ -9,6 +9,7 @@ from tests.service.conftest import eventually
 from tests.support.recording import rig_on
 from tokentrail.alerts.watcher import watching
 from tokentrail.model.times import now
+from tokentrail.net.telegram import Telegram
 
 SECRET = "made-up-hook-secret"
 
@@ -30,12 +31,15 @@ class Hook:
         await eventually(enough)
 
 
-def watch(rig, rules, *notify):
-    return watching(replace(rig.app.context.settings, alerts=rules, notify=list(notify)), rig.app.context)
+@asynccontextmanager
+async def watch(rig, rules, *notify):
+    settings = replace(rig.app.context.settings, alerts=rules, notify=list(notify))
+    async with Telegram(settings) as telegram, watching(settings, rig.app.context, telegram):
+        yield
 
 
 @asynccontextmanager
-async def worker(db, rules, *notify):
+async def worker(db, rules, *notify, clock=now, **settings):
     """It reads a profile afresh for each token, so that a rename shows at once."""
-    async with rig_on(db, clock=now, reuse_seconds=0) as rig, watch(rig, rules, *notify):
+    async with rig_on(db, clock=clock, reuse_seconds=0, **settings) as rig, watch(rig, rules, *notify):
         yield rig

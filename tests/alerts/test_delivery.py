@@ -6,7 +6,6 @@ import re
 
 from aiohttp import web
 from apprise.plugins.discord import NotifyDiscord
-from apprise.plugins.telegram import NotifyTelegram
 from msgspec.structs import replace
 
 from tests.alerts.kit import SECRET, worker
@@ -59,17 +58,19 @@ async def test_a_destination_that_fails_is_tried_again_and_its_url_is_kept_nowhe
 
 async def test_a_strangers_text_pings_nobody_and_carries_no_markup(tmp_path, hook, monkeypatch):
     monkeypatch.setattr(NotifyDiscord, "notify_url", f"{hook.server.url}/hook/discord")
-    monkeypatch.setattr(NotifyTelegram, "notify_url", f"{hook.server.url}/hook/telegram")
+    hook.server.reply("/hook/*", {"ok": True})
     symbol = "- @everyone <@&1> __u__ _i_ **b** ||s|| `c` ~~s~~"
     name = "<a href='x'>a</a> [b](https://evil.com) 1.2.3.4 /start #tag\n# big\u202e &lt;" + "long" * 100
     urls = (f"discord://{'1' * 18}/{'a' * 64}", f"tgram://123456789:{'a' * 35}/42")
-    async with worker(tmp_path / "db", WATCH, *urls) as rig:
+    endpoints = {"*": hook.server.url, "telegram-bot": f"{hook.server.url}/hook"}
+    async with worker(tmp_path / "db", WATCH, *urls, endpoints=endpoints) as rig:
         await rig.record(replace(rig.seed("cat", twitter=STAR), name=name, symbol=symbol))
         await hook.has(2)
     discord, telegram = sorted(hook.received, key=lambda body: "text" in body)
     assert "embeds" not in discord and not discord.get("allowed_mentions", {}).get("parse")
-    assert telegram["disable_web_page_preview"]
-    # apprise makes the title bold.
-    for text in (discord["content"], telegram["text"].replace("<b>", "", 1).replace("</b>", "", 1)):
+    assert telegram["link_preview_options"]["is_disabled"]
+    # Our own markup and links come first and last.
+    ours = rf"</?b>|</?code>|\n<a .*|\nhttps://\S+/{mint('cat')}"
+    for text in (re.sub(ours, "", discord["content"].replace("\r", "")), re.sub(ours, "", telegram["text"])):
         assert "everyone" in text and mint("cat") in text and "long" * 30 not in text
         assert not re.search(r"(?m)[@<>\[\]*_`~|#/\u202e]|&lt;|\w\.\w|^-", text), json.dumps(text)

@@ -101,7 +101,7 @@ async def test_the_as_of_time_holds_on_every_page(browser, demo):
             "2launched"
         )
         await search(page, "honk")
-        await expect(page.locator("main")).to_contain_text("Nothing found as of then")
+        await expect(page.locator("main")).to_contain_text("Not launched yet")
         await page.get_by_role("link", name="Back to now").click()
         await expect(page.locator("h1")).to_contain_text("HONK")
 

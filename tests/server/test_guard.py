@@ -10,7 +10,7 @@ from tests.server.kit import BEARER, TOKEN
 from tests.support.command import tokentrail
 from tokentrail.app import open_store
 from tokentrail.server.routes import build
-from tokentrail.server.state import State
+from tokentrail.server.state import RecorderClient, State
 from tokentrail.settings import Settings
 
 WRITES = ("retry", "reconcile", "record")
@@ -83,7 +83,7 @@ async def test_off_loopback_reads_need_the_token(demo):
     """The socket stays on loopback: the application is only told otherwise."""
     settings = Settings(db=demo.db, api_token=TOKEN)
     async with open_store(settings) as store:
-        app = build(State(settings, store, None), on_loopback=False)
+        app = build(State(settings, store, RecorderClient(None)), on_loopback=False)
         async with TestClient(TestServer(app), headers={"Host": "trail.example"}) as client:
             for path in ("/", "/api/v1/tokens", "/api/v1/stream", "/metrics", "/openapi.json"):
                 assert (await client.get(path)).status == 401

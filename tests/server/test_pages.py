@@ -2,10 +2,15 @@
 
 import html
 import re
+from datetime import datetime, timedelta
 
 import pytest
 
+from tests.server.kit import until
 from tests.support.stand_in import mint
+from tokentrail.model.times import now
+from tokentrail.ops.status import WorkerReport
+from tokentrail.server.dashboard.overall import overall_of
 
 
 def test_every_link_on_every_page_leads_to_a_page(either_demo):
@@ -54,7 +59,7 @@ def test_an_empty_store_says_what_to_do(empty):
         "/operations": "No recorder is running",
         "/search?q=cat": "Nothing found",
         "/who?q=@cat": "No recorded token uses this",
-        f"/token/{mint('cat')}": "tokentrail record MINT",
+        f"/token/{mint('cat')}": "is not in this store",
     }.items():
         assert said in empty.get(path).text
 
@@ -63,3 +68,70 @@ def test_an_empty_store_says_what_to_do(empty):
 def test_a_bad_time_is_named_on_every_page(demo, path):
     reply = demo.get(path, as_of="<soon>")
     assert reply.status_code == 400 and "&lt;soon&gt;&#39; is not a time" in reply.text
+
+
+def test_a_trackers_parameter_is_ignored_but_a_misspelt_time_is_not(demo):
+    for path in ("/", "/top", "/operations", f"/token/{demo.mint('HONK')}", "/who?q=@cat"):
+        reply = demo.get(path, utm_source="chat", fbclid="1")
+        assert reply.status_code == 200 and "utm_source" not in reply.text
+    assert "did you mean as_of" in demo.get("/", asof="2026-01-15").text
+    assert demo.get("/api/v1/tokens", utm_source="chat").status_code == 400
+
+
+def test_a_bad_time_sticks_to_no_link(demo):
+    assert "soon" not in "".join(re.findall(r'(?:href|value)="[^"]*"', demo.get("/", as_of="soon").text))
+
+
+def test_times_may_be_relative(demo):
+    def goes_to(path, **query):
+        return demo.get(path, **query).headers["Location"]
+
+    honk = demo.mint("HONK")
+    launched = datetime.fromisoformat(demo.json(f"/api/v1/tokens/{honk}")["launched_at"])
+    minute_after = f"/token/{honk}?as_of={launched + timedelta(seconds=60):%Y-%m-%dT%H:%M:%SZ}"
+    assert goes_to(f"/token/{honk}", as_of="+60s") == goes_to(f"/token/{honk}?as_of=+60s") == minute_after
+    assert goes_to("/top", as_of="NOW", basis="known", period="1h") == "/top?period=1h"
+    assert goes_to("/", as_of="+60s") == "/"
+    assert goes_to("/", as_of="+1h", shown="2026-01-15 12:00") == "/?as_of=2026-01-15T13:00:00Z"
+    assert demo.get(goes_to("/", as_of="5m ago")).status_code == 200
+
+
+def test_a_token_that_launched_later_is_not_launched_yet(demo):
+    for typed in ("honk", demo.mint("HONK")):
+        page = demo.session.get(f"{demo.url}/search", params={"q": typed, "as_of": "2026-01-01"}).text
+        assert "Not launched yet" in page and "MINT</code>" not in page
+
+
+def test_blank_and_equal_names_are_told_apart(scratch):
+    names = {"blank": "\u3164\u200b", "twin 1": "TWIN", "twin 2": "TWIN"}
+    rows = [{"mint": mint(n), "symbol": s, "name": s, "twitter": "x.com/twins"} for n, s in names.items()]
+    scratch.post("record", {"tokens": rows})
+    for path in ("/", "/who?q=@twins"):
+        page = scratch.get(path).text
+        for name in names:
+            label = re.search(f'<a href="/token/{mint(name)}">(.*?)</a>', page)[1]
+            assert f"{mint(name)[:8]}…" in label and "\u3164" not in label
+    assert re.search(
+        r"twins</bdi></a> <span[^>]*>X<", until(lambda: _counted(scratch.get("/top?period=all")))
+    )
+
+
+def _counted(reply):
+    return "Counting" not in reply.text and reply.text
+
+
+@pytest.mark.parametrize(
+    ("parts", "quiet", "expected"),
+    [
+        (None, 1, ("warn", "Not recording")),
+        ({"feed:a": True, "feed:b": True}, 1, ("good", "Recording")),
+        ({"feed:a": True, "feed:b": False}, 1, ("warn", "Degraded")),
+        ({"feed:a": False, "feed:b": False, "dispatcher": True}, 1, ("bad", "Stalled")),
+        ({"feed:a": True, "feed:b": True}, 600, ("warn", "No launches")),
+    ],
+)
+def test_the_overall_state(parts, quiet, expected):
+    at = now()
+    workers = [WorkerReport(name="w", at=at, parts=parts, providers={})] if parts else []
+    tone, title, detail = overall_of(workers, at - timedelta(seconds=quiet), at)
+    assert (tone, title) == expected and ("1 s ago" if quiet == 1 else "10 min ago") in detail

@@ -1,13 +1,16 @@
 """Alerts wait in the store until each destination has taken them."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 
 import msgspec
 
-from tokentrail.alerts.destinations import Alert, Destination
-from tokentrail.model.errors import ConflictError
+from tokentrail.alerts.destinations import Destination
+from tokentrail.alerts.messages import Alert
+from tokentrail.model.errors import BlockedError, ConflictError, ReadError, ThrottledError
+from tokentrail.model.terminals import open_links
 from tokentrail.model.times import to_ms
 from tokentrail.model.working import KeyValue
 from tokentrail.record.context import Context
@@ -16,6 +19,7 @@ from tokentrail.store.tables import KEY_VALUES
 
 _REMEMBER = timedelta(days=30)
 _GIVE_UP = timedelta(days=1)
+log = logging.getLogger(__name__)
 
 
 class Outbox:
@@ -52,25 +56,30 @@ class Outbox:
 
     async def waiting(self, destination: Destination) -> KeyValue | None:
         queue = _queue(destination)
-        notes = await self._store.find(KEY_VALUES, {"key": Range(ge=queue, lt=queue + "~")}, ["key"], 1)
-        return notes[0] if notes else None
+        rows = await self._store.find(KEY_VALUES, {"key": Range(ge=queue, lt=queue + "~")}, ["key"], 1)
+        return rows[0] if rows else None
 
-    async def deliver(self, destination: Destination, note: KeyValue) -> bool:
-        """The caller holds the destination's lock."""
-        if not await destination.send(msgspec.json.decode(note.value, type=Alert)):
+    async def deliver(self, destination: Destination, row: KeyValue) -> None:
+        """The caller holds the destination's lock. Raises a ReadError if the alert is to be tried again."""
+        alert = msgspec.json.decode(row.value, type=Alert)
+        remove = Delete(KEY_VALUES, {"key": row.key})
+        try:
+            await destination.send(
+                alert, open_links(self._context.settings.public_url, alert.mint, alert.subject)
+            )
+        except BlockedError as refusal:
+            log.error("an alert to %s was dropped: %s", destination.name, refusal)
+        except ThrottledError:
+            raise
+        except ReadError:
             # To the back of the queue: a message that is refused must not hold up the others.
-            id = note.key.rpartition(":")[2]
-            moved = msgspec.structs.replace(
-                note, key=f"{_queue(destination)}{to_ms(self._context.clock())}:{id}"
-            )
-            await self._store.write(
-                [InsertIfAbsent(KEY_VALUES, moved), Delete(KEY_VALUES, {"key": note.key})]
-                if moved != note
-                else []
-            )
-            return False
-        await self._store.write([Delete(KEY_VALUES, {"key": note.key})])
-        return True
+            key = f"{_queue(destination)}{to_ms(self._context.clock())}:{alert.id}"
+            if key != row.key:
+                await self._store.write(
+                    [InsertIfAbsent(KEY_VALUES, msgspec.structs.replace(row, key=key)), remove]
+                )
+            raise
+        await self._store.write([remove])
 
 
 def _queue(destination: Destination) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
 from tokentrail.alerts.destinations import Destination
@@ -13,7 +14,7 @@ from tokentrail.model.history import Change
 from tokentrail.model.times import from_ms, to_ms
 from tokentrail.model.working import KeyValue
 from tokentrail.platforms.registry import PLATFORMS
-from tokentrail.query.tail import Stamped, Tail
+from tokentrail.query.change_feed import LATE, SKEW, ChangeFeed, SlewedClock, Stamped
 from tokentrail.query.watch import Watch
 from tokentrail.record.context import Context
 from tokentrail.store.query import InsertIfAbsent, Table, Upsert
@@ -31,12 +32,18 @@ async def begin(context: Context, rules: Sequence[Rule]) -> dict[Rule, tuple[dat
     store, now = context.store, context.clock()
     spans = {}
     for rule in rules:
-        note = await store.get(KEY_VALUES, _key(rule))
-        if note is None or (note.expires_at and note.expires_at < now):
+        row = await store.get(KEY_VALUES, _key(rule))
+        if row is None or (row.expires_at and row.expires_at < now):
             await store.write(
-                [(Upsert if note else InsertIfAbsent)(KEY_VALUES, note := _note(rule, now, now))]
+                [(Upsert if row else InsertIfAbsent)(KEY_VALUES, row := _progress(rule, now, now, now))]
             )
-        spans[rule] = from_ms(note.value[0]), from_ms(note.value[1])
+        since, reached = map(from_ms, row.value)
+        if reached > now + SKEW:
+            # A clock that was ahead wrote it, so the true place is lost. No alert is raised twice.
+            since = since if since <= now else now - LATE
+            reached = max(since, now - _CATCH_UP)
+            await store.write([Upsert(KEY_VALUES, _progress(rule, since, reached, now))])
+        spans[rule] = since, reached
     return spans
 
 
@@ -45,7 +52,7 @@ class Scanner:
         self,
         context: Context,
         spans: Mapping[Rule, tuple[datetime, datetime]],
-        destinations: Mapping[str, Destination],
+        destinations: Mapping[str, Sequence[Destination]],
     ) -> None:
         self._context = context
         self._store = store = context.store
@@ -54,26 +61,36 @@ class Scanner:
         self._triggers = Triggers(store, self._outbox)
         self._since = {rule: since for rule, (since, _) in spans.items()}
         self._saved = start = min(reached for _, reached in spans.values())
-        self._tails: list[tuple[Table[Any], Tail]] = [
-            (TOKENS, Tail(store, TOKENS, "recorded_at", start)),
-            *((LINKS, Tail(store, LINKS, "linked_at", start, {"platform": each})) for each in PLATFORMS),
-            (CHANGES, Tail(store, CHANGES, "recorded_at", start)),
+        self._clock = SlewedClock(context.clock)
+        follow = partial(ChangeFeed, store, start=start, clock=context.clock)
+        self._feeds: list[tuple[Table[Any], ChangeFeed]] = [
+            (TOKENS, follow(TOKENS, "recorded_at")),
+            *((LINKS, follow(LINKS, "linked_at", where={"platform": each})) for each in PLATFORMS),
+            (CHANGES, follow(CHANGES, "recorded_at")),
         ]
+
+    @property
+    def clock_went_back(self) -> bool:
+        """Then the rules' times are in the future, and `begin` has to mend them."""
+        return self._context.clock() + SKEW < max(self._saved, *self._since.values())
 
     async def scan(self) -> bool:
         """Whether a backlog remains."""
-        began, behind = self._context.clock(), False
-        for table, tail in self._tails:
-            rows = await tail.poll()
-            behind = behind or tail.backlog
+        began, behind = self._clock(), False
+        for table, feed in self._feeds:
+            rows = await feed.poll()
+            behind = behind or feed.backlog
             for start in range(0, len(rows), _AT_ONCE):
                 step = rows[start : start + _AT_ONCE]
                 await self._raise_for(step, of_changes=table is CHANGES)
                 for row in step:
-                    tail.take(row)
+                    feed.take(row)
                 await asyncio.sleep(0)
         if not behind and began - self._saved > _SAVE_EVERY:
-            await self._store.write([Upsert(KEY_VALUES, _note(*each, began)) for each in self._since.items()])
+            now = self._context.clock()
+            await self._store.write(
+                [Upsert(KEY_VALUES, _progress(*each, began, now)) for each in self._since.items()]
+            )
             self._saved = began
         return behind
 
@@ -92,12 +109,14 @@ class Scanner:
                 [each for each in changes if each.type != "token" and each.observed_at >= since],
             )
             async for alert in self._triggers.alerts(rule, news, since):
-                await self._outbox.add(alert, [self._destinations[url] for url in rule.notify])
+                await self._outbox.add(
+                    alert, [each for url in rule.notify for each in self._destinations[url]]
+                )
 
 
 def _key(rule: Rule) -> str:
     return f"alert:rule:{rule.id}"
 
 
-def _note(rule: Rule, since: datetime, reached: datetime) -> KeyValue:
-    return KeyValue(key=_key(rule), value=[to_ms(since), to_ms(reached)], expires_at=reached + _CATCH_UP)
+def _progress(rule: Rule, since: datetime, reached: datetime, now: datetime) -> KeyValue:
+    return KeyValue(key=_key(rule), value=[to_ms(since), to_ms(reached)], expires_at=now + _CATCH_UP)

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from tokentrail.alerts.rules import Rule, digest, load_rules
 from tokentrail.concurrency.backoff import rest
-from tokentrail.model.errors import InputError, StoreError, UsageError
+from tokentrail.concurrency.repeat import repeat
+from tokentrail.model.errors import InputError, ReadError, ThrottledError, UsageError
+from tokentrail.net.telegram import Telegram
 from tokentrail.record.context import Context
 from tokentrail.settings import Settings
 
@@ -19,14 +22,13 @@ if TYPE_CHECKING:
     from tokentrail.alerts.destinations import Destination
 
 _POLL_SECONDS = 0.5
-_FAULT_REST_SECONDS = 5
 _LONGEST_BACKOFF_SECONDS = 300
 _DRAIN_SECONDS = 10
 log = logging.getLogger(__name__)
 
 
 @asynccontextmanager
-async def watching(settings: Settings, context: Context) -> AsyncIterator[None]:
+async def watching(settings: Settings, context: Context, telegram: Telegram) -> AsyncIterator[None]:
     """Raises UsageError for a bad rule or destination. On exit it sends what is due, for ten seconds at most."""
     rules = load_rules(settings)
     if not rules:
@@ -35,14 +37,16 @@ async def watching(settings: Settings, context: Context) -> AsyncIterator[None]:
     # apprise takes half a second to load, which a user without rules should not pay.
     from tokentrail.alerts.scanner import begin
 
-    destinations = await _checked(rules, context)
+    destinations = await _checked(rules, context, telegram)
     await begin(context, rules)
     stop, scanned = asyncio.Event(), asyncio.Event()
-    scanning = asyncio.create_task(_keep(partial(_scan, context, rules, destinations, stop), stop))
+    scanning = asyncio.create_task(repeat("alerts", partial(_scan, context, rules, destinations, stop), stop))
     scanning.add_done_callback(lambda _: scanned.set())
     tasks = [scanning]
-    for destination in destinations.values():
-        tasks.append(asyncio.create_task(_keep(partial(_send, context, destination, scanned), scanned)))
+    for destination in chain.from_iterable(destinations.values()):
+        tasks.append(
+            asyncio.create_task(repeat("alerts", partial(_send, context, destination, scanned), scanned))
+        )
     try:
         yield
     finally:
@@ -53,15 +57,17 @@ async def watching(settings: Settings, context: Context) -> AsyncIterator[None]:
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
-async def _checked(rules: Sequence[Rule], context: Context) -> dict[str, Destination]:
-    from tokentrail.alerts.destinations import Destination
+async def _checked(
+    rules: Sequence[Rule], context: Context, telegram: Telegram
+) -> dict[str, list[Destination]]:
+    from tokentrail.alerts.destinations import destinations_of
     from tokentrail.query.watch import Watch
 
     destinations = {}
     for number, rule in enumerate(rules, 1):
         for position, url in enumerate(rule.notify, 1):
             try:
-                destinations[url] = Destination(url)
+                destinations[url] = destinations_of(url, telegram)
             except UsageError as fault:
                 raise UsageError(f"alert {number}: notify URL {position} {fault}") from None
         for position, query in enumerate(rule.watch, 1):
@@ -76,22 +82,11 @@ async def _checked(rules: Sequence[Rule], context: Context) -> dict[str, Destina
     return destinations
 
 
-async def _keep(work: Callable[[], Awaitable[None]], stop: asyncio.Event) -> None:
-    """Runs it again and again, and once more after the stop."""
-    while True:
-        last, seconds = stop.is_set(), _POLL_SECONDS
-        try:
-            await work()
-        except Exception as fault:
-            log.error("alerts failed, and go on: %s", fault, exc_info=not isinstance(fault, StoreError))
-            seconds = _FAULT_REST_SECONDS
-        if last:
-            return
-        await rest(stop, seconds)
-
-
 async def _scan(
-    context: Context, rules: Sequence[Rule], destinations: Mapping[str, Destination], stop: asyncio.Event
+    context: Context,
+    rules: Sequence[Rule],
+    destinations: Mapping[str, Sequence[Destination]],
+    stop: asyncio.Event,
 ) -> None:
     from tokentrail.alerts.scanner import Scanner, begin
 
@@ -100,6 +95,8 @@ async def _scan(
         if won:
             scanner = Scanner(context, await begin(context, rules), destinations)
             while context.locks.holds(name):
+                if scanner.clock_went_back:
+                    scanner = Scanner(context, await begin(context, rules), destinations)
                 if not await scanner.scan():
                     if stop.is_set():
                         return
@@ -113,12 +110,18 @@ async def _send(context: Context, destination: Destination, stop: asyncio.Event)
     if not await outbox.waiting(destination):
         return
     async with context.locks.hold(name) as won:
-        while won and context.locks.holds(name) and (note := await outbox.waiting(destination)):
-            if await outbox.deliver(destination, note):
+        while won and context.locks.holds(name) and (row := await outbox.waiting(destination)):
+            try:
+                await outbox.deliver(destination, row)
                 backoff = 1
                 continue
-            log.error("an alert was not delivered to %s, and is tried again", destination.name)
-            await rest(stop, backoff)
-            backoff = min(backoff * 2, _LONGEST_BACKOFF_SECONDS)
+            except ThrottledError as throttled:
+                await rest(stop, throttled.retry_after or backoff)
+            except ReadError as failure:
+                log.error(
+                    "an alert was not delivered to %s, and is tried again: %s", destination.name, failure
+                )
+                await rest(stop, backoff)
+                backoff = min(backoff * 2, _LONGEST_BACKOFF_SECONDS)
             if stop.is_set():
                 return

@@ -14,6 +14,7 @@ from tokentrail.api.loop import LoopThread
 from tokentrail.app import open_store
 from tokentrail.query.answers import Card, Found, Listing, Top, Who
 from tokentrail.query.ask import Ask, Duration, Moment
+from tokentrail.query.resolve import resolve, resolve_search, resolve_subject
 from tokentrail.query.view import Basis
 from tokentrail.settings import Settings, load_settings
 
@@ -62,8 +63,22 @@ class Trail:
             self._loop.close()
 
     def token(self, mint: str, *, as_of: Moment = None, basis: Basis = "reconstructed") -> Card:
-        """A token's card. Raises an InputError, which is also a LookupError, if it is not recorded."""
-        return self._loop.run(self._open().token(mint, as_of=as_of, basis=basis))
+        """A token's card, by its mint, curve or link in a terminal. It asks only the store.
+
+        Raises an InputError, which is also a LookupError, if the token is not recorded.
+        """
+        ask = self._open()
+
+        async def read() -> Card:
+            return await ask.token(await resolve(self._store, mint), as_of=as_of, basis=basis)
+
+        return self._loop.run(read())
+
+    def check(self, text: str) -> Card:
+        """The card of a pasted mint, pool or terminal's link. A token that is missing is recorded first."""
+        from tokentrail.api.checking import check_with
+
+        return self._loop.run(check_with(self._settings, text))
 
     def who(
         self,
@@ -75,7 +90,9 @@ class Trail:
         basis: Basis = "reconstructed",
     ) -> Who:
         """The tokens that use a link, @handle, domain, wallet, tracking id or image hash, first to last."""
-        return self._loop.run(self._open().who(query, limit, offset, as_of=as_of, basis=basis))
+        return self._loop.run(
+            self._open().who(resolve_subject(query), limit, offset, as_of=as_of, basis=basis)
+        )
 
     def top(
         self,
@@ -106,7 +123,9 @@ class Trail:
     def search(
         self, text: str, limit: int = 20, *, as_of: Moment = None, basis: Basis = "reconstructed"
     ) -> Found:
-        return self._loop.run(self._open().search(text, limit, as_of=as_of, basis=basis))
+        ask = self._open()
+        text = self._loop.run(resolve_search(self._store, text))
+        return self._loop.run(ask.search(text, limit, as_of=as_of, basis=basis))
 
     def features(
         self,
@@ -175,7 +194,8 @@ class Trail:
 
     def _open(self, *, create: bool = False) -> Ask:
         async def opened() -> Ask:
-            return Ask(await self._stack.enter_async_context(open_store(self._settings, create=create)))
+            self._store = await self._stack.enter_async_context(open_store(self._settings, create=create))
+            return Ask(self._store)
 
         if self._asker is None:
             self._asker = self._loop.run(opened())

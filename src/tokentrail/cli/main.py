@@ -20,6 +20,7 @@ _SECTIONS = {
         "refresh": "Sample metrics and look for changes",
     },
     "Ask": {
+        "check": "The card of a pasted mint, pool or link, recorded first if it is missing",
         "show": "A token's card",
         "who": "The tokens that link something, first to last",
         "top": "The most reused posts, accounts, venues and sites",

@@ -1,15 +1,17 @@
 import logging
 import sys
-from contextlib import AsyncExitStack, closing, nullcontext
+from contextlib import AsyncExitStack, aclosing, closing, nullcontext
 from pathlib import Path
 
 import click
 
 from tokentrail.alerts.watcher import watching
+from tokentrail.api.checking import checker_of
 from tokentrail.app import open_app
 from tokentrail.cli import options
 from tokentrail.cli.logs import JsonLines, PlainLines, log_to
 from tokentrail.cli.stopping import stop_on_signal
+from tokentrail.net.telegram import Telegram
 from tokentrail.server.hosting import serving
 from tokentrail.service.event_file import EventFile
 from tokentrail.service.service import Service
@@ -56,7 +58,14 @@ async def _run(
         online = app.require_online()
         service = Service(app.recorder, online.http, online.sources, online.images)
         url = await stack.enter_async_context(serving(settings, app, service)) if serve else None
-        await stack.enter_async_context(watching(settings, app.context))
+        telegram = await stack.enter_async_context(Telegram(settings))
+        await stack.enter_async_context(watching(settings, app.context, telegram))
+        if settings.telegram_bot_token and not (settings.offline or settings.replay):
+            from tokentrail.bot.bot import answering
+
+            client = telegram.client(settings.telegram_bot_token)
+            checker = await stack.enter_async_context(aclosing(checker_of(app)))
+            await stack.enter_async_context(answering(app.context, checker, client))
         log.info("started", extra={"fields": {"dashboard": url}})
         if sys.stderr.isatty():
             from tokentrail.cli.live import live_view

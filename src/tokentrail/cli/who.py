@@ -6,6 +6,7 @@ from tokentrail.cli import options
 from tokentrail.cli.reading import ask, cut, dim, footer, heading, moment, name_of, print_notes, table, width
 from tokentrail.cli.terminal import plain, print_json
 from tokentrail.query.answers import User, Who
+from tokentrail.query.resolve import resolve_subject
 from tokentrail.query.view import Basis
 from tokentrail.query.words import counted, span
 
@@ -29,10 +30,10 @@ def command(
 ) -> None:
     """List the tokens that link something, first to last.
 
-    It also takes a creator's wallet, a tracking id, an image hash, or an id that another command printed.
+    It also takes a post's id, a creator's wallet, a tracking id, an image hash, or an id that another command printed.
     """
     most = limit or (None if as_json else _SHOWN_TOKENS)
-    who = ask(db, lambda store: store.who(query, most, offset, as_of=as_of, basis=basis))
+    who = ask(db, lambda store: store.who(resolve_subject(query), most, offset, as_of=as_of, basis=basis))
     if as_json:
         print_json(who)
         print_notes(who)

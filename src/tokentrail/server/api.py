@@ -9,6 +9,7 @@ from tokentrail.ops.reconcile import ReconcileOutcome
 from tokentrail.ops.retry import RetryOutcome, RetryRequest
 from tokentrail.ops.status import StatusReport
 from tokentrail.query.answers import Card, Found, Listing, Top, Who
+from tokentrail.query.resolve import resolve_subject
 from tokentrail.server import operations
 from tokentrail.server.openapi import Endpoint
 from tokentrail.server.operations import WRITES, json_reply
@@ -39,17 +40,19 @@ async def tokens(state: State, request: web.Request) -> web.Response:
 
 
 async def token(state: State, request: web.Request) -> web.Response:
-    return json_reply(await state.ask.token(request.match_info["mint"], **parse(request, AsOf).when))
+    when = parse(request, AsOf).when
+    return json_reply(await state.ask.token(await state.checking.mint(request.match_info["mint"]), **when))
 
 
 async def who(state: State, request: web.Request) -> web.Response:
     query = parse(request, WhoQuery)
-    return json_reply(await state.ask.who(query.q, query.limit, query.offset, **query.when))
+    return json_reply(await state.ask.who(resolve_subject(query.q), query.limit, query.offset, **query.when))
 
 
 async def search(state: State, request: web.Request) -> web.Response:
     query = parse(request, SearchQuery)
-    return json_reply(await state.ask.search(query.q, query.limit, **query.when))
+    text = await state.checking.search_text(query.q)
+    return json_reply(await state.ask.search(text, query.limit, **query.when))
 
 
 async def top(state: State, request: web.Request) -> web.Response:
@@ -68,7 +71,7 @@ ENDPOINTS = [
     Endpoint(
         "/api/v1/tokens/{mint}",
         token,
-        "A token's card",
+        "A token's card, by its mint, its curve or a percent-encoded link to it",
         Card,
         AsOf,
         also={404: ("The store holds no such token, or did not at that time", Problem)},

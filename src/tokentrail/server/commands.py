@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import msgspec
 from aiohttp import web
 
+from tokentrail.api.checking import checker_of
 from tokentrail.app import App, open_app
 from tokentrail.files.moments import parse_time
 from tokentrail.files.rows import input_of_record
@@ -20,6 +21,7 @@ from tokentrail.model.token_input import BadRow, TokenInput
 from tokentrail.ops.reconcile import ReconcileOutcome, reconcile
 from tokentrail.ops.retry import RetryOutcome, RetryRequest, retry
 from tokentrail.record.backfill import Backfill
+from tokentrail.record.checker import Checker
 from tokentrail.server.shapes import (
     MAX_BODY_BYTES,
     MAX_TOKENS,
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
     from tokentrail.service.service import Service
 
 T = TypeVar("T", bound=msgspec.Struct)
+_CHECK_SECONDS = 15
 log = logging.getLogger(__name__)
 
 
@@ -46,12 +49,15 @@ class Commands:
         self._service = service
         self._stack = stack
         self._opening = asyncio.Lock()
+        self._checker: Checker | None = None
 
     def application(self) -> web.Application:
         handlers = {
             "retry": self._retry,
             "reconcile": self._reconcile,
             "record": self._record,
+            "check": self._check,
+            "pool": self._pool,
             "pulse": self._pulse,
             "log": self._log,
         }
@@ -88,6 +94,15 @@ class Commands:
         app = await self._opened()
         summary = await Backfill(app.recorder, app.online.images if app.online else None).run(rows)
         return RecordOutcome(**{name: getattr(summary, name) for name in RecordOutcome.__struct_fields__})
+
+    async def _check(self, body: bytes) -> None:
+        if self._checker is None:
+            self._checker = checker_of(await self._opened())
+            self._stack.push_async_callback(self._checker.aclose)
+        await self._checker.record_unpaid(body.decode(), _CHECK_SECONDS)
+
+    async def _pool(self, body: bytes) -> str | None:
+        return await checker_of(await self._opened()).look_up(body.decode())
 
     async def _pulse(self, body: bytes) -> Pulse:
         if not self._service:

@@ -4,6 +4,7 @@ import hmac
 import re
 from base64 import b64decode
 from contextlib import suppress
+from urllib.parse import urlsplit
 
 from aiohttp import web
 
@@ -14,7 +15,8 @@ HEADERS = {
     ),
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
-    "Referrer-Policy": "no-referrer",
+    # Not `no-referrer`, with which our own forms would be sent with `Origin: null`.
+    "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "X-DNS-Prefetch-Control": "off",
     "Server": "tokentrail",
@@ -23,17 +25,20 @@ _LOOPBACK_HOST = re.compile(r"(localhost\.?|127(\.\d{1,3}){3}|\[::1\])(:\d+)?")
 
 
 class Guard:
-    def __init__(self, token: str | None, host: str, *, on_loopback: bool) -> None:
+    def __init__(self, token: str | None, host: str, public_url: str | None, *, on_loopback: bool) -> None:
         self._token = (token or "").encode()
         self._host = host.lower()
+        self._public_host = urlsplit(public_url or "").netloc.lower()
         self._on_loopback = on_loopback
 
-    def ingest(self, request: web.Request) -> None:
+    def admit(self, request: web.Request) -> None:
         """Raises the refusal. It reads no body."""
         headers = request.headers
         host = headers.get("Host", "").lower()
         # A stranger's page can point its own name at 127.0.0.1, and would then be of our origin.
-        if self._on_loopback and not _LOOPBACK_HOST.fullmatch(host) and host.partition(":")[0] != self._host:
+        local = self._on_loopback and (_LOOPBACK_HOST.fullmatch(host) or host.partition(":")[0] == self._host)
+        # A proxy may pass on requests for `public_url`. They come from outside, so they need the token.
+        if self._on_loopback and not local and not (host and host == self._public_host):
             raise web.HTTPForbidden(text="this server answers only to localhost")
         foreign = headers.get("Origin", f"http://{host}").lower() not in (f"http://{host}", f"https://{host}")
         embedded = headers.get("Sec-Fetch-Site") in ("cross-site", "same-site") and (
@@ -41,6 +46,8 @@ class Guard:
         )
         if foreign or embedded:
             raise web.HTTPForbidden(text="pages of other origins may not use this server")
+        if request.method == "POST" and request.path.startswith("/token/") and "Origin" not in headers:
+            raise web.HTTPForbidden(text="only the dashboard's own pages may record this way")
         if request.path.startswith("/internal/"):
             # Never Basic, which a browser would send along by itself.
             if not self._has_token(request, "bearer"):
@@ -48,9 +55,7 @@ class Guard:
                     text="writes need `Authorization: Bearer` with the api_token setting",
                     headers={"WWW-Authenticate": "Bearer"},
                 )
-        elif not (
-            self._on_loopback or request.path == "/healthz" or self._has_token(request, "bearer", "basic")
-        ):
+        elif not (local or request.path == "/healthz" or self._has_token(request, "bearer", "basic")):
             raise web.HTTPUnauthorized(
                 text="give the api_token as a Bearer token, or in a browser as the password",
                 headers={"WWW-Authenticate": 'Basic realm="tokentrail", charset="UTF-8"'},

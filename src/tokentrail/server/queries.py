@@ -79,6 +79,10 @@ def parse(request: web.Request, shape: type[Q]) -> Q:
     given = {name: value.strip() for name, value in request.query.items() if value.strip()}
     if "findings" in given:
         given["findings"] = ",".join(request.query.getall("findings"))
+    return convert(given, shape)
+
+
+def convert(given: dict[str, str], shape: type[Q]) -> Q:
     try:
         return msgspec.convert(given, shape, strict=False)
     except (msgspec.ValidationError, UnicodeError) as fault:

@@ -21,12 +21,14 @@ _FOR_PROGRAMS = ("/api/", "/internal/", "/healthz", "/metrics", "/openapi.json")
 
 
 def build(state: State, *, on_loopback: bool) -> web.Application:
-    guard = Guard(state.settings.api_token, state.settings.host, on_loopback=on_loopback)
+    guard = Guard(
+        state.settings.api_token, state.settings.host, state.settings.public_url, on_loopback=on_loopback
+    )
 
     @web.middleware
     async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
-            guard.ingest(request)
+            guard.admit(request)
             return await handler(request)
         except web.HTTPError as refusal:
             reply = _problem(request, refusal.status, refusal.text or refusal.reason)
@@ -41,8 +43,9 @@ def build(state: State, *, on_loopback: bool) -> web.Application:
     app.on_response_prepare.append(_add_headers)
     for endpoint in ENDPOINTS:
         app.router.add_route(endpoint.method, endpoint.path, partial(endpoint.handler, state))
-    for path, page in pages.PAGES.items():
-        app.router.add_get(path, partial(page, state))
+    for path, (page, shape) in pages.PAGES.items():
+        app.router.add_get(path, partial(pages.serve, state, page, shape))
+    app.router.add_post("/token/{mint}", partial(pages.record, state))
     app.router.add_get("/openapi.json", _openapi)
     app.router.add_static("/static", Path(pages.__file__).with_name("static"))
     return app

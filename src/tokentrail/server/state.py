@@ -12,6 +12,7 @@ from tokentrail.ops.status import WORKER_NOTE, StatusReport, WorkerReport, statu
 from tokentrail.query.answers import Listing
 from tokentrail.query.ask import Ask
 from tokentrail.server.aggregates import Aggregates
+from tokentrail.server.checking import Checking
 from tokentrail.server.queries import TokensQuery
 from tokentrail.server.shapes import Pulse
 from tokentrail.settings import Settings
@@ -46,6 +47,7 @@ class State:
         self.recorder = recorder
         self.aggregates = Aggregates(settings)
         self.ask = Ask(store)
+        self.checking = Checking(settings, store, recorder.call)
         self.streams = 0
 
     async def tokens(self, query: TokensQuery) -> Listing:

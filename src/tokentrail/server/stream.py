@@ -13,7 +13,7 @@ from tokentrail.model.errors import StoreError, UsageError
 from tokentrail.model.status import Status
 from tokentrail.model.times import from_ms, now, to_ms
 from tokentrail.query.answers import Listed
-from tokentrail.query.tail import Stamped, Tail
+from tokentrail.query.change_feed import ChangeFeed, Stamped
 from tokentrail.query.watch import Watch
 from tokentrail.server.queries import StreamQuery, parse
 from tokentrail.server.state import State
@@ -34,7 +34,7 @@ async def stream(state: State, request: web.Request) -> web.StreamResponse:
     query = parse(request, StreamQuery)
     if state.streams >= _MOST_STREAMS:
         raise web.HTTPTooManyRequests(text=f"{_MOST_STREAMS} streams are open already")
-    tail, first_id = await _resumed(state.store, request.headers.get("Last-Event-ID", "").strip())
+    feed, first_id = await _resumed(state.store, request.headers.get("Last-Event-ID", "").strip())
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"})
     state.streams += 1
     try:
@@ -42,13 +42,13 @@ async def stream(state: State, request: web.Request) -> web.StreamResponse:
         with suppress(ConnectionError, StoreError):
             await response.prepare(request)
             await response.write(f"retry: 2000\nid: {first_id}\n\n".encode())
-            await _follow(state.store, tail, response, updates=query.updates)
+            await _follow(state.store, feed, response, updates=query.updates)
     finally:
         state.streams -= 1
     return response
 
 
-async def _resumed(store: Store, last_id: str) -> tuple[Tail, str]:
+async def _resumed(store: Store, last_id: str) -> tuple[ChangeFeed, str]:
     """An id counts the tokens in the minute before it. If the store now has more, one was committed late,
     and that minute is sent again."""
     at, count, mint = now(), None, _AFTER_EVERY_MINT
@@ -56,23 +56,25 @@ async def _resumed(store: Store, last_id: str) -> tuple[Tail, str]:
         if not (found := _EVENT_ID.fullmatch(last_id)):
             raise UsageError("Last-Event-ID is not an id that this stream gave")
         at, count, mint = from_ms(int(found[1])), int(found[2]), found[3]
-    tail = Tail(store, TOKENS, "recorded_at", at)
-    behind = [row for row in await tail.behind() if row <= (at, mint)]
+    feed = ChangeFeed(store, TOKENS, "recorded_at", at)
+    behind = [row for row in await feed.behind() if row <= (at, mint)]
     if count is None or len(behind) <= count:
         for row in behind:
-            tail.take(row)
-    return tail, last_id or _event_id(at, mint, len(behind))
+            feed.take(row)
+    if count is None:
+        await feed.skip_future()
+    return feed, last_id or _event_id(at, mint, len(behind))
 
 
-async def _follow(store: Store, tail: Tail, response: web.StreamResponse, *, updates: bool) -> None:
+async def _follow(store: Store, feed: ChangeFeed, response: web.StreamResponse, *, updates: bool) -> None:
     watch, written_at = Watch(store), time.monotonic()
     awaited: dict[str, None] = {}
     while True:
-        rows = await tail.poll()
+        rows = await feed.poll()
         for start in range(0, len(rows), _AT_ONCE):
             step = rows[start : start + _AT_ONCE]
             tokens = await watch.listed([mint for _, mint in step])
-            await response.write(b"".join(_recorded(tail, row, tokens.get(row[1])) for row in step))
+            await response.write(b"".join(_recorded(feed, row, tokens.get(row[1])) for row in step))
             if updates:
                 awaited |= {mint: None for mint, token in tokens.items() if _is_unread(token)}
             await asyncio.sleep(0)
@@ -86,14 +88,16 @@ async def _follow(store: Store, tail: Tail, response: web.StreamResponse, *, upd
         if time.monotonic() - written_at > _QUIET_SECONDS:
             await response.write(b": alive\n\n")
             written_at = time.monotonic()
-        await asyncio.sleep(0 if tail.backlog else _POLL_SECONDS)
+        await asyncio.sleep(0 if feed.backlog else _POLL_SECONDS)
 
 
-def _recorded(tail: Tail, row: Stamped, token: Listed | None) -> bytes:
-    tail.take(row)
-    (at, mint), count = tail.position()
-    id = _event_id(at, mint, count).encode()
-    return b"event: token\nid: %s\ndata: %s\n\n" % (id, msgspec.json.encode(token)) if token else b""
+def _recorded(feed: ChangeFeed, row: Stamped, token: Listed | None) -> bytes:
+    feed.take(row)
+    id = ""
+    if position := feed.position():
+        (at, mint), count = position
+        id = f"id: {_event_id(at, mint, count)}\n"
+    return b"event: token\n%sdata: %s\n\n" % (id.encode(), msgspec.json.encode(token)) if token else b""
 
 
 def _is_unread(token: Listed) -> bool:

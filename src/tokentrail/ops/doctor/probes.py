@@ -14,6 +14,7 @@ from tokentrail.model.status import Status
 from tokentrail.model.token_input import TokenInput
 from tokentrail.net.client import Http
 from tokentrail.net.messages import Service
+from tokentrail.net.telegram import TELEGRAM_BOT, Telegram
 from tokentrail.ops.doctor.checks import Check, attempt
 from tokentrail.platforms.contract import Provider
 from tokentrail.platforms.reader import Reader
@@ -24,14 +25,18 @@ from tokentrail.platforms.web.urlscan import URLSCAN, count_technologies, latest
 from tokentrail.record.reads import outcome_of
 from tokentrail.settings import Settings
 from tokentrail.sources import feeds
+from tokentrail.sources.dexscreener import DEXSCREENER
 from tokentrail.sources.ipfs import fetch_file
 from tokentrail.sources.jupiter import JUPITER
 from tokentrail.sources.lookup import TokenSources
+from tokentrail.sources.pools import GECKOTERMINAL, ask_dexscreener, ask_geckoterminal
 from tokentrail.sources.source import Source
 
 T = TypeVar("T")
 PROBE_MINT = "DezXAZ8z7PnrnRJjz3wXBoRgixCa6xjnB7YaB1pPB263"
 """Bonk."""
+PROBE_POOL = "5zpyutJu9ee6jFymDGoK7F6S5Kczqtc9FomP3ueKuyA9"
+"""Bonk against SOL, on Orca."""
 PROBE_CID = "bafybeifx7yeb55armcsxwwitkymga5xf53dxiarykms3ygqic223w5sk3m"
 """The greeting that IPFS gateways are commonly checked with."""
 
@@ -69,6 +74,9 @@ def _probes(http: Http, settings: Settings) -> Iterator[_Probe]:
     for source in TokenSources(http, settings, cache).sources:
         yield _Probe("tokens", source.name, source.service, partial(_source, source))
     yield _Probe("tokens", "ipfs", None, partial(_ipfs, http))
+    yield _Probe("pools", "dexscreener-pairs", DEXSCREENER, partial(_pool, ask_dexscreener, http))
+    yield _Probe("pools", GECKOTERMINAL.name, GECKOTERMINAL, partial(_pool, ask_geckoterminal, http))
+    yield _Probe("bot", TELEGRAM_BOT.name, TELEGRAM_BOT, partial(_telegram_bot, settings))
     yield _Probe("feeds", "pumpportal", feeds.PUMPPORTAL, lambda: _feed(feeds.pumpportal(http)))
     yield _Probe("feeds", "jupiter-recent", JUPITER, lambda: _feed(feeds.jupiter_recent(http)))
     reader = Reader(http, settings, cache)
@@ -86,6 +94,23 @@ async def _source(source: Source) -> str:
     if not (token_input.name or token_input.symbol):
         raise ContractError("the token came with no name and no symbol")
     return f"found {token_input.symbol or token_input.name}, links: {len(token_input.links)}"
+
+
+async def _pool(ask: Callable[[Http, str], Awaitable[str | None]], http: Http) -> str:
+    if await ask(http, PROBE_POOL) != PROBE_MINT:
+        raise NotFoundError(f"the pool {PROBE_POOL}")
+    return "found the mint of a pool"
+
+
+async def _telegram_bot(settings: Settings) -> str:
+    """It never polls, which would displace a running bot."""
+    async with Telegram(settings) as telegram:
+        client = telegram.client(settings.telegram_bot_token or "")
+        me, webhook = await client.call("getMe", {}), await client.call("getWebhookInfo", {})
+    if webhook.get("url"):
+        raise FaultError(f"@{me['username']} has a webhook, so it cannot poll: call deleteWebhook")
+    privacy = "" if me.get("can_read_all_group_messages") else "; in groups it needs /check or to be an admin"
+    return f"@{me['username']}, chats: {len(settings.telegram_chats)}{privacy}"
 
 
 async def _ipfs(http: Http) -> str:

@@ -1,72 +1,118 @@
 """The dashboard's pages. Each asks what the API would, and hands the answer to a template."""
 
+from collections.abc import Awaitable, Callable
 from datetime import datetime
 from typing import Any
 
 from aiohttp import web
 from msgspec.structs import replace
 
+from tokentrail.model.pasted import parse_pasted
 from tokentrail.model.times import parse_duration
 from tokentrail.platforms.registry import PLATFORMS
+from tokentrail.query.card import UnknownTokenError
+from tokentrail.query.resolve import resolve_subject
+from tokentrail.server.dashboard.addresses import absolute, is_relative, page_query
+from tokentrail.server.dashboard.overall import overall
 from tokentrail.server.dashboard.rendering import Links, render
-from tokentrail.server.queries import AsOf, SearchQuery, TokensQuery, TopQuery, WhoQuery, parse
+from tokentrail.server.queries import AsOf, SearchQuery, TokensQuery, TopQuery, WhoQuery, convert
 from tokentrail.server.state import State
 from tokentrail.store.query import Range
 from tokentrail.store.tables import TOKENS
 
+Page = Callable[..., Awaitable[web.Response]]
 _FILTERED_ROWS = 20
 """Each row that passes a finding's filter costs the study of several that do not."""
 
 
-async def live(state: State, request: web.Request) -> web.Response:
-    query = parse(request, TokensQuery)
-    if query.codes and "limit" not in request.query:
+async def serve(state: State, page: Page, shape: type[AsOf], request: web.Request) -> web.Response:
+    links = Links(request.rel_url.raw_path, page_query(request, shape))
+    if links.as_of and is_relative(links.as_of):
+        stored = await state.store.get(TOKENS, request.match_info["mint"]) if page is token else None
+        as_of = absolute(links.as_of, stored.launched_at if stored else None, request.query.get("shown"))
+        raise web.HTTPSeeOther(links.here(as_of=as_of, basis=as_of and links.given.get("basis")))
+    if page is search and "q" not in links.given:
+        raise web.HTTPSeeOther(links.to("/"))
+    return await page(state, links, convert(links.given, shape), **request.match_info)
+
+
+async def live(state: State, links: Links, query: TokensQuery) -> web.Response:
+    if query.codes and "limit" not in links.given:
         query = replace(query, limit=_FILTERED_ROWS)
     listing = await state.tokens(query)
     hot = None if query.as_of else state.aggregates.glance(TopQuery(), TopQuery().count)
-    return _page("live", request, listing.as_of, query=query, listing=listing, platforms=PLATFORMS, hot=hot)
+    values = {"query": query, "listing": listing, "platforms": PLATFORMS, "hot": hot}
+    return _page("live", links, listing.as_of, overall=await overall(state), **values)
 
 
-async def token(state: State, request: web.Request) -> web.Response:
-    card = await state.ask.token(request.match_info["mint"], **parse(request, AsOf).when)
-    return _page("token", request, card.as_of, card=card)
+async def token(state: State, links: Links, query: AsOf, mint: str) -> web.Response:
+    await _moment(state, query)
+    if (resolved := await state.checking.mint(mint)) != mint:
+        raise web.HTTPSeeOther(links.token(resolved))
+    try:
+        card = await state.ask.token(mint, **query.when)
+    except UnknownTokenError as unknown:
+        later = bool(query.as_of and await state.store.get(TOKENS, mint))
+        values = {"mint": mint, "detail": str(unknown), "later": later}
+        reply = _page("missing", links, None, can_record=await _can_record(state), **values)
+        reply.set_status(404)
+        return reply
+    return _page("token", links, card.as_of, card=card)
 
 
-async def who(state: State, request: web.Request) -> web.Response:
-    query = parse(request, WhoQuery)
-    answer = await state.ask.who(query.q, query.limit, query.offset, **query.when)
-    return _page("who", request, answer.as_of, query=query, who=answer)
+async def record(state: State, request: web.Request) -> web.Response:
+    """The button on an unknown mint's page."""
+    if not await _can_record(state):
+        raise web.HTTPConflict(text="only `tokentrail run` records from the dashboard")
+    raise web.HTTPSeeOther(Links("/", {}).token(await state.checking.record(request.match_info["mint"])))
 
 
-async def search(state: State, request: web.Request) -> web.Response:
-    if not request.query.get("q", "").strip():
-        raise web.HTTPSeeOther(Links(request).to("/"))
-    query = parse(request, SearchQuery)
-    found = await state.ask.search(query.q, query.limit, **query.when)
+async def _can_record(state: State) -> bool:
+    return not state.settings.offline and bool((await state.pulse()).parts)
+
+
+async def who(state: State, links: Links, query: WhoQuery) -> web.Response:
+    answer = await state.ask.who(resolve_subject(query.q), query.limit, query.offset, **query.when)
+    return _page("who", links, answer.as_of, query=query, who=answer)
+
+
+async def search(state: State, links: Links, query: SearchQuery) -> web.Response:
+    text = await state.checking.search_text(query.q)
+    found = await state.ask.search(text, query.limit, **query.when)
     if len(found.hits) == 1:
-        links, (hit,) = Links(request), found.hits
+        (hit,) = found.hits
         raise web.HTTPSeeOther(links.token(hit.subject) if hit.kind == "token" else links.who(hit.subject))
-    return _page("search", request, found.as_of, query=query, found=found)
+    if not found.hits and len(mints := parse_pasted(text).mints) == 1:
+        raise web.HTTPSeeOther(links.token(mints[0]))
+    hits_now = (await state.ask.search(text, 1)).hits if query.as_of and not found.hits else []
+    later = any(hit.kind == "token" for hit in hits_now)
+    return _page("search", links, found.as_of, query=query, found=found, later=later)
 
 
-async def top(state: State, request: web.Request) -> web.Response:
-    query = parse(request, TopQuery)
+async def top(state: State, links: Links, query: TopQuery) -> web.Response:
     # The page may not wait for the count, so a mistake is looked for here.
     at = await _moment(state, query)
     if query.period not in (None, "all"):
         parse_duration(query.period)
     counted = await state.aggregates.soon(query, query.count)
-    return _page("top", request, at, query=query, counted=counted)
+    return _page("top", links, at, overall=await overall(state), query=query, counted=counted)
 
 
-async def operations(state: State, request: web.Request) -> web.Response:
-    query = parse(request, AsOf)
+async def operations(state: State, links: Links, query: AsOf) -> web.Response:
     at, then = await _moment(state, query), None
     if at:
         until = {"recorded_at" if query.basis == "known" else "launched_at": Range(le=at)}
         then = await state.aggregates.soon(query, lambda store: store.count(TOKENS, until))
     counted = await state.aggregates.soon("status", state.count_status)
-    return _page("operations", request, at, counted=counted, then=then, workers=await state.workers())
+    return _page(
+        "operations",
+        links,
+        at,
+        overall=await overall(state),
+        counted=counted,
+        then=then,
+        workers=await state.workers(),
+    )
 
 
 async def _moment(state: State, query: AsOf) -> datetime | None:
@@ -74,21 +120,23 @@ async def _moment(state: State, query: AsOf) -> datetime | None:
 
 
 def problem(request: web.Request, status: int, detail: str) -> web.Response:
-    reply = _page("problem", request, None, status=status, detail=detail.removeprefix(f"{status}: "))
+    # Whatever was wrong must not stick to the links. The subject stays, so that another time can be tried.
+    links = Links(request.rel_url.raw_path, {"q": request.query["q"]} if "q" in request.query else {})
+    reply = _page("problem", links, None, status=status, detail=detail.removeprefix(f"{status}: "))
     reply.set_status(status)
     return reply
 
 
-def _page(name: str, request: web.Request, at: datetime | None, **values: Any) -> web.Response:
-    html = render(name, page=name, links=Links(request), at=at, **values)
+def _page(name: str, links: Links, at: datetime | None, **values: Any) -> web.Response:
+    html = render(name, page=name, links=links, at=at, **values)
     return web.Response(body=html.encode(errors="replace"), content_type="text/html", charset="utf-8")
 
 
-PAGES = {
-    "/": live,
-    "/token/{mint}": token,
-    "/who": who,
-    "/search": search,
-    "/top": top,
-    "/operations": operations,
+PAGES: dict[str, tuple[Page, type[AsOf]]] = {
+    "/": (live, TokensQuery),
+    "/token/{mint}": (token, AsOf),
+    "/who": (who, WhoQuery),
+    "/search": (search, SearchQuery),
+    "/top": (top, TopQuery),
+    "/operations": (operations, AsOf),
 }

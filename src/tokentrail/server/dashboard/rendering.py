@@ -3,7 +3,6 @@
 import re
 from urllib.parse import quote, urlencode
 
-from aiohttp import web
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tokentrail.query import words
@@ -15,9 +14,9 @@ _OVERRIDES = re.compile("[\x00-\x08\x0b-\x1f\u202a-\u202e\u2066-\u2069]")
 class Links:
     """Every link carries the as-of time along."""
 
-    def __init__(self, request: web.Request) -> None:
-        self.path = request.rel_url.raw_path
-        self.given = {name: value for name, value in request.query.items() if value.strip()}
+    def __init__(self, path: str, given: dict[str, str]) -> None:
+        self.path = path
+        self.given = given
         self.as_of = self.given.get("as_of")
         self.when = {
             name: self.given[name] for name in ("as_of", "basis") if self.as_of and name in self.given

@@ -4,9 +4,11 @@ import re
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
+from tokentrail.model.names import visible
+from tokentrail.model.terminals import open_links
 from tokentrail.model.times import utc
 from tokentrail.query import words
-from tokentrail.query.answers import Card, ChangeView, EntryView, Finding, Who
+from tokentrail.query.answers import Brief, Card, ChangeView, EntryView, Finding, Hit, Who
 
 PLATFORMS = {"x": "X", "youtube": "YouTube", "tiktok": "TikTok", "github": "GitHub", "none": "No platform"}
 FILTERS = {
@@ -54,10 +56,25 @@ class Event(NamedTuple):
     tone: str
     text: str
     subject: str | None = None
+    noticed: bool = False
+    """`at` is when tokentrail saw it. It happened some time before."""
 
 
 def platform(name: str | None) -> str:
     return PLATFORMS.get(name or "none") or (name or "").title()
+
+
+def ticker(token: Brief | Card) -> str:
+    return visible(token.symbol) or words.short(token.mint)
+
+
+def hit_label(hit: Hit) -> str:
+    """A token's label is its name, and its ticker in brackets."""
+    return hit.label if visible(hit.label.replace("(", "").replace(")", "")) else words.short(hit.subject)
+
+
+def terminals(mint: str) -> dict[str, str]:
+    return open_links(None, mint)
 
 
 def kind(who: Who) -> str:
@@ -179,8 +196,8 @@ def history(who: Who) -> list[Event]:
 def _of_change(change: ChangeView, label: str | None) -> Event:
     tone = "bad" if change.kind in ("deleted", "unreachable", "suspended", "site_gone") else "warn"
     if change.kind == "ownership":
-        return Event(change.observed_at, tone, f"{change.field} {change.text}")
+        return Event(change.observed_at, tone, f"{change.field} {change.text}", noticed=True)
     if label is None:
-        return Event(change.observed_at, tone, change.text)
+        return Event(change.observed_at, tone, change.text, noticed=True)
     text = change.text if change.kind == "renamed" else f"{label}: {change.text}"
-    return Event(change.observed_at, tone, text, f"{change.type}:{change.subject}")
+    return Event(change.observed_at, tone, text, f"{change.type}:{change.subject}", noticed=True)

@@ -1,0 +1,21 @@
+"""`check`, for the command line and for programs."""
+
+from tokentrail.app import App, open_app
+from tokentrail.query.answers import Card
+from tokentrail.query.ask import Ask
+from tokentrail.record.checker import Checker
+from tokentrail.settings import Settings
+
+
+def checker_of(app: App) -> Checker:
+    online = app.online
+    return Checker(app.recorder, online.http if online else None, online.images if online else None)
+
+
+async def check_with(settings: Settings, text: str) -> Card:
+    """The card of the token that the text names, which is recorded first if it is missing."""
+    async with open_app(settings) as app:
+        checker = checker_of(app)
+        mint = await checker.resolve(text)
+        await checker.record(mint)
+        return await Ask(app.context.store).token(mint)

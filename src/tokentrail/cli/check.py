@@ -1,0 +1,31 @@
+import click
+
+from tokentrail.api.checking import check_with
+from tokentrail.cli import options, who
+from tokentrail.cli.show import print_card
+from tokentrail.model.errors import InputError
+from tokentrail.query.resolve import NoTokenError
+from tokentrail.settings import load_settings
+
+
+@click.command("check")
+@click.argument("words", nargs=-1, required=True, metavar="ANYTHING")
+@click.option("--offline", is_flag=True, default=None, help="Ask only the store.")
+@options.replay
+@options.allow_private
+@options.db
+@options.as_json
+@click.pass_context
+def command(ctx: click.Context, /, words: tuple[str, ...], as_json: bool, **flags: object) -> None:
+    """Show the card of a pasted mint, pool or terminal's link, and record the token first if it is missing.
+
+    A post, handle, site or wallet's page is answered as by `who`.
+    """
+    text = " ".join(words)
+    try:
+        print_card(options.run(check_with(load_settings(**flags), text)), as_json=as_json)
+    except NoTokenError as no_token:
+        try:
+            ctx.invoke(who.command, query=text, db=flags["db"], as_json=as_json)
+        except InputError:
+            raise no_token from None

@@ -1,0 +1,131 @@
+"""Each pasted form opens the right token through the command line, Python, the API and the search box."""
+
+import json
+from urllib.parse import quote
+
+import pytest
+
+import tokentrail as package
+from tests.resolve.forms import MINT_FORMS, POOL_FORMS, WALLET, filled
+from tests.resolve.kit import SOL, list_pool
+from tests.server.kit import served
+from tests.support.command import tokentrail, write_lines
+from tests.support.loopback import ThreadedLoopback
+from tests.support.shared import shared_path
+from tests.support.stand_in import StandIn, mint
+
+CAT, DOG, POOL = mint("cat"), mint("dog"), mint("pool")
+POST = "1879999999999999999"
+
+
+@pytest.fixture
+def world():
+    with ThreadedLoopback() as server:
+        stand_in = StandIn(server)
+        stand_in.known[DOG] = {"name": "Dog", "symbol": "DOG", "twitter": "https://x.com/dog"}
+        yield stand_in
+
+
+@pytest.fixture
+def db(tmp_path):
+    row = {"mint": CAT, "symbol": "CAT", "creator": WALLET, "twitter": f"x.com/a/status/{POST}"}
+    with package.open(tmp_path / "db", offline=True) as trail:
+        trail.record(file=write_lines(tmp_path / "cat.jsonl", [row]))
+    return tmp_path / "db"
+
+
+def opened(db, world, **more):
+    settings = world.server.settings()
+    names = ("endpoints", "rate_limits", "ipfs_gateways", "resolve", "allow_private")
+    return package.open(db, **{name: getattr(settings, name) for name in names}, **more)
+
+
+def test_python(db, world):
+    list_pool(world.server, POOL, SOL, quote=CAT)
+    with opened(db, world) as trail:
+        for form in MINT_FORMS:
+            assert (
+                trail.token(filled(form, CAT)).mint == trail.search(filled(form, CAT)).hits[0].subject == CAT
+            )
+        assert world.server.requests == []
+        with pytest.raises(LookupError, match="`tokentrail check` looks pools up"):
+            trail.token(f"axiom.trade/meme/{POOL}")
+        assert trail.check(f"dexscreener.com/solana/{POOL.lower()}").mint == CAT
+        assert {trail.token(filled(form, pool=POOL)).mint for form in POOL_FORMS} == {CAT}
+        assert len(world.server.requests) == 1
+        for text in (POST, f"https://pump.fun/profile/{WALLET}"):
+            assert [each.mint for each in trail.who(text).tokens] == [CAT]
+        assert trail.token(f"dev {WALLET} ca {CAT}").mint == CAT
+        with pytest.raises(package.InputError, match="2 addresses"):
+            trail.check(f"dev {WALLET} ca {DOG}")
+
+
+def test_geckoterminal_answers_when_dexscreener_does_not(db, world):
+    pool, base = (
+        "BfVhUY3Y2FuvzQZUPpyyHsaoh8CiYdVAXJ25zystWURu",
+        "HS4DWjgJ2h51PCnhh95saqgLQ21Zps6VABK1vi9gpump",
+    )
+    world.known[base] = {"name": "Paul", "symbol": "PAUL"}
+    world.server.reply("/dexscreener/latest/*", "no", status=500)
+    recorded = shared_path("data/responses/geckoterminal-pools/pool.json").read_bytes()
+    world.server.reply(f"/geckoterminal/api/v2/networks/solana/pools/{pool}", recorded)
+    with opened(db, world) as trail:
+        assert trail.check(f"axiom.trade/meme/{pool}").symbol == "PAUL"
+        # An outage is not "no such pool", and does not keep a mint from being recorded.
+        with pytest.raises(package.TokentrailError, match="HTTP 500"):
+            trail.check(f"axiom.trade/meme/{POOL}")
+        assert trail.check(DOG).symbol == "DOG"
+
+
+def test_the_command_line(db, world):
+    def run(*arguments, **options):
+        return tokentrail(*arguments, "--db", db, env=world.server.env(), **options)
+
+    assert CAT in run("show", f"https://pump.fun/coin/{CAT}").stdout
+    list_pool(world.server, POOL, DOG)
+    card = json.loads(run("check", "CA:", f"https://axiom.trade/meme/{POOL}", "--json").stdout)
+    assert (card["mint"], card["entries"][0]["status"]) == (DOG, "ok")
+    assert CAT in run("check", POST).stdout
+    assert "is not recorded yet" in run("check", mint("nobody"), expect=1).stderr
+    assert "holds no mint" in run("check", "what is this", expect=1).stderr
+
+
+def test_the_api_the_search_box_and_the_button(db, world):
+    list_pool(world.server, POOL, CAT)
+    paid = {"TWITTERAPI_KEY": "made-up-key", "ENABLE_PAID": "1", "DAILY_BUDGET_USD": "5", "REFRESH": "0"}
+    env = world.server.env() | {f"TOKENTRAIL_{name}": value for name, value in paid.items()}
+    world.known[DOG]["twitter"] = "https://x.com/i/communities/123456789"
+    with served(db, "--no-feeds", env=env, command="run") as server:
+        for form in reversed([*MINT_FORMS, *POOL_FORMS]):
+            text = filled(form, CAT, POOL)
+            assert server.json(f"/api/v1/tokens/{quote(text, safe='')}")["mint"] == CAT, form
+            assert server.get("/search", q=text).headers["Location"] == f"/token/{CAT}", form
+        assert server.get("/search", q=POST).headers["Location"].startswith("/who?q=")
+        assert server.get("/search", q=f"gmgn.ai/sol/token/{DOG}").headers["Location"] == f"/token/{DOG}"
+        assert "Record it now" in server.get(f"/token/{DOG}").text
+
+        def click(address, **headers):
+            return server.session.post(
+                f"{server.url}/token/{address}", headers=headers, allow_redirects=False
+            )
+
+        assert click(DOG).status_code == click(DOG, Origin="http://other.example").status_code == 403
+        assert server.get(f"/api/v1/tokens/{DOG}").status_code == 404
+        assert click(DOG, Origin=server.url).headers["Location"] == f"/token/{DOG}"
+        assert server.json(f"/api/v1/tokens/{DOG}")["entries"][0]["status"] == "skipped_paid"
+        assert [click(DOG, Origin=server.url).status_code for _ in range(10)] == [303] * 9 + [429]
+    assert world.calls("/twitterapi") == 0
+
+
+def test_serve_offers_no_button_and_a_proxys_host_needs_the_token(db):
+    env = {"TOKENTRAIL_OFFLINE": "1", "TOKENTRAIL_PUBLIC_URL": "https://trail.example"}
+    with served(db, env=env | {"TOKENTRAIL_API_TOKEN": "made-up"}) as server:
+        assert "Record it now" not in server.get(f"/token/{DOG}").text
+        assert (
+            server.session.post(f"{server.url}/token/{DOG}", headers={"Origin": server.url}).status_code
+            == 409
+        )
+        assert server.get("/", {"Host": "trail.example"}).status_code == 401
+        assert (
+            server.get("/", {"Host": "trail.example", "Authorization": "Bearer made-up"}).status_code == 200
+        )
