@@ -8,11 +8,13 @@ import pytest
 from aiohttp import web
 
 from tests.platforms import made_up
+from tests.resolve.kit import list_pool
 from tests.support.command import tokentrail
 from tests.support.loopback import ThreadedLoopback
 from tests.support.stand_in import StandIn, mint, site_page
+from tests.support.telegram import BOT_TOKEN, FakeTelegram
 from tests.support.world import PAID, World
-from tokentrail.ops.doctor.probes import PROBE_CID, PROBE_MINT
+from tokentrail.ops.doctor.probes import PROBE_CID, PROBE_MINT, PROBE_POOL
 from tokentrail.platforms.reader import platform_of
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.platforms.routing import route
@@ -92,11 +94,27 @@ def test_providers_that_work_are_all_ok(tmp_path):
         server.reply(f"/ipfs/{PROBE_CID}", "Hello")
         server.reply("/dexscreener/*", [{"baseToken": {"address": PROBE_MINT, "name": "Bonk"}}])
         server.reply("/urlscan/api/v1/search/", SCANS)
+        list_pool(server, PROBE_POOL, PROBE_MINT)
+        base = {"base_token": {"data": {"id": f"solana_{PROBE_MINT}"}}}
+        server.reply(
+            f"/geckoterminal/api/v2/networks/solana/pools/{PROBE_POOL}", {"data": {"relationships": base}}
+        )
+        FakeTelegram(server)
         env = {f"TOKENTRAIL_{name.upper()}": str(value) for name, value in PAID.items()}
-        env |= server.env() | {"TOKENTRAIL_DB": str(tmp_path / "trail.db")}
+        env |= server.env() | {
+            "TOKENTRAIL_DB": str(tmp_path / "trail.db"),
+            "TOKENTRAIL_TELEGRAM_BOT_TOKEN": BOT_TOKEN,
+        }
         done = tokentrail("doctor", "--json", "--paid", env=env, expect=1)
     # The probe of websites is an https address, and the loopback server speaks no TLS.
     assert [each["name"] for each in json.loads(done.stdout)["checks"] if each["state"] != "ok"] == ["web"]
+
+
+def test_a_webhook_that_would_keep_the_bot_from_polling_is_found(server, tmp_path):
+    telegram = FakeTelegram(server)
+    telegram.webhook = "https://hook.example/"
+    state, detail = doctor(server, db=tmp_path / "trail.db", telegram_bot_token=BOT_TOKEN)["telegram-bot"]
+    assert (state, telegram.polls) == ("failed", 0) and "deleteWebhook" in detail
 
 
 def test_it_spends_only_when_asked_and_stores_no_graph_rows(server, tmp_path):
