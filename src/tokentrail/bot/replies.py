@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from html import escape
 
 from tokentrail.alerts.messages import inert
-from tokentrail.model.names import visible
 from tokentrail.model.terminals import open_links
+from tokentrail.model.visible import visible
 from tokentrail.net.telegram import anchors
 from tokentrail.query import words
 from tokentrail.query.answers import Brief, Card, Finding, Who

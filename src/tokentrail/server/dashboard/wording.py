@@ -4,9 +4,9 @@ import re
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from tokentrail.model.names import visible
 from tokentrail.model.terminals import open_links
 from tokentrail.model.times import utc
+from tokentrail.model.visible import visible
 from tokentrail.query import words
 from tokentrail.query.answers import Brief, Card, ChangeView, EntryView, Finding, Hit, Who
 

@@ -1,4 +1,4 @@
-"""Token names as people see them."""
+"""Whether a stranger's text shows anything."""
 
 import unicodedata
 
