@@ -4,12 +4,14 @@ import ssl
 from datetime import UTC, datetime
 
 import aiohttp.connector
+import certifi
 import pytest
 import trustme
 
 from tests.support.link_reads import read_link
 from tests.support.loopback import Loopback
 from tests.websites.pages import PAGES, content_of
+from tokentrail.net import transport
 
 
 @pytest.fixture
@@ -27,6 +29,21 @@ def read_over_tls(server, monkeypatch):
             return await read_link(server, "https://cat.com/", resolve={"*": f"127.0.0.1:{site.port}"})
 
     return read_over_tls
+
+
+async def test_a_python_with_no_authorities_trusts_the_bundled_ones(server, tmp_path, monkeypatch, request):
+    authority, serving = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("cat.com").configure_cert(serving)
+    authority.cert_pem.write_to_path(bundle := tmp_path / "bundle.pem")
+    monkeypatch.setattr(certifi, "where", lambda: str(bundle))
+    for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
+        monkeypatch.setenv(name, str(tmp_path / "absent"))
+    transport._tls.cache_clear()
+    request.addfinalizer(transport._tls.cache_clear)
+    async with Loopback(serving) as site:
+        site.reply("/", PAGES["P2"])
+        reading = await read_link(server, "https://cat.com/", resolve={"*": f"127.0.0.1:{site.port}"})
+    assert reading.status == "ok"
 
 
 async def test_our_own_connection_wins_over_urlscan(read_over_tls):

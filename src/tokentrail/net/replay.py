@@ -4,6 +4,7 @@ import logging
 import re
 import zlib
 from bisect import bisect_left
+from codecs import BOM_UTF8
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import datetime
@@ -14,6 +15,7 @@ from urllib.parse import parse_qsl, unquote
 import msgspec
 from msgspec import Struct
 from warcio.archiveiterator import ArchiveIterator
+from warcio.bufferedreaders import ChunkedDataReader
 from warcio.exceptions import ArchiveLoadFailed
 from warcio.statusandheaders import StatusAndHeadersParserException
 
@@ -21,6 +23,7 @@ from tokentrail.model import errors
 from tokentrail.model.errors import FaultError, InputError, NotArchivedError, ReadError
 from tokentrail.model.times import from_ms, to_ms, utc
 from tokentrail.net import warc
+from tokentrail.net.compression import decompressed
 from tokentrail.net.endpoints import CREDENTIAL_NAME, Hop, with_query
 from tokentrail.net.guard import web_url
 from tokentrail.net.messages import Certificate, Reply, Request, reply_headers
@@ -42,6 +45,7 @@ _DAMAGE = (
 )
 _LARGEST_REQUEST = 1_000_000
 _NO_REPLY = 0
+_TEXT_SAMPLE = 16
 _IPFS_PATH = re.compile(r"/ipfs/\w{46}")
 
 
@@ -99,6 +103,8 @@ class Replay:
         self._served[key] = turn + 1
         try:
             return _load(captures[turn], hop)
+        except FaultError as fault:
+            return fault
         except (OSError, StopIteration, msgspec.DecodeError, *_DAMAGE):
             return FaultError(f"its capture in {captures[turn].path.name} cannot be read")
 
@@ -245,28 +251,37 @@ def _describe(record: Any, fields: dict[str, str], path: Path, offset: int) -> t
     return _Capture(to_ms(at), path, offset, status, final=bool(failure and failure.final)), url
 
 
-def _read(path: Path, offset: int, most: int) -> tuple[Any, bytes]:
+def _read(path: Path, offset: int, most: int) -> tuple[Any, bytes, bool]:
+    """The record, its body, and whether that was cut."""
     with path.open("rb") as file:
         file.seek(offset)
         record = next(ArchiveIterator(file))
-        return record, record.content_stream().read(most)
+        headers = reply_headers(record.http_headers.headers if record.http_headers else ())
+        is_chunked = "chunked" in headers.get("transfer-encoding", "").lower()
+        body = (ChunkedDataReader(record.raw_stream) if is_chunked else record.raw_stream).read(most + 1)
+    try:
+        plain, cut = decompressed(body, headers.get("content-encoding", ""), most)
+    except FaultError:
+        # Some tools store the decoded body under the headers that it came with.
+        if not body[:_TEXT_SAMPLE].removeprefix(BOM_UTF8).isascii():
+            raise
+        plain, cut = body[:most], False
+    return record, plain, cut or len(body) > most
 
 
 def _load(capture: _Capture, hop: Hop) -> Reply | ReadError:
-    record, body = _read(capture.path, capture.offset, hop.max_bytes + 1)
+    record, body, cut = _read(capture.path, capture.offset, hop.max_bytes)
     field = record.rec_headers.get_header
     if capture.status == _NO_REPLY:
         failure = _FAILURES[field(warc.FAILURE_FIELD)](body.decode(errors="replace"))
         failure.observed_at = from_ms(capture.at_ms)
         return failure
     if capture.body_from:
-        body = _read(*capture.body_from, hop.max_bytes + 1)[1]
+        _, body, cut = _read(*capture.body_from, hop.max_bytes)
     pairs = (
         record.http_headers.headers if record.http_headers else [("content-type", record.content_type or "")]
     )
     headers = reply_headers(pairs)
-    if (encoding := headers.get("content-encoding", "").lower()) in ("br", "zstd"):
-        return FaultError(f"its capture is compressed with {encoding}, which is not supported")
     for name in warc.WIRE_HEADERS:
         if original := headers.pop(warc.RENAMED + name, None):
             headers[name] = original
@@ -278,9 +293,9 @@ def _load(capture: _Capture, hop: Hop) -> Reply | ReadError:
         url=hop.url,
         status=capture.status,
         headers=headers,
-        body=body[: hop.max_bytes],
+        body=body,
         at=from_ms(capture.at_ms),
-        cut=len(body) > hop.max_bytes or bool(field("WARC-Truncated")),
+        cut=cut or bool(field("WARC-Truncated")),
         ip=field("WARC-IP-Address"),
         certificate=msgspec.json.decode(certificate, type=Certificate) if certificate else None,
         request_body=asked,

@@ -7,6 +7,7 @@ import socket
 import ssl
 import time
 from contextvars import ContextVar
+from functools import cache
 from typing import Any
 
 import aiohttp
@@ -18,6 +19,7 @@ from yarl import URL
 from tokentrail.model.errors import FaultError, NotFoundError, OutageError, ReadError, RefusedAddressError
 from tokentrail.model.times import Clock, from_ms
 from tokentrail.model.version import __version__
+from tokentrail.net.compression import decompressed
 from tokentrail.net.dns import Names, PublicNames, is_dead_name
 from tokentrail.net.endpoints import Hop, checked_url
 from tokentrail.net.guard import is_public, literal, require_public
@@ -89,13 +91,15 @@ class Transport:
             raise await self._explain(fault, hop, peer) from None
         if response.status == 407 and "proxy" in options:
             raise OutageError("the proxy refuses our user name or password (HTTP 407)")
+        headers = reply_headers(response.headers.items())
+        body, lacking = decompressed(body, headers.get("content-encoding", ""), hop.max_bytes)
         reply = Reply(
             url=hop.url,
             status=response.status,
-            headers=reply_headers(response.headers.items()),
+            headers=headers,
             body=body,
             at=self._clock(),
-            cut=cut,
+            cut=cut or lacking,
             # The address of a proxy or of the user's endpoint says nothing of the site.
             ip=None if "proxy" in options or (hop.endpoint and hop.endpoint.trusted) else peer.ip,
             certificate=peer.certificate,
@@ -169,9 +173,9 @@ class Transport:
     def _session(self, trusted: bool, guarded: bool) -> aiohttp.ClientSession:
         """Trusted endpoints have a pool of their own, so that no stranger's link finds one of them open."""
         if (session := self._sessions.get((trusted, guarded))) is None:
-            # TLS uses the one context that aiohttp has already made.
             connector = aiohttp.TCPConnector(
                 limit=0,
+                ssl=_tls(),
                 resolver=self._public_names if guarded else self._names,
                 socket_factory=_public_socket if guarded else None,
                 keepalive_timeout=_IDLE_SECONDS,
@@ -179,6 +183,7 @@ class Transport:
             session = self._sessions[trusted, guarded] = aiohttp.ClientSession(
                 connector=connector,
                 headers={"User-Agent": USER_AGENT, "Accept-Encoding": "gzip, deflate"},
+                auto_decompress=False,
                 cookie_jar=aiohttp.DummyCookieJar(),
                 timeout=aiohttp.ClientTimeout(),
                 response_class=_Response,
@@ -213,6 +218,17 @@ class Transport:
         return NotFoundError(f"the name {who} does not exist") if is_dead_name(cause) else FaultError(reason)
 
 
+@cache
+def _tls() -> ssl.SSLContext | bool:
+    """True stands for aiohttp's context, which trusts the system's authorities. Some Pythons have none."""
+    system = ssl.get_default_verify_paths()
+    if system.cafile or (system.capath and os.listdir(system.capath)):
+        return True
+    import certifi
+
+    return ssl.create_default_context(cafile=certifi.where())
+
+
 def _public_socket(address: aiohttp.AddrInfoType) -> socket.socket:
     """The last word, on the very address that is about to be dialled."""
     family, kind, protocol, _, peer = address
@@ -221,7 +237,7 @@ def _public_socket(address: aiohttp.AddrInfoType) -> socket.socket:
 
 
 async def _read(response: aiohttp.ClientResponse, most: int) -> tuple[bytes, bool]:
-    """aiohttp inflates only as fast as we read, so a bomb stops at the cap too."""
+    """The body as it travels, and whether it was cut."""
     chunks = []
     size = 0
     while chunk := await response.content.readany():
@@ -256,7 +272,7 @@ def _describe(cause: BaseException) -> str:
         case OSError(errno=int(number)):
             return os.strerror(number).lower()
         case aiohttp.ClientPayloadError():
-            return "the reply broke off or cannot be decompressed"
+            return "the reply broke off"
         case aiohttp.ClientResponseError() | aiohttp.http.HttpProcessingError():
             return "the reply is not valid HTTP"
         case ValueError():
