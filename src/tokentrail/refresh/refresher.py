@@ -16,6 +16,7 @@ from tokentrail.refresh.backlog import LANES, due_by_lane
 from tokentrail.refresh.listing import Listings
 from tokentrail.refresh.outcome import RefreshOutcome
 from tokentrail.refresh.queue import RefreshQueue
+from tokentrail.refresh.recheck import recheck_due
 from tokentrail.refresh.sampler import Sampler
 from tokentrail.refresh.task import RefreshTask, TaskOf, TaskResult, in_waves
 from tokentrail.store.tables import LINKS, OBJECTS, TOKENS
@@ -38,6 +39,7 @@ class Refresher:
     async def run_due(self, limit: int = 500) -> RefreshOutcome:
         """One batch, of at most `limit` reads for each platform. Any number of workers may call it at once."""
         outcome = RefreshOutcome()
+        await recheck_due(self._context, self._take, limit, outcome)
         if not self._grid:
             return outcome
         reads_left = dict.fromkeys(LANES, limit)

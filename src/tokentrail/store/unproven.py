@@ -1,0 +1,136 @@
+"""Withdraws each "gone" that release 0.1.0 stored without proof, and queues a new read.
+
+That release believed one provider that denied a target twice, and took a missing handle for a missing
+account. A withdrawn status becomes `error` in the row's history too, so no as-of read shows it as gone.
+"""
+
+from datetime import datetime
+from functools import partial
+from typing import Any, TypeVar
+
+from msgspec import Struct, to_builtins
+from msgspec.structs import replace
+
+from tokentrail.model.history import Change
+from tokentrail.model.objects import Account, Content, ObjectType
+from tokentrail.model.revision import Revised, amend
+from tokentrail.model.status import Status
+from tokentrail.model.tokens import Entry, Priority
+from tokentrail.model.working import KeyValue, Read
+from tokentrail.store.base import Store, until_no_conflict
+from tokentrail.store.query import CompareAndSwap, Delete, OneOf, Op, Upsert
+from tokentrail.store.tables import CHANGES, ENTRIES, KEY_VALUES, LINKS, OBJECTS, READS
+
+R = TypeVar("R", bound=Revised)
+RECHECK_KEY = "recheck:"
+_DOUBTFUL_POSTS = ("x", "tiktok", "instagram", "reddit", "telegram")
+"""Where 0.1.0 could mark a post as deleted on such evidence."""
+
+
+class Recheck(Struct, frozen=True):
+    """An object that the refresh is to read again."""
+
+    type: ObjectType
+    key: str
+    deletion: Change | None = None
+    """A post's withdrawn change. If the post proves to be gone, this is when it went."""
+    tries: int = 0
+
+    def row(self, due_at: datetime) -> KeyValue:
+        return KeyValue(key=f"{due_key(due_at)} {self.type} {self.key}", value=to_builtins(self))
+
+
+def due_key(at: datetime) -> str:
+    """The keys of rechecks sort by the time at which they are due."""
+    return f"{RECHECK_KEY}{at:%Y-%m-%dT%H:%M:%S}"
+
+
+def restated(row: R, old: Status, new: Status) -> R:
+    """The row as if it had said `new` wherever it said `old`."""
+    revisions = [
+        replace(each, was=each.was | {"status": new.value}) if each.was.get("status") == old else each
+        for each in row.revisions
+    ]
+    values: dict[str, Any] = {"status": new} if getattr(row, "status") == old else {}  # noqa: B009
+    return amend(row, revisions=revisions, **values)
+
+
+async def withdraw_unproven(store: Store, now: datetime) -> None:
+    """It may be stopped at any point and run again."""
+    where = {"field": "status", "kind": OneOf(["deleted", "unreachable"])}
+    for type, key, platform in set(await store.values(CHANGES, ["type", "subject", "platform"], where)):
+        if type == "account" or (type == "content" and platform in _DOUBTFUL_POSTS):
+            await until_no_conflict(partial(_withdraw_object, store, type, key, now))
+    async for entries in store.scan(ENTRIES, {"status": Status.NOT_FOUND}):
+        if weak := {entry.mint for entry in entries if _is_unproven(entry)}:
+            await until_no_conflict(partial(_reopen_entries, store, weak, now))
+    reads = await store.find(READS, {"status": Status.NOT_FOUND})
+    await store.write([Delete(READS, {"target": read.target}) for read in reads if _is_unproven(read)])
+
+
+def _is_unproven(verdict: Entry | Read) -> bool:
+    """0.1.0 put each provider's name before a doubtful answer, and joined the answers with "; "."""
+    reason = verdict.reason or ""
+    if verdict.status is not Status.NOT_FOUND or not reason:
+        return False
+    is_single = reason.startswith(f"{verdict.provider}: ") and "; " not in reason
+    return is_single or "; syndication: X does not show the post" in reason
+
+
+async def _reopen_entries(store: Store, mints: set[str], now: datetime) -> None:
+    entries = list(filter(_is_unproven, await store.find(ENTRIES, {"mint": OneOf(mints)})))
+    targets = {(entry.mint, entry.target) for entry in entries}
+    ops: list[Op] = [
+        CompareAndSwap(LINKS, restated(link, Status.NOT_FOUND, Status.ERROR), link.version)
+        for link in await store.find(LINKS, {"mint": OneOf(mints), "status": Status.NOT_FOUND})
+        if (link.mint, link.target) in targets
+    ]
+    for entry in entries:
+        reopened = replace(
+            restated(entry, Status.NOT_FOUND, Status.ERROR),
+            reason=f"unconfirmed, and to be read again ({entry.reason})",
+            attempts=0,
+            due_at=now,
+            priority=Priority.BACKFILL,
+        )
+        ops.append(CompareAndSwap(ENTRIES, reopened, entry.version))
+    await store.write(ops)
+
+
+async def _withdraw_object(store: Store, type: ObjectType, key: str, now: datetime) -> None:
+    row = await store.get(OBJECTS[type], key)
+    if row is None or (isinstance(row, Account) and row.identity == "inferred"):
+        return  # An account that is known only by its handle is gone with the handle.
+    changes = await store.find(CHANGES, {"subject": key, "type": type, "field": "status"}, ["observed_at"])
+    still_gone = bool(changes) and changes[-1].new == Status.NOT_FOUND
+    if isinstance(row, Content) and still_gone and await _is_proven(store, row):
+        if len(changes) == 1:
+            return
+        still_gone, changes = False, changes[:-1]  # Only the earlier deletions, which it came back from.
+        withdrawn = row
+    else:
+        withdrawn = restated(row, Status.NOT_FOUND, Status.ERROR)
+    if isinstance(withdrawn, Account):
+        withdrawn = replace(withdrawn, unavailable=withdrawn.status is Status.SUSPENDED)
+    recheck = Recheck(type, key, changes[-1] if still_gone and isinstance(row, Content) else None)
+    false = [each for each in changes if each.new == Status.NOT_FOUND or _is_return(each)]
+    # The changes go last, since they are how a second run finds the object.
+    await store.write(
+        [
+            *([Upsert(KEY_VALUES, recheck.row(now))] if still_gone else []),
+            *([CompareAndSwap(OBJECTS[type], withdrawn, row.version)] if withdrawn is not row else []),
+            *(Delete(CHANGES, CHANGES.key_of(each)) for each in reversed(false)),
+        ]
+    )
+
+
+def _is_return(change: Change) -> bool:
+    return change.kind == "restored" and change.old == Status.NOT_FOUND
+
+
+async def _is_proven(store: Store, post: Content) -> bool:
+    """The evidence is kept only with an entry, or for two days with a read."""
+    linked = await store.values(LINKS, ["target"], {"object": post.key, "type": "content", "root": True})
+    where = {"target": OneOf({target for (target,) in linked}), "status": Status.NOT_FOUND}
+    verdicts: list[Entry | Read] = [*await store.find(READS, where), *await store.find(ENTRIES, where)]
+    return any(not _is_unproven(each) and "with username" not in (each.reason or "") for each in verdicts)

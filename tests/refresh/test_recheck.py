@@ -1,0 +1,82 @@
+"""Verdicts that release 0.1.0 stored on weak evidence. The rows are written as that release wrote them."""
+
+from tests.support.stand_in import x_post, x_user
+from tokentrail.model.history import Change
+from tokentrail.model.revision import revise, rewind
+from tokentrail.model.status import Status
+from tokentrail.ops.retry import RetryRequest, retry
+from tokentrail.store.query import Delete, Upsert, beginning
+from tokentrail.store.tables import CHANGES, ENTRIES, KEY_VALUES, OBJECTS, READS, SCHEDULE
+from tokentrail.store.unproven import RECHECK_KEY, withdraw_unproven
+
+GONE = {"status": Status.NOT_FOUND}
+
+
+async def mark_gone(week, type, key):
+    at = week.rig.clock()
+    kind = "deleted" if type == "content" else "unreachable"
+    change = Change(
+        subject=key,
+        type=type,
+        observed_at=at,
+        kind=kind,
+        field="status",
+        old="ok",
+        new="not_found",
+        platform="x",
+        recorded_at=at,
+    )
+    row = revise(await week.row(type, key), at, GONE)
+    await week.store.write([Upsert(OBJECTS[type], row), Upsert(CHANGES, change), Delete(SCHEDULE, {})])
+
+
+async def test_weak_entries_are_unknown_until_read_again(week):
+    reasons = {
+        "twice": "fxtwitter: not found",
+        "agreed": "fxtwitter: not found; syndication: not found",
+        "tombstone": "the post was deleted",
+    }
+    week.server.reply("/fxtwitter/2/status/*", "down", status=500)
+    for id, (name, reason) in enumerate(reasons.items(), 20):
+        [entry] = await week.add(name, twitter=f"https://x.com/cat/status/{id}")
+        entry = revise(entry, week.rig.clock(), GONE | {"reason": reason, "provider": "fxtwitter"})
+        await week.store.write([Upsert(ENTRIES, entry)])
+    for _ in range(2):
+        await withdraw_unproven(week.store, week.rig.clock())
+
+    async def statuses():
+        return [(await week.entries(name))[0].status for name in reasons]
+
+    assert await statuses() == ["error", "not_found", "not_found"]
+    week.server.reply("/fxtwitter/2/status/20", {"status": x_post(20)})
+    week.go_to(90)
+    await retry(week.rig.recorder, RetryRequest())
+    assert await statuses() == ["ok", "not_found", "not_found"]
+
+
+async def test_weak_changes_are_withdrawn_and_a_true_deletion_keeps_its_date(week):
+    for id in (20, 21):
+        week.stand_in.posts[str(id)] = x_post(id, x_user("cat", 7))
+        await week.add(id, twitter=f"https://x.com/cat/status/{id}")
+    week.stand_in.users["id:7"] = x_user("cat", 7)
+    week.go_to(10)
+    objects = [("account", "x:7"), ("content", "x:20"), ("content", "x:21")]
+    for type, key in objects:
+        await mark_gone(week, type, key)
+    await week.store.write([Delete(READS, {})])
+    week.go_to(20)
+    for _ in range(2):
+        await withdraw_unproven(week.store, week.rig.clock())
+    meanwhile = week.rig.clock()
+    assert await week.changes() == []
+    assert [(await week.row(*each)).status for each in objects] == ["error"] * 3
+
+    week.server.reply("/fxtwitter/2/status/21", "down", status=503)
+    await week.at(30)
+    week.server.reply("/fxtwitter/2/status/21", {"status": {"reason": "deleted"}}, status=404)
+    await week.at(45)
+    rows = [await week.row(*each) for each in objects]
+    assert [row.status for row in rows] == ["ok", "ok", "not_found"]
+    assert [rewind(row, meanwhile).status for row in rows] == ["error", "error", "not_found"]
+    assert await week.told() == [(10, "deleted", "status")]
+    assert await week.store.count(KEY_VALUES, {"key": beginning(RECHECK_KEY)}) == 0
