@@ -1,9 +1,11 @@
-"""Rate limits that all workers share. `net.gates.Limiter` says what each call means."""
+"""Rate limits that all workers share. `net.limiter.Limiter` says what each call means."""
 
 import math
 import secrets
 import time
 from abc import ABC, abstractmethod
+from bisect import bisect_right
+from collections.abc import MutableSequence
 from functools import partial
 from typing import NamedTuple, Protocol
 
@@ -35,6 +37,37 @@ class Ask(NamedTuple):
     window_ms: int = 0
 
 
+class Window:
+    """One service's state, in Unix milliseconds: until when it is paused, and when each turn leaves."""
+
+    def __init__(self, paused_until: int, turns: MutableSequence[int]) -> None:
+        self.paused_until = paused_until
+        self.turns = turns
+        self.changed = False
+
+    def answer(self, asks: list[Ask]) -> list[int]:
+        """For each, the milliseconds to wait, or 0."""
+        at = math.ceil(time.time() * 1000)
+        del self.turns[: bisect_right(self.turns, at)]
+        return [self._answer(ask, at) for ask in asks]
+
+    def _answer(self, ask: Ask, at: int) -> int:
+        turns = self.turns
+        if ask.pause_ms:
+            self.paused_until, self.changed = max(self.paused_until, at + ask.pause_ms), True
+        if self.paused_until > at or not ask.allowed:
+            return max(self.paused_until - at, 0)
+        # Turns taken while a clock ran ahead, or under a longer window, must not close the service for hours.
+        latest = at + ask.window_ms
+        for position in range(bisect_right(turns, latest), len(turns)):
+            turns[position], self.changed = latest, True
+        if len(turns) >= ask.allowed:
+            return turns[-ask.allowed] - at
+        turns.append(latest)
+        self.changed = True
+        return 0
+
+
 class SharedLimiter(ABC):
     def __init__(self) -> None:
         self._convoys: dict[str, Convoy[Ask, int]] = {}
@@ -62,7 +95,7 @@ class SharedLimiter(ABC):
 
 
 class StoreLimiter(SharedLimiter):
-    """One note for each service: until when it is paused, and when each turn leaves the window."""
+    """One key-value row for each service."""
 
     def __init__(self, store: Store) -> None:
         super().__init__()
@@ -76,21 +109,10 @@ class StoreLimiter(SharedLimiter):
 
     async def _attempt(self, key: str, asks: list[Ask]) -> list[int]:
         stored = await self._store.get(KEY_VALUES, key)
-        at = math.ceil(time.time() * 1000)
-        paused_until = stored.value["paused_until"] if stored else 0
-        turns = [until for until in stored.value["turns"] if until > at] if stored else []
-        waits, changed = [], False
-        for ask in asks:
-            paused_until = max(paused_until, at + ask.pause_ms if ask.pause_ms else 0)
-            wait = max(paused_until - at, 0)
-            if ask.allowed and not wait:
-                if len(turns) >= ask.allowed:
-                    wait = turns[-ask.allowed] - at
-                else:
-                    turns.append(at + ask.window_ms)
-            changed |= bool(ask.pause_ms or (ask.allowed and not wait))
-            waits.append(wait)
-        if changed:
+        window = Window(stored.value["paused_until"], [*stored.value["turns"]]) if stored else Window(0, [])
+        waits = window.answer(asks)
+        if window.changed:
+            paused_until, turns = window.paused_until, window.turns
             note = KeyValue(
                 key=key,
                 value={"paused_until": paused_until, "turns": turns},

@@ -40,7 +40,11 @@ def parse_rate(name: str, text: str) -> Rate | None:
 
 def asked_pause(headers: Mapping[str, str], at: datetime) -> float | None:
     """The seconds that a reply asks us to stay away, given as a delay, a Unix time or a date."""
-    for name in ("retry-after", "x-rate-limit-reset-after", "x-ratelimit-reset", "x-rate-limit-reset"):
+    names = ["retry-after"]
+    # A window's reset comes with every reply. It is the wait only when that window is what was used up.
+    if headers.get("x-ratelimit-remaining", "0").strip() in ("0", "0.0"):
+        names += ["x-rate-limit-reset-after", "x-ratelimit-reset", "x-rate-limit-reset"]
+    for name in names:
         text = headers.get(name, "").strip()
         if _SECONDS.fullmatch(text):
             number = float(text)

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict
+from hashlib import blake2b
 
 from tokentrail.model.errors import DeferredError, OutageError, PaidUnavailableError, ThrottledError
 from tokentrail.net.endpoints import Endpoints
@@ -11,6 +12,8 @@ from tokentrail.net.limits import Arrivals, MemoryLimiter
 from tokentrail.net.messages import Rate, Request, Service
 from tokentrail.net.priority import request_priority
 from tokentrail.settings import Settings
+
+_CREDIT = ":credit"
 
 
 class Permits:
@@ -43,19 +46,25 @@ class Permits:
 
     async def stop(self, service: Service, reason: str, seconds: float) -> None:
         self._stops[service.name] = (time.monotonic() + seconds, reason)
-        await self._services.pause(_stop_name(service) if service.paid else service.name, seconds)
+        await self._services.pause(self._name(service) + (_CREDIT if service.paid else ""), seconds)
 
     async def pause(self, service: Service | None, host: str, seconds: float) -> None:
-        await (self._services.pause(service.name, seconds) if service else self._sites.pause(host, seconds))
+        await (
+            self._services.pause(self._name(service), seconds)
+            if service
+            else self._sites.pause(host, seconds)
+        )
 
     async def take_turn(self, service: Service | None, host: str) -> Arrivals | None:
         """The caller calls `end` on what it gets, once the request is over."""
         if service is None:
-            return await self._wait_for_turn(self._sites, host, self._endpoints.host_rate(host))
+            return await self._wait_for_turn(self._sites, host, self._endpoints.host_rate(host), host)
         self.require_usable(service)
-        if service.paid and (left := await self._services.paused_for(_stop_name(service))):
+        if service.paid and (left := await self._services.paused_for(self._name(service) + _CREDIT)):
             raise PaidUnavailableError(f"{service.name} is out of credit", retry_after=left)
-        return await self._wait_for_turn(self._services, service.name, self._endpoints.of(service).rate)
+        return await self._wait_for_turn(
+            self._services, self._name(service), self._endpoints.of(service).rate, service.name
+        )
 
     async def charge(self, request: Request) -> None:
         if self._budget is not None and request.service and request.service.paid:
@@ -66,13 +75,15 @@ class Permits:
         if self._budget is not None and request.service and request.service.paid:
             await self._budget.refund(request.service.name, request.cost_usd, len(request.items) or 1)
 
-    async def _wait_for_turn(self, limiter: Limiter, name: str, rate: Rate | None) -> Arrivals | None:
+    async def _wait_for_turn(
+        self, limiter: Limiter, name: str, rate: Rate | None, who: str
+    ) -> Arrivals | None:
         give_up_at = time.monotonic() + request_priority.get().patience
         while wait := await (self._take(limiter, name, rate) if rate else limiter.take(name, None)):
             if paused := await limiter.paused_for(name):
-                raise ThrottledError(f"{name} asked us to slow down", retry_after=paused)
+                raise ThrottledError(f"{who} asked us to slow down", retry_after=paused)
             if time.monotonic() + wait > give_up_at:
-                raise DeferredError(f"waiting for our rate limit for {name}", retry_after=wait)
+                raise DeferredError(f"waiting for our rate limit for {who}", retry_after=wait)
             await asyncio.sleep(wait)
         return self._arrivals[name] if rate else None
 
@@ -96,6 +107,7 @@ class Permits:
         stop = self._stops.get(service.name)
         return max(stop[0] - time.monotonic(), 0) if stop else 0
 
-
-def _stop_name(service: Service) -> str:
-    return f"{service.name}:credit"
+    def _name(self, service: Service) -> str:
+        """Limits and pauses outlive a run. Those of a spent or rejected key must not hold up a new key."""
+        key = self._endpoints.key(service)
+        return f"{service.name}:{blake2b(key.encode(), digest_size=3).hexdigest()}" if key else service.name

@@ -88,6 +88,15 @@ def _of_recorder(pulse: Pulse) -> Iterator[Metric]:
     yield _gauges("part_up", "0 when a feed, consumer or dispatcher has stalled", "part", pulse.parts)
     up = {name: not health.down for name, health in pulse.providers.items()}
     yield _gauges("provider_up", "0 when a provider is down", "provider", up)
+    trouble = GaugeMetricFamily(
+        "tokentrail_provider_trouble_since_seconds",
+        "The Unix time since which a provider has been failing, throttled or down",
+        labels=["provider", "state", "reason"],
+    )
+    for name, health in pulse.providers.items():
+        if health.unwell and health.since:
+            trouble.add_metric([name, health.state, health.last_error or ""], health.since.timestamp())
+    yield trouble
     for field in ("requests", "failures", "throttled"):
         family = CounterMetricFamily(f"tokentrail_provider_{field}", f"Calls: {field}", labels=["provider"])
         for name, health in pulse.providers.items():

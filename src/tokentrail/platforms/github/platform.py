@@ -42,6 +42,7 @@ GITHUB = Service(
     base_url="https://api.github.com",
     rate=Rate(60, 3600),
     keyed_rate=Rate(5000, 3600),
+    pause=60,
     key_setting="github_token",
     key_place="bearer",
 )
