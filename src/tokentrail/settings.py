@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Iterable
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, get_origin
 
@@ -11,6 +12,7 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from tokentrail.model.errors import UsageError
+from tokentrail.model.times import parse_duration
 
 _PREFIX = "TOKENTRAIL_"
 _FILE = "tokentrail.toml"
@@ -93,6 +95,13 @@ class Settings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     def __repr__(self) -> str:
         # Keys and server passwords must not reach a log or a traceback.
         return "Settings(...)"
+
+    def keep_for(self) -> timedelta | None:
+        """A bare `30` is seconds and `6m` is minutes, which would delete nearly everything."""
+        keep = parse_duration(self.keep) if self.keep else None
+        if keep is not None and keep < timedelta(hours=1):
+            raise UsageError(f"bad setting: keep = {self.keep} is under an hour. Write days, such as 90d")
+        return keep
 
     def secrets(self) -> list[str]:
         names = [name for name in self.__struct_fields__ if name.endswith(("_key", "_token"))]

@@ -92,6 +92,14 @@ def _lines(report: StatusReport) -> Iterator[tuple[str, str]]:
     growth = report.growth_bytes_per_day
     growing = "growth not known yet" if growth is None else f"{growth / 1e6:+,.0f} MB a day"
     yield "Disk", f"{report.store_bytes / 1e6:,.1f} MB; {growing}"
+    disk = report.disk
+    if disk.free_bytes is not None:
+        left = "" if disk.days_left is None else f", about {disk.days_left:,g} days left"
+        yield "", f"{disk.free_bytes / 1e9:,.1f} GB free{left}"
+    if disk.archive_bytes:
+        yield "", f"archive {disk.archive_bytes / 1e6:,.1f} MB of {disk.archive_cap_bytes / 1e6:,.0f} MB"
+    for warning in disk.warnings:
+        yield "Warning", warning
     yield "Workers", f"{len(report.workers)} running"
     for worker in report.workers:
         stalled = [part for part, alive in worker.parts.items() if not alive]

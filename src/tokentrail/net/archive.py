@@ -1,21 +1,23 @@
 """Decides which replies are kept, and writes them on a thread of its own."""
 
 import asyncio
-import hashlib
 import logging
 import os
-import sqlite3
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from tokentrail.model.errors import ReadError, StoreError
+from tokentrail.model.route import Route
 from tokentrail.net import warc
 from tokentrail.net.endpoints import Hop
+from tokentrail.net.evidence_archive import EvidenceArchive, Subjects, page_subjects
 from tokentrail.net.health import Monitor
 from tokentrail.net.messages import Reply
+from tokentrail.net.read_scope import read_scope
 from tokentrail.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -28,9 +30,8 @@ class _Capture(NamedTuple):
     request_body: bytes
     outcome: Reply | ReadError
     at: datetime
-    evidence: bool
-    repeated: bool = False
-    """Whether the archive of everything has it already."""
+    subjects: Subjects | None = None
+    """Set for evidence. Without it, the capture is for the archive of everything."""
 
     def records(self) -> list[bytes]:
         return warc.records(self.url, self.request_body, self.outcome, self.at)
@@ -46,46 +47,7 @@ class _Everything:
 
     def write(self, captures: list[_Capture]) -> None:
         path = self.place if self._is_file else self.place / f"tokentrail-{captures[0].at:%Y-%m-%d}.warc.gz"
-        warc.append(path, [record for each in captures if not each.repeated for record in each.records()])
-
-
-class _Evidence:
-    """First and changed copies of token sites. At the cap it stops, and never deletes a copy."""
-
-    def __init__(self, place: Path | str, most_bytes: int) -> None:
-        self.place = Path(place).expanduser()
-        self._most_bytes = most_bytes
-
-    def write(self, captures: list[_Capture]) -> None:
-        replies = [each.outcome for each in captures if each.evidence and isinstance(each.outcome, Reply)]
-        if not replies:
-            return
-        self.place.mkdir(parents=True, exist_ok=True)
-        path = self.place / f"sites-{replies[0].at:%Y-%m-%d}.warc.gz"
-        with closing(sqlite3.connect(self.place / "copies.sqlite", timeout=30)) as index, index:
-            index.execute("PRAGMA synchronous = OFF")  # Losing it costs only a second copy of some pages.
-            index.execute("CREATE TABLE IF NOT EXISTS copies (url BLOB PRIMARY KEY, state BLOB, file TEXT)")
-            index.execute("BEGIN IMMEDIATE")  # Other processes wait, so the cap holds for all of them.
-            sizes = {each.name: each.stat().st_size for each in self.place.glob("*.warc.gz")}
-            sizes.setdefault(path.name, 0)
-            room = self._most_bytes - sum(sizes.values())
-            kept = []
-            for reply in replies:
-                url = _digest(reply.url.encode())
-                state = _digest(f"{reply.status} {reply.headers.get('location')} ".encode() + reply.body)
-                last = index.execute("SELECT state, file FROM copies WHERE url = ?", (url,)).fetchone()
-                if last and last[0] == state and last[1] in sizes:
-                    continue
-                [record] = warc.records(reply.url, b"", reply, reply.at)
-                # Counted uncompressed, which can only overstate a page.
-                if (room := room - len(record) - 100) < 0:
-                    break
-                kept.append(record)
-                index.execute("REPLACE INTO copies VALUES (?, ?, ?)", (url, state, path.name))
-            if kept:
-                warc.append(path, kept)
-        if room < 0:
-            raise OSError("it has reached site_archive_bytes: raise that, or move older files away")
+        warc.append(path, [record for each in captures for record in each.records()])
 
 
 class Archive:
@@ -93,7 +55,7 @@ class Archive:
         self._everything = _Everything(settings.archive) if settings.archive else None
         self._evidence = None
         if evidence_dir and settings.site_archive_bytes:
-            self._evidence = _Evidence(evidence_dir, settings.site_archive_bytes)
+            self._evidence = EvidenceArchive(evidence_dir, settings.site_archive_bytes)
         self._monitor = monitor
         self._thread = ThreadPoolExecutor(1, "archive")
         self._waiting: list[_Capture] = []
@@ -106,13 +68,33 @@ class Archive:
 
     async def keep(self, hop: Hop, outcome: Reply | ReadError, at: datetime, *, evidence: bool) -> None:
         """Returns at once, unless the disk has fallen far behind."""
-        if self._everything or (evidence and self._evidence):
-            await self._queue(_Capture(hop.url, hop.body, outcome, at, evidence))
+        if self._everything:
+            await self._queue(_Capture(hop.url, hop.body, outcome, at))
+        if isinstance(outcome, Reply):
+            if evidence:
+                await self.keep_evidence(outcome)
+            elif outcome.status == 200 and (scope := read_scope.get()):
+                scope.replies.append(outcome)
 
     async def keep_evidence(self, reply: Reply) -> None:
-        """For a reply that has turned out to be evidence since it came."""
+        """A page or script of the site that is being read."""
         if self._evidence:
-            await self._queue(_Capture(reply.url, b"", reply, reply.at, evidence=True, repeated=True))
+            scope = read_scope.get()
+            route = scope.route if scope else None
+            subjects = page_subjects(reply.url)
+            if route:
+                subjects = Subjects(
+                    site=route.domain or subjects.site, targets=[route.target], objects=[route.url]
+                )
+            await self._queue(_Capture(reply.url, b"", reply, reply.at, subjects))
+
+    async def keep_read(self, route: Route, objects: list[str], replies: list[Reply]) -> None:
+        """The replies from which a post or profile was read. Only the first read of each is stored."""
+        for reply in replies if self._evidence else ():
+            subjects = Subjects(
+                platform=route.platform, targets=[route.target], objects=[route.url, *objects]
+            )
+            await self._queue(_Capture(reply.url, b"", reply, reply.at, subjects))
 
     async def _queue(self, capture: _Capture) -> None:
         while self._waiting_bytes > _MOST_WAITING_BYTES:
@@ -140,23 +122,27 @@ class Archive:
         while captures := self._waiting:
             self._waiting, self._waiting_bytes = [], 0
             self._has_room.set()
-            for keeper in (self._everything, self._evidence):
-                if keeper:
-                    await self._write(keeper, captures)
+            at = captures[-1].at
+            if self._everything and (plain := [each for each in captures if not each.subjects]):
+                await self._write(self._everything, partial(self._everything.write, plain), at)
+            if self._evidence and (evidence := _by_reply(captures)):
+                await self._write(self._evidence, partial(self._evidence.write, evidence), at)
 
-    async def _write(self, keeper: _Everything | _Evidence, captures: list[_Capture]) -> None:
+    async def _write(
+        self, keeper: _Everything | EvidenceArchive, write: Callable[[], None], at: datetime
+    ) -> None:
         try:
-            await asyncio.get_running_loop().run_in_executor(self._thread, keeper.write, captures)
-        except (OSError, sqlite3.Error) as fault:
+            await asyncio.get_running_loop().run_in_executor(self._thread, write)
+        except (OSError, StoreError) as fault:
             reason = f"replies are missing from the archive {keeper.place}: {fault}"
-            self._monitor.failed(reason, captures[-1].at)
+            self._monitor.failed(reason, at)
             if reason not in self._told:
                 self._told.add(reason)
                 log.warning(reason)
             if keeper is self._everything:
                 self._lost = reason
         else:
-            self._monitor.succeeded(captures[-1].at)
+            self._monitor.succeeded(at)
 
 
 def _require_writable(folder: Path) -> None:
@@ -168,5 +154,13 @@ def _require_writable(folder: Path) -> None:
         raise StoreError(f"cannot write the archive in {folder}: permission denied")
 
 
-def _digest(data: bytes) -> bytes:
-    return hashlib.sha256(data).digest()[:16]
+def _by_reply(captures: list[_Capture]) -> list[tuple[Reply, Subjects]]:
+    """The reply to a batch is kept once, for all the reads that were in it."""
+    merged: dict[int, tuple[Reply, Subjects]] = {}
+    for each in captures:
+        if each.subjects and isinstance(each.outcome, Reply):
+            _, subjects = merged.setdefault(id(each.outcome), (each.outcome, each.subjects))
+            if subjects is not each.subjects:
+                subjects.targets += each.subjects.targets
+                subjects.objects += each.subjects.objects
+    return list(merged.values())

@@ -52,10 +52,17 @@ def append_capture(
     append(Path(path), records(reply.url, request_body, reply, at))
 
 
-def records(url: str, request_body: bytes, outcome: Reply | ReadError, failed_at: datetime) -> list[bytes]:
+def records(
+    url: str,
+    request_body: bytes,
+    outcome: Reply | ReadError,
+    failed_at: datetime,
+    more: dict[str, str] | None = None,
+) -> list[bytes]:
     """The request's headers are never written, so neither is a key."""
     at = outcome.at if isinstance(outcome, Reply) else failed_at
     shared = {"WARC-Target-URI": url, "WARC-Date": utc(at).isoformat(timespec="milliseconds")[:-6] + "Z"}
+    shared |= more or {}
     written = []
     if request_body:
         request_id = _new_id()
@@ -71,8 +78,11 @@ def records(url: str, request_body: bytes, outcome: Reply | ReadError, failed_at
     return [*written, _record("metadata", shared | fields, str(outcome).encode(errors="replace"))]
 
 
-def append(path: Path, new_records: list[bytes]) -> None:
-    """A note beside the file holds its length until the write is whole; the next writer cuts back to it."""
+def append(path: Path, new_records: list[bytes]) -> tuple[int, int]:
+    """Returns where the records start and end.
+
+    A note beside the file holds its length until the write is whole; the next writer cuts back to it.
+    """
     if path.suffix == ".gz":
         new_records = [gzip.compress(record, _COMPRESSION, mtime=0) for record in new_records]
     with path.open("ab") as file:
@@ -83,6 +93,7 @@ def append(path: Path, new_records: list[bytes]) -> None:
         file.writelines(new_records)
         file.flush()
         _note(path).unlink()
+    return whole, whole + sum(map(len, new_records))
 
 
 def whole_length(path: Path) -> int:

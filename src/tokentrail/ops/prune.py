@@ -1,5 +1,6 @@
 """Removes chosen data, and leaves a store that every read still opens."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -17,6 +18,8 @@ from tokentrail.model.times import Clock
 from tokentrail.model.times import now as wall_clock
 from tokentrail.model.tokens import Link
 from tokentrail.model.working import Read
+from tokentrail.net.evidence_archive import EvidenceArchive
+from tokentrail.ops.prune_tokens import ARCHIVED
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.platforms.routing import route
 from tokentrail.refresh.pruned import remember_pruned
@@ -52,7 +55,13 @@ async def sweep_working_state(store: Store, now: datetime) -> None:
 
 
 async def prune_platform(
-    store: Store, platform: str, before: datetime, *, texts: bool = False, dry_run: bool = True
+    store: Store,
+    platform: str,
+    before: datetime,
+    *,
+    texts: bool = False,
+    dry_run: bool = True,
+    archive: EvidenceArchive | None = None,
 ) -> dict[str, int]:
     """Every count that was observed before that time. With `texts`, also all of an object not seen since.
 
@@ -78,6 +87,9 @@ async def prune_platform(
         await pruner.delete(CHANGES, {"platform": platform, "kind": edits, "observed_at": Range(lt=before)})
     if pruner.rows:
         await pruner.delete(METRIC_RANKS, {"platform": platform})
+    # A post's raw reply holds its counts. A site's copy holds only text.
+    if archive and (texts or platform != "web"):
+        await pruner.forget_copies(archive, partial(archive.forget_platform, platform, before))
     return dict(pruner.rows)
 
 
@@ -108,7 +120,12 @@ async def find_account(store: Store, name: str, platform: str | None = None) -> 
 
 
 async def prune_account(
-    store: Store, account: Account, *, dry_run: bool = True, clock: Clock = wall_clock
+    store: Store,
+    account: Account,
+    *,
+    dry_run: bool = True,
+    clock: Clock = wall_clock,
+    archive: EvidenceArchive | None = None,
 ) -> dict[str, int]:
     """Its posts stay as empty rows, so that the tokens which link them are still counted."""
     pruner = _Pruner(store, dry_run)
@@ -126,6 +143,8 @@ async def prune_account(
     await pruner.forget_reads(
         lambda read: any(each.object in keys or each.object in posts for each in read.sightings)
     )
+    if archive:
+        await pruner.forget_copies(archive, partial(archive.forget_objects, {*keys, *spellings, *posts}))
     for type, named in (("content", OneOf(posts)), ("account", OneOf(keys))):
         await pruner.delete(SCHEDULE, {"object": named, "type": type})
         await pruner.delete(SERIES, {"object": named, "type": type})
@@ -163,6 +182,12 @@ class _Pruner:
     async def forget_reads(self, holds_some: Callable[[Read], bool]) -> None:
         async for reads in self._store.scan(READS, {}):
             await self.delete(READS, {"target": OneOf([read.target for read in reads if holds_some(read)])})
+
+    async def forget_copies(self, archive: EvidenceArchive, forget: Callable[..., int]) -> None:
+        if count := await asyncio.to_thread(forget, dry_run=self._dry_run):
+            self.rows[ARCHIVED] += count
+            if not self._dry_run:
+                await asyncio.to_thread(archive.compact)
 
     async def rewrite(self, table: Table[R], where: Where, change: Callable[[R], R]) -> None:
         """`change` gives the row itself when it has nothing to lose."""

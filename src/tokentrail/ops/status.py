@@ -11,6 +11,7 @@ from tokentrail.model.coverage import Gap
 from tokentrail.model.status import Status
 from tokentrail.model.working import Spend
 from tokentrail.net.health import ServiceHealth
+from tokentrail.ops.disk_report import DiskReport, daily_growth, disk_report
 from tokentrail.refresh.backlog import RefreshBacklog, refresh_backlog
 from tokentrail.settings import Settings
 from tokentrail.store.base import Store
@@ -18,7 +19,6 @@ from tokentrail.store.query import PRESENT, OneOf, Range, beginning
 from tokentrail.store.tables import ENTRIES, FLOW_EVENTS, GAPS, KEY_VALUES, PENDING_LOOKUPS, SPEND, TOKENS
 
 WORKER_NOTE = "worker:"
-SIZE_NOTE = "size:"
 FEED_NOTE = "feed:"
 """Before a feed's name: the note of when it was last heard, and its part of a worker."""
 _LAG_SAMPLE = 200
@@ -32,6 +32,7 @@ class WorkerReport(Struct, kw_only=True):
     at: datetime
     parts: dict[str, bool]
     providers: dict[str, ServiceHealth]
+    archive_bytes: int = 0
 
 
 class Lag(Struct, kw_only=True):
@@ -84,6 +85,7 @@ class StatusReport(Struct, kw_only=True):
     image_bytes_today: int
     store_bytes: int
     growth_bytes_per_day: int | None
+    disk: DiskReport
     workers: list[WorkerReport]
 
 
@@ -109,6 +111,8 @@ async def status_report(store: Store, settings: Settings, now: datetime) -> Stat
         if note.expires_at and note.expires_at > now
     ]
     growing = await _growing_gaps(store, workers, now)
+    growth = await daily_growth(store, size, now)
+    archived = max((worker.archive_bytes for worker in workers), default=0)
     return StatusReport(
         at=now,
         tokens=await store.count(TOKENS, {}),
@@ -142,7 +146,8 @@ async def status_report(store: Store, settings: Settings, now: datetime) -> Stat
         ),
         image_bytes_today=sum(row.items for row in today if row.service == _IMAGES),
         store_bytes=size,
-        growth_bytes_per_day=await _growth(store, size, now),
+        growth_bytes_per_day=growth,
+        disk=await disk_report(store, settings, now, growth, archived),
         workers=workers,
     )
 
@@ -185,12 +190,3 @@ def _lag(delays: list[timedelta]) -> Lag | None:
 async def _edge(store: Store, order: str) -> datetime | None:
     rows = await store.values(TOKENS, ["recorded_at"], {}, [order], 1)
     return rows[0][0] if rows else None
-
-
-async def _growth(store: Store, size: int, now: datetime) -> int | None:
-    """Unknown until the service has noted the size at least two hours ago."""
-    for note in await store.find(KEY_VALUES, {"key": beginning(SIZE_NOTE)}, ["key"], 1):
-        age = now - datetime.fromisoformat(note.key.removeprefix(SIZE_NOTE))
-        if age >= timedelta(hours=2):
-            return int((size - note.value) * (timedelta(days=1) / age))
-    return None

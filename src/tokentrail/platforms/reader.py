@@ -25,6 +25,7 @@ from tokentrail.model.reading import Moved, Reading
 from tokentrail.model.route import Route
 from tokentrail.model.status import GONE, Status
 from tokentrail.model.times import EPOCH, Clock, now
+from tokentrail.net.read_scope import ReadScope, read_scope
 from tokentrail.platforms.contract import Client, Platform, Provider, Witness
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.platforms.url_only import content_from_url
@@ -135,7 +136,7 @@ class Reader:
                     continue
             try:
                 with self._http.reading(service, route.target):
-                    found = await provider.read(route)
+                    found = await self._read_and_archive(provider, route)
             except ReadError as failure:
                 if failure.final:
                     raise _named(provider, failure) from None
@@ -154,6 +155,18 @@ class Reader:
         if doubts:
             failures[:0] = await self._weigh(route, doubts)
         return old_copy or self._without_answer(route, failures)
+
+    async def _read_and_archive(self, provider: Provider, route: Route) -> Reading | Moved:
+        before = read_scope.set(scope := ReadScope(route))
+        try:
+            found = await provider.read(route)
+        finally:
+            read_scope.reset(before)
+        # The `web` platform says itself which of a site's replies are evidence.
+        if scope.replies and isinstance(found, Reading) and route.platform != "web":
+            objects = [each for group in found.groups for each in (group.content, group.creator, group.venue)]
+            await self._http.keep_read(route, [each.key for each in objects if each], scope.replies)
+        return found
 
     async def _weigh(self, route: Route, doubts: dict[Client, ReadError]) -> list[ReadError]:
         """Raises NotFoundError if two services deny the target and none vouches for it.

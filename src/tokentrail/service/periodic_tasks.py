@@ -12,21 +12,25 @@ from functools import partial
 import msgspec
 
 from tokentrail.concurrency.pool import for_each
+from tokentrail.disk import require_room
 from tokentrail.model.errors import StoreError
 from tokentrail.model.status import Status
 from tokentrail.model.working import KeyValue
 from tokentrail.net.client import Http
+from tokentrail.net.evidence_archive import EvidenceArchive
 from tokentrail.net.priority import REFRESH, RETRY, request_priority
+from tokentrail.ops.disk_report import record_size
 from tokentrail.ops.prune import sweep_working_state
+from tokentrail.ops.prune_tokens import prune_tokens
 from tokentrail.ops.reconcile import reconcile
 from tokentrail.ops.retry import RetryRequest, retry
-from tokentrail.ops.status import SIZE_NOTE, WORKER_NOTE, WorkerReport
+from tokentrail.ops.status import WORKER_NOTE, WorkerReport
 from tokentrail.record.images import Images
 from tokentrail.record.recorder import Recorder
 from tokentrail.refresh.refresher import Refresher
 from tokentrail.service.health import Health
 from tokentrail.sources.lookup import TokenSources
-from tokentrail.store.query import Delete, InsertIfAbsent, Range, Upsert
+from tokentrail.store.query import Delete, Range, Upsert
 from tokentrail.store.tables import KEY_VALUES, TOKENS
 
 PeriodicTask = Callable[[], Awaitable[float]]
@@ -51,6 +55,7 @@ class PeriodicTasks:
         self._sources = sources
         self._images = images
         self._health = health
+        self._archive = EvidenceArchive.of(self._context.settings)
         self._worker = f"{socket.gethostname()}:{os.getpid()}"
 
     def enabled(self) -> dict[str, PeriodicTask]:
@@ -64,6 +69,8 @@ class PeriodicTasks:
             tasks["paid retries"] = self._retry_paid
         if sources and settings.solanatracker_key:
             tasks["reconcile"] = partial(self._fill_gaps, sources)
+        if keep := settings.keep_for():
+            tasks["prune"] = partial(self._prune, keep)
         return tasks
 
     async def sign_off(self) -> None:
@@ -75,7 +82,9 @@ class PeriodicTasks:
     async def _report(self) -> float:
         """Tells `status` and the dashboard, in any process, how this worker and its providers are."""
         now = self._context.clock()
+        require_room(await self._context.store.disk_space())
         report = WorkerReport(
+            archive_bytes=await asyncio.to_thread(self._archive.size),
             name=self._worker,
             at=now,
             parts=self._health.parts(),
@@ -91,12 +100,7 @@ class PeriodicTasks:
     async def _keep_house(self) -> float:
         store, now = self._context.store, self._context.clock()
         await sweep_working_state(store, now)
-        size = KeyValue(
-            key=SIZE_NOTE + now.isoformat(timespec="minutes"),
-            value=await store.size(),
-            expires_at=now + timedelta(days=2),
-        )
-        await store.write([InsertIfAbsent(KEY_VALUES, size)])
+        await record_size(store, now)
         return 600
 
     async def _fingerprint_images(self, images: Images) -> float:
@@ -111,6 +115,16 @@ class PeriodicTasks:
     async def _refresh(self, refresher: Refresher) -> float:
         outcome = await refresher.run_due()
         return 0.5 if outcome.remaining and outcome.sampled else 5
+
+    async def _prune(self, keep: timedelta) -> float:
+        store, now = self._context.store, self._context.clock()
+        async with self._context.locks.hold("prune") as won:
+            if won and (rows := await prune_tokens(store, self._archive, now - keep, now)):
+                log.info("pruned", extra={"fields": rows})
+                # MongoDB fills the freed space with new rows by itself, and compacting slows it down.
+                if "://" not in self._context.settings.db:
+                    await store.reclaim()
+        return 3600
 
     async def _retry_paid(self) -> float:
         request_priority.set(RETRY)

@@ -10,6 +10,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from tokentrail.concurrency.backoff import rest
+from tokentrail.disk import DiskFullError
 from tokentrail.model.errors import StoreError
 from tokentrail.net.client import Http
 from tokentrail.record.images import Images
@@ -134,7 +135,8 @@ class Service:
                 seconds = await step()
             except Exception as fault:
                 # The report writes every few seconds, so it is what notices a full disk while no launch comes.
-                if isinstance(fault, StoreError) and name == "report" and not self._wait_out_faults:
+                unwritable = isinstance(fault, StoreError) and name == "report" and not self._wait_out_faults
+                if unwritable or isinstance(fault, DiskFullError):
                     raise StoreError(f"intake has stopped: {fault}") from None
                 log.error(
                     "%s failed, and is tried again: %s",

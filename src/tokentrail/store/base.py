@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequ
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
+from tokentrail.disk import DiskSpace
 from tokentrail.model.errors import ConflictError
 from tokentrail.store.query import OneOf, Op, Row, Selection, Table, Where
 
@@ -70,6 +71,10 @@ class Store(ABC):
     @abstractmethod
     async def size(self) -> int:
         """Bytes on disk."""
+
+    @abstractmethod
+    async def disk_space(self) -> DiskSpace | None:
+        """Of the disk that holds the store. None if a server does not say."""
 
     @abstractmethod
     async def backup(self, path: Path) -> None:

@@ -10,6 +10,7 @@ from pymongo.asynchronous.collection import AsyncCollection
 from pymongo.asynchronous.database import AsyncDatabase
 from pymongo.errors import PyMongoError
 
+from tokentrail.disk import DiskSpace
 from tokentrail.model.errors import StoreError
 from tokentrail.store.base import Store
 from tokentrail.store.mongo.connection import reason_of
@@ -137,6 +138,12 @@ class MongoReads(Store):
         stages.append({"$count": "n"})
         counted = await self._aggregate(table, stages)
         return int(counted[0]["n"]) if counted else 0
+
+    async def disk_space(self) -> DiskSpace | None:
+        with self._reading():
+            stats = await self.database.command("dbStats")
+        total = int(stats.get("fsTotalSize", 0))
+        return DiskSpace(total, total - int(stats["fsUsedSize"])) if total > 0 else None
 
     async def size(self) -> int:
         with self._reading():

@@ -8,6 +8,7 @@ from typing import Any
 
 import apsw
 
+from tokentrail.disk import DiskSpace, disk_space
 from tokentrail.model.errors import StoreError
 from tokentrail.store.base import Store
 from tokentrail.store.query import Row, Selection, Table, Where
@@ -102,6 +103,9 @@ class SqliteReads(Store):
         sql, values = select(f"{quoted(by)}, {counted} AS n", table, where)
         sql += f" GROUP BY {quoted(by)} ORDER BY n DESC, {quoted(by)} LIMIT ?"
         return layout_of(table).restored(by, await self._all(sql, [*values, -1 if limit is None else limit]))
+
+    async def disk_space(self) -> DiskSpace:
+        return disk_space(self.path.resolve().parent)
 
     async def size(self) -> int:
         return int(
