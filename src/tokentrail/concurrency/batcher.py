@@ -1,4 +1,4 @@
-"""Questions that arise while one trip to a server is out travel together in the next."""
+"""Gathers single requests into batches, and gives each caller its own answer."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -10,38 +10,77 @@ Q = TypeVar("Q")
 A = TypeVar("A")
 
 
-class Convoy(Generic[Q, A]):
-    """No question joins a trip that has left, so an answer is never older than its question."""
+class Batcher(Generic[Q, A]):
+    """No request joins a batch that has left, so an answer is never older than its request.
 
-    def __init__(self, trip: Callable[[list[Q]], Awaitable[Sequence[A]]]) -> None:
-        self._trip = trip
-        self._queued: list[tuple[Q, asyncio.Future[A]]] = []
-        self._driver: asyncio.Task[None] | None = None
+    Without a `delay`, one batch is out at a time, and the next leaves when it returns. With one, a batch leaves
+    after that many seconds or once it `is_full`, whatever else is out.
+    """
 
-    def ask(self, question: Q) -> asyncio.Future[A]:
-        answer: asyncio.Future[A] = asyncio.get_running_loop().create_future()
-        self._queued.append((question, answer))
-        if self._driver is None or self._driver.done():
-            self._driver = asyncio.create_task(self._drive())
-        return answer
+    def __init__(
+        self,
+        send: Callable[[list[Q]], Awaitable[Sequence[A | Exception]]],
+        *,
+        delay: float | None = None,
+        is_full: Callable[[list[Q]], bool] = lambda batch: False,
+    ) -> None:
+        self._send, self._delay, self._is_full = send, delay, is_full
+        self._requests: list[Q] = []
+        self._futures: list[asyncio.Future[A]] = []
+        self._timer: asyncio.Handle | None = None
+        self._running: set[asyncio.Task[None]] = set()
+
+    def ask(self, request: Q) -> asyncio.Future[A]:
+        """The request is sent even if its future is cancelled."""
+        loop = asyncio.get_running_loop()
+        future: asyncio.Future[A] = loop.create_future()
+        self._requests.append(request)
+        self._futures.append(future)
+        if self._delay is None:
+            if all(task.done() for task in self._running):
+                self._start(self._run_in_turn())
+        elif self._is_full(self._requests):
+            self._flush()
+        elif not self._timer:
+            self._timer = loop.call_later(self._delay, self._flush)
+        return future
 
     async def drained(self) -> None:
-        if self._driver:
-            await asyncio.wait([self._driver])
+        if self._running:
+            await asyncio.wait(self._running)
 
-    async def _drive(self) -> None:
-        while self._queued:
-            riders, self._queued = self._queued, []
-            try:
-                answers = await self._trip([question for question, _ in riders])
-            except Exception as fault:  # noqa: BLE001 - each caller raises it
-                for _, future in riders:
-                    if not future.done():
-                        # A copy each: one shared error would gather the tracebacks of them all.
-                        future.set_exception(
-                            type(fault)(*fault.args) if isinstance(fault, StoreError) else fault
-                        )
+    def _flush(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._start(self._run(*self._take()))
+
+    def _take(self) -> tuple[list[Q], list[asyncio.Future[A]]]:
+        batch = self._requests, self._futures
+        self._requests, self._futures, self._timer = [], [], None
+        return batch
+
+    def _start(self, work: Awaitable[None]) -> None:
+        self._running.add(task := asyncio.ensure_future(work))
+        task.add_done_callback(self._running.discard)
+
+    async def _run_in_turn(self) -> None:
+        while self._requests:
+            await self._run(*self._take())
+
+    async def _run(self, requests: list[Q], futures: list[asyncio.Future[A]]) -> None:
+        try:
+            answers = await self._send(requests)
+        except Exception as fault:  # noqa: BLE001 - each caller raises it
+            # A copy each: one shared error would gather the tracebacks of them all.
+            answers = [type(fault)(*fault.args) if isinstance(fault, StoreError) else fault for _ in futures]
+        except asyncio.CancelledError:
+            for future in futures:
+                future.cancel()
+            raise
+        for future, answer in zip(futures, answers, strict=True):
+            if future.done():
+                continue
+            if isinstance(answer, Exception):
+                future.set_exception(answer)
             else:
-                for (_, future), answer in zip(riders, answers, strict=True):
-                    if not future.done():
-                        future.set_result(answer)
+                future.set_result(answer)

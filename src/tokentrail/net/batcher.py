@@ -2,18 +2,28 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, TypeVar
 
+from tokentrail.concurrency import batcher
 from tokentrail.model.errors import ReadError
 from tokentrail.net.priority import RequestPriority, request_priority
+from tokentrail.net.read_scope import ReadScope, read_scope
 
 if TYPE_CHECKING:
     from tokentrail.net.client import Http
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
+
+
+@dataclass
+class _Lookup(Generic[K]):
+    key: K
+    priority: RequestPriority
+    scope: ReadScope | None
+    wanted: bool = True
 
 
 class Batcher(Generic[K, V]):
@@ -26,59 +36,27 @@ class Batcher(Generic[K, V]):
         delay: float = 0.02,
     ) -> None:
         self._fetch_many = fetch_many
-        self._size = 1 if http.replaying else size
-        self._delay = delay
-        self._waiting: dict[K, list[asyncio.Future[V | None]]] = {}
-        self._priorities: set[RequestPriority] = set()
-        self._timer: asyncio.TimerHandle | None = None
-        self._running: set[asyncio.Task[None]] = set()
+        most = 1 if http.replaying else size
+        self._batcher: batcher.Batcher[_Lookup[K], V | None] = batcher.Batcher(
+            self._send, delay=delay, is_full=lambda batch: len({each.key for each in batch}) >= most
+        )
 
     async def get(self, key: K) -> V | None:
         """None when the answer leaves the key out."""
-        loop = asyncio.get_running_loop()
-        answer: asyncio.Future[V | None] = loop.create_future()
-        self._waiting.setdefault(key, []).append(answer)
-        self._priorities.add(request_priority.get())
-        if len(self._waiting) >= self._size:
-            self._flush()
-        elif self._timer is None:
-            self._timer = loop.call_later(self._delay, self._flush)
-        return await answer
-
-    def _flush(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-        batch = {key: answers for key, answers in self._waiting.items() if not _abandoned(answers)}
-        # A batch is as pressing as its most pressing member.
-        pressing = max(self._priorities, key=lambda each: (each.rate_share, each.budget_share, each.patience))
-        self._waiting, self._priorities, self._timer = {}, set(), None
-        if batch:
-            task = asyncio.create_task(self._run(batch, pressing))
-            self._running.add(task)
-            task.add_done_callback(self._running.discard)
-
-    async def _run(self, batch: dict[K, list[asyncio.Future[V | None]]], pressing: RequestPriority) -> None:
-        request_priority.set(pressing)
-        found: Mapping[K, V | Exception]
+        lookup = _Lookup(key, request_priority.get(), read_scope.get())
         try:
-            found = await self._fetch_many(list(batch))
-        except Exception as fault:  # noqa: BLE001 - each caller gets it
-            found = dict.fromkeys(batch, fault)
-        except asyncio.CancelledError:
-            for answers in batch.values():
-                for answer in answers:
-                    answer.cancel()
-            raise
-        for key, answers in batch.items():
-            value = found.get(key)
-            for answer in answers:
-                if answer.done():
-                    continue
-                if isinstance(value, Exception):
-                    answer.set_exception(value)
-                else:
-                    answer.set_result(value)
+            return await self._batcher.ask(lookup)
+        finally:
+            lookup.wanted = False
 
-
-def _abandoned(answers: list[asyncio.Future[V]]) -> bool:
-    return all(answer.done() for answer in answers)
+    async def _send(self, batch: list[_Lookup[K]]) -> list[V | ReadError | None]:
+        # A batch is as pressing as its most pressing member.
+        priorities = [each.priority for each in batch]
+        request_priority.set(max(priorities, key=lambda each: (each.rate_share, each.budget_share, each.patience)))
+        read_scope.set(shared := ReadScope())
+        keys = list(dict.fromkeys(each.key for each in batch if each.wanted))
+        found = await self._fetch_many(keys) if keys else {}
+        for each in batch:
+            if each.scope:
+                each.scope.replies += shared.replies
+        return [found.get(each.key) for each in batch]

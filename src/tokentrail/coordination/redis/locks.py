@@ -4,7 +4,7 @@ import asyncio
 from functools import partial
 from typing import Literal
 
-from tokentrail.concurrency.batcher import Convoy
+from tokentrail.concurrency.batcher import Batcher
 from tokentrail.coordination.leases import LEASE_SECONDS, LeaseLocks
 from tokentrail.coordination.redis.connection import Server, majority_of
 
@@ -34,7 +34,7 @@ class RedisLocks(LeaseLocks):
     def __init__(self, servers: list[Server], seconds: float = LEASE_SECONDS) -> None:
         super().__init__(seconds)
         # One line to each server, so that a release never overtakes its claim.
-        self._lines: list[Convoy[Step, int]] = [Convoy(partial(self._send, server)) for server in servers]
+        self._lines: list[Batcher[Step, int]] = [Batcher(partial(self._send, server)) for server in servers]
 
     async def close(self) -> None:
         await super().close()

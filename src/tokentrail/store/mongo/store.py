@@ -10,7 +10,7 @@ from typing import Any, Self
 from pymongo.asynchronous.database import AsyncDatabase
 from pymongo.errors import PyMongoError
 
-from tokentrail.concurrency.batcher import Convoy
+from tokentrail.concurrency.batcher import Batcher
 from tokentrail.model.errors import StoreError
 from tokentrail.store.mongo.connection import connect, prepare, reason_of
 from tokentrail.store.mongo.documents import Document
@@ -27,7 +27,7 @@ class MongoStore(MongoReads):
     def __init__(self, database: AsyncDatabase[Document], name: str) -> None:
         super().__init__(database, name)
         self._writer = Writer(database, name)
-        self._lookups: dict[tuple[str, ...], Convoy[tuple[str, ...], list[Any]]] = {}
+        self._lookups: dict[tuple[str, ...], Batcher[tuple[str, ...], list[Any]]] = {}
 
     @classmethod
     async def open(cls, url: str, *, create: bool = True) -> Self:
@@ -59,7 +59,7 @@ class MongoStore(MongoReads):
         if not key or len(key) != len(where) or order or limit is not None or offset or table.unread:
             return await super().find(table, where, order, limit, offset)
         if (lane := (table.name, *fields)) not in self._lookups:
-            self._lookups[lane] = Convoy(partial(self._look_up, table, fields))
+            self._lookups[lane] = Batcher(partial(self._look_up, table, fields))
         return await self._lookups[lane].ask(key)
 
     async def backup(self, path: Path) -> None:
