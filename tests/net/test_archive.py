@@ -225,7 +225,7 @@ async def test_evidence_stops_at_its_cap_and_says_so(server, tmp_path, caplog):
     server.reply("/*", os.urandom(10_000))
     async with Http(server.settings(site_archive_bytes=50_000), evidence_dir=tmp_path) as http:
         for number in range(9):
-            await http.fetch(page(f"/{number}", evidence=True))
+            await http.fetch(Request(url=f"http://site{number}.example/", evidence=True))
     assert len(bodies(tmp_path)) == 4
     assert sum(each.stat().st_size for each in tmp_path.glob("*.gz")) <= 50_000
     assert "site_archive_bytes" in caplog.text and "site_archive_bytes" in http.health()["archive"].last_error
