@@ -52,7 +52,12 @@ def test_a_backup_replaces_nothing_unasked(tmp_path):
     db, old = tmp_path / "db", tmp_path / "old"
     tokentrail("record", "--offline", mint("a"), "--db", db)
     old.write_text("precious")
-    for output, says in ((old, "--force"), (db, "itself"), (tmp_path, "file's name"), (old / "x", "no folder")):
+    for output, says in (
+        (old, "--force"),
+        (db, "itself"),
+        (tmp_path, "file's name"),
+        (old / "x", "no folder"),
+    ):
         assert says in tokentrail("backup", "-o", output, "--db", db, expect=2).stderr
     assert old.read_text() == "precious"
     tokentrail("backup", "-o", old, "--force", "--db", db)

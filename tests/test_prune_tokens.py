@@ -35,7 +35,9 @@ SHARED, OWN = "https://x.com/i/status/20", "https://x.com/i/status/777000777"
 
 async def old_and_new(rig):
     """Returns a time between the launches."""
-    rig.stand_in.posts["777000777"] = x_post(777000777, x_user("bygone", 555000555), text=f"CA: {mint('old')}")
+    rig.stand_in.posts["777000777"] = x_post(
+        777000777, x_user("bygone", 555000555), text=f"CA: {mint('old')}"
+    )
     await rig.add("old", twitter=SHARED, website=OWN)
     for name in ("old", "never known"):
         await EventIngest(rig.app.context).event(json.dumps({"tokenAddress": mint(name)}).encode())
@@ -100,13 +102,21 @@ async def test_an_object_that_is_linked_during_the_prune_stays(tmp_path, monkeyp
 
 
 def test_every_table_is_pruned_or_known_to_belong_to_no_token():
-    unowned = {each.name for each in TABLES if not any(rows_of(each, type) for type in ("token", "account", "venue", "content"))}
+    unowned = {
+        each.name
+        for each in TABLES
+        if not any(rows_of(each, type) for type in ("token", "account", "venue", "content"))
+    }
     assert unowned == {"metric_ranks", "reads", "spend", "gaps", "notes"}
 
 
 def test_the_command_counts_first_and_then_gives_the_space_back(tmp_path):
     rows = [
-        {"mint": mint(str(n)), "created_at": f"2024-0{1 if n else 3}-01T00:00:00Z", "description": os.urandom(400).hex()}
+        {
+            "mint": mint(str(n)),
+            "created_at": f"2024-0{1 if n else 3}-01T00:00:00Z",
+            "description": os.urandom(400).hex(),
+        }
         | {"twitter": f"https://x.com/user{n}"}
         for n in range(1500)
     ]
@@ -140,7 +150,9 @@ def test_a_keep_that_would_delete_everything_is_refused(tmp_path, keep):
 
 
 def free(monkeypatch, megabytes):
-    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(total=10**11, free=megabytes * 10**6))
+    monkeypatch.setattr(
+        shutil, "disk_usage", lambda path: SimpleNamespace(total=10**11, free=megabytes * 10**6)
+    )
 
 
 async def test_recording_stops_at_the_reserve_and_prune_goes_on(tmp_path, monkeypatch):
@@ -173,6 +185,8 @@ def test_status_and_operations_say_when_the_archive_is_near_its_cap(db_url, tmp_
     (folder / "sites-2026-01-01.warc.gz").write_bytes(bytes(950))
     env = {"TOKENTRAIL_SITE_ARCHIVE_BYTES": "1000", "TOKENTRAIL_OFFLINE": "true"}
     with served(db_url, env=env) as server:
-        assert "archive is at 95%" in until(lambda: "Disk free" in (page := server.get("/operations").text) and page)
+        assert "archive is at 95%" in until(
+            lambda: "Disk free" in (page := server.get("/operations").text) and page
+        )
     shown = tokentrail("status", "--db", db_url, env=env).stdout
     assert "archive is at 95%" in shown and "GB free" in shown

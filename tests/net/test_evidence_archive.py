@@ -22,7 +22,11 @@ from tokentrail.ops.prune import find_account, prune_account, prune_platform
 from tokentrail.ops.prune_tokens import prune_tokens
 from tokentrail.settings import Settings
 
-POST, OTHER_POST, SITE = "https://x.com/i/status/20", "https://x.com/i/status/21", "http://www.cats.example.com/"
+POST, OTHER_POST, SITE = (
+    "https://x.com/i/status/20",
+    "https://x.com/i/status/21",
+    "http://www.cats.example.com/",
+)
 
 
 @pytest.fixture
@@ -89,9 +93,9 @@ async def test_prune_reaches_the_archive(archive):
     warc.append_capture(archive.place / "sites-2025-01-01.warc.gz", SITE, "as 0.1.0 kept it", at=cutoff)
     async with open_store(Settings(db=str(archive.place.parent / "db"))) as store:
         assert (await prune_tokens(store, archive, cutoff, now()))["archived copies"] == 3
-    assert [each for each in (b"first words", b"Cats", b"0.1.0 kept", b"other words") if each in stored(archive)] == [
-        b"other words"
-    ]
+    assert [
+        each for each in (b"first words", b"Cats", b"0.1.0 kept", b"other words") if each in stored(archive)
+    ] == [b"other words"]
     assert b"other words" in archive.find("x:21")[0].body
 
 
@@ -103,9 +107,13 @@ async def test_a_pruned_account_or_platform_leaves_no_raw_reply(archive, by):
         for dry_run in (True, False):
             assert b"first words" in stored(archive)
             if by == "account":
-                rows = await prune_account(store, await find_account(store, "x:7"), dry_run=dry_run, archive=archive)
+                rows = await prune_account(
+                    store, await find_account(store, "x:7"), dry_run=dry_run, archive=archive
+                )
             else:
-                rows = await prune_platform(store, "x", now() + timedelta(days=1), dry_run=dry_run, archive=archive)
+                rows = await prune_platform(
+                    store, "x", now() + timedelta(days=1), dry_run=dry_run, archive=archive
+                )
             assert rows["archived copies"] == 1
     assert b"first words" not in stored(archive) and b"Cats" in stored(archive)
 

@@ -2,9 +2,10 @@
 
 import asyncio
 import binascii
-import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
+from contextvars import ContextVar
+from functools import cache, partial
 from typing import Any
 
 import aiormq
@@ -23,27 +24,34 @@ _CLOSE_SECONDS = 3
 # By default RabbitMQ 4 drops a message at its 20th return to the queue, and a crash returns all that we hold.
 _QUORUM: dict[str, Any] = {"x-queue-type": "quorum", "x-delivery-limit": 2**31 - 1}
 
-# It logs a traceback for every lost connection, which we report in one line.
-logging.getLogger("aiormq").setLevel(logging.CRITICAL)
+Decoder = Callable[[bytes], tuple[int, Any]]
+_ours = ContextVar("ours", default=False)
+"""True in the tasks of our connections, which take it over as they start."""
 
 
-def _tolerate(kind: str, stand_in: Callable[[bytes], tuple[int, Any]]) -> None:
-    strict = decode.METHODS[kind]
+@cache
+def _tolerate_bad_properties() -> None:
+    """pamqp drops the connection at a binary message id, a timestamp in nanoseconds or headers nested too deep.
 
-    def tolerant(data: bytes) -> Any:
+    That message would come back first on every new connection, and stop the queue for good. aiormq takes no
+    decoder of ours, so pamqp's are wrapped, and stay as strict as they were for the process's other connections.
+    """
+
+    def tolerant(strict: Decoder, stand_in: Decoder, data: bytes) -> tuple[int, Any]:
         try:
             return strict(data)
         except (ValueError, OverflowError, OSError, RecursionError):
-            return stand_in(data)
+            if _ours.get():
+                return stand_in(data)
+            raise
 
-    decode.METHODS[kind] = tolerant
-
-
-# pamqp drops the connection at a binary message id, a timestamp in nanoseconds or headers nested too deep.
-# That message would come back first on every new connection, and stop the queue for good.
-_tolerate("shortstr", lambda data: (1 + data[0], data[1 : 1 + data[0]].hex()))
-_tolerate("timestamp", lambda data: (8, None))
-_tolerate("table", lambda data: (4 + int.from_bytes(data[:4]), {}))
+    stand_ins: dict[str, Decoder] = {
+        "shortstr": lambda data: (1 + data[0], data[1 : 1 + data[0]].hex()),
+        "timestamp": lambda data: (8, None),
+        "table": lambda data: (4 + int.from_bytes(data[:4]), {}),
+    }
+    for kind, stand_in in stand_ins.items():
+        decode.METHODS[kind] = partial(tolerant, decode.METHODS[kind], stand_in)
 
 
 class Queues:
@@ -91,6 +99,8 @@ class Link:
             raise StoreError(f"cannot use RabbitMQ at {self.name}: {reason}") from None
 
     async def open(self, *, declare: bool = True) -> None:
+        _tolerate_bad_properties()
+        before = _ours.set(True)
         try:
             # Here, so that a file that is being replaced as a worker reconnects is waited for.
             require_readable(self.name, self._connection.url.query, TLS_PATHS)
@@ -102,6 +112,8 @@ class Link:
         except BaseException:
             await self.close()
             raise
+        finally:
+            _ours.reset(before)
 
     async def close(self) -> None:
         with suppress(StoreError, TimeoutError):

@@ -36,3 +36,5 @@ def log_to(handler: logging.Handler, formatter: logging.Formatter) -> None:
     # Libraries log their URLs at lower levels, passwords and keys included.
     logging.basicConfig(level=logging.ERROR, handlers=[handler], force=True)
     logging.getLogger("tokentrail").setLevel(logging.INFO)
+    # It logs a traceback for every lost connection, which we report in one line.
+    logging.getLogger("aiormq").setLevel(logging.CRITICAL)

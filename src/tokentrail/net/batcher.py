@@ -52,7 +52,9 @@ class Batcher(Generic[K, V]):
     async def _send(self, batch: list[_Lookup[K]]) -> list[V | ReadError | None]:
         # A batch is as pressing as its most pressing member.
         priorities = [each.priority for each in batch]
-        request_priority.set(max(priorities, key=lambda each: (each.rate_share, each.budget_share, each.patience)))
+        request_priority.set(
+            max(priorities, key=lambda each: (each.rate_share, each.budget_share, each.patience))
+        )
         read_scope.set(shared := ReadScope())
         keys = list(dict.fromkeys(each.key for each in batch if each.wanted))
         found = await self._fetch_many(keys) if keys else {}
