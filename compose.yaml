@@ -15,6 +15,7 @@ x-tokentrail: &tokentrail
     TOKENTRAIL_FEEDS: ${TOKENTRAIL_FEEDS:-true}
     TOKENTRAIL_HOST: 0.0.0.0
     TOKENTRAIL_PORT: "8417"
+  volumes: [archive:/data]
   depends_on:
     mongo: { condition: service_healthy }
     redis: { condition: service_healthy }
@@ -35,7 +36,6 @@ services:
     deploy: { replicas: 2 }
     # Time to finish the messages and reads under way.
     stop_grace_period: 60s
-    volumes: [archive:/data]
 
   dashboard:
     <<: *tokentrail
