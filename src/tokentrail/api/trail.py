@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import gc
 import os
-import sys
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import AsyncExitStack, contextmanager
+from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING, Any, Self
 
 from tokentrail.api.loop import LoopThread
@@ -140,8 +138,7 @@ class Trail:
         import pyarrow as pa
 
         features = self._open().features(at, since=since, until=until, as_of=as_of, basis=basis)
-        with _in_bulk():
-            table = pa.Table.from_batches(self._loop.iterate(features.batches()), features.schema)
+        table = pa.Table.from_batches(self._loop.iterate(features.batches()), features.schema)
         _note(features, _warn)
         return table
 
@@ -159,8 +156,7 @@ class Trail:
     ) -> int:
         """Streams the same table to a file in the format of its extension, and returns the number of rows."""
         features = self._open().features(at, since=since, until=until, as_of=as_of, basis=basis)
-        with _in_bulk():
-            count = _write(self._loop.iterate(features.batches()), path, progress, features.schema)
+        count = _write(self._loop.iterate(features.batches()), path, progress, features.schema)
         _note(features, note or _warn)
         return count
 
@@ -200,22 +196,6 @@ class Trail:
         if self._asker is None:
             self._asker = self._loop.run(opened())
         return self._asker
-
-
-@contextmanager
-def _in_bulk() -> Iterator[None]:
-    """Rows are made by the million and hold no cycles, so the collector's usual pace is wasted on them.
-
-    SQLite's thread needs the interpreter for a moment between queries, and would wait 5 ms each time.
-    """
-    usual, interval = gc.get_threshold(), sys.getswitchinterval()
-    gc.set_threshold(500_000)
-    sys.setswitchinterval(0.0002)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
-        sys.setswitchinterval(interval)
 
 
 def _write(

@@ -1,3 +1,6 @@
+import gc
+import sys
+
 import click
 
 from tokentrail.api.trail import Trail
@@ -37,6 +40,10 @@ def command(
     if columns:
         click.echo("\n".join(f"{each.name:36}{each.type:7}{each.meaning}" for each in COLUMNS))
         return
+    # Rows are made by the million and hold no cycles, so the collector's usual pace is wasted on them.
+    gc.set_threshold(500_000)
+    # SQLite's thread needs the interpreter for a moment between queries, and would wait 5 ms each time.
+    sys.setswitchinterval(0.0002)
     with Trail(load_settings(db=db)) as trail, progress_bar() as progress:
         count = trail.write_features(
             output,
