@@ -139,7 +139,7 @@ async def _read(rig, path, amounts):
     return sum(usd for (usd,) in await rig.store.values(FLOW_EVENTS, ["buy_usd"], {}))
 
 
-@pytest.mark.parametrize("mode", ["--replay"])
+@pytest.mark.parametrize("mode", ["--offline", "--replay"])
 def test_run_finishes_its_events_without_the_network(tmp_path, stand_in, mode):
     env, run = stand_in.server.env(), ("run", "--no-server", "--events", tmp_path / "events")
     write_lines(tmp_path / "events", [event("a", twitter="x.com/cats")])

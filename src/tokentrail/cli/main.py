@@ -32,8 +32,9 @@ _SECTIONS = {
     "Operate": {
         "status": "Coverage, backlog, lag, spend and disk growth",
         "doctor": "Check the settings, the servers and each provider",
+        "backup": "Write the store to one file, also while recording",
         "copy": "Copy the store to another back end",
-        "prune": "Remove chosen data",
+        "prune": "Remove old tokens, or other chosen data",
         "dead-letters": "List or replay the messages that RabbitMQ set aside",
     },
 }

@@ -1,7 +1,6 @@
 import logging
 import sys
 from contextlib import AsyncExitStack, aclosing, closing, nullcontext
-from pathlib import Path
 
 import click
 
@@ -11,6 +10,7 @@ from tokentrail.app import open_app
 from tokentrail.cli import options
 from tokentrail.cli.logs import JsonLines, PlainLines, log_to
 from tokentrail.cli.stopping import stop_on_signal
+from tokentrail.net.evidence_archive import EvidenceArchive
 from tokentrail.net.telegram import Telegram
 from tokentrail.server.hosting import serving
 from tokentrail.service.event_file import EventFile
@@ -34,6 +34,9 @@ log = logging.getLogger(__name__)
 @click.option("--host", help="The address to serve on. Any but loopback needs an API token.")
 @click.option("--port", type=int, help="The port to serve on; 0 picks a free one.")
 @click.option("--no-server", is_flag=True, help="Serve no dashboard or API.")
+@click.option(
+    "--offline", is_flag=True, default=None, help="Store --events only. A later run reads the links."
+)
 @options.replay
 @options.archive
 @options.allow_private
@@ -54,9 +57,14 @@ async def _run(
 ) -> dict[str, int]:
     stop = stop_on_signal()
     async with AsyncExitStack() as stack:
-        app = await stack.enter_async_context(open_app(settings, evidence_dir=_evidence_dir(settings)))
-        online = app.require_online()
-        service = Service(app.recorder, online.http, online.sources, online.images)
+        app = await stack.enter_async_context(
+            open_app(settings, evidence_dir=EvidenceArchive.of(settings).place)
+        )
+        if settings.offline and events:
+            service = Service(app.recorder)
+        else:
+            online = app.require_online()
+            service = Service(app.recorder, online.http, online.sources, online.images)
         url = await stack.enter_async_context(serving(settings, app, service)) if serve else None
         telegram = await stack.enter_async_context(Telegram(settings))
         await stack.enter_async_context(watching(settings, app.context, telegram))
@@ -74,10 +82,3 @@ async def _run(
         await service.run(stop, events, keep_running=keep_running)
         # Both feeds bring most launches, so their count would mislead.
         return {name: n for name, n in service.counts.items() if ":" not in name and name != "launches"}
-
-
-def _evidence_dir(settings: Settings) -> Path | None:
-    """Where token sites' first and changed copies go."""
-    if not settings.site_archive_bytes or settings.archive:
-        return None
-    return (Path() if "://" in settings.db else Path(settings.db).expanduser().parent) / "tokentrail-archive"

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from aiohttp import ClientWebSocketResponse
     from aiohttp.abc import AbstractResolver
 
+    from tokentrail.model.route import Route
     from tokentrail.net.archive import Archive
     from tokentrail.net.limiter import Budget, Limiter
     from tokentrail.net.replay import Replay
@@ -194,6 +195,10 @@ class Http:
         """Archives a reply as `Request.evidence` would have. Of a site's scripts, few prove worth the space."""
         if self._archive:
             await self._archive.keep_evidence(reply)
+
+    async def keep_read(self, route: Route, objects: list[str], replies: list[Reply]) -> None:
+        if self._archive:
+            await self._archive.keep_read(route, objects, replies)
 
     @asynccontextmanager
     async def websocket(self, service: Service) -> AsyncIterator[ClientWebSocketResponse]:

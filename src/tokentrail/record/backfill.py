@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tokentrail.concurrency.pool import for_each
+from tokentrail.disk import require_room
 from tokentrail.model.errors import DeferredError, ThrottledError
 from tokentrail.model.retries import ON_RECORD, Scope
 from tokentrail.model.status import Status
@@ -106,6 +107,7 @@ class Backfill:
                 self._summary.bad_rows.append(row)
 
     async def _store(self, token_inputs: list[TokenInput]) -> None:
+        require_room(await self._context.store.disk_space())
         described = []
         for token_input in token_inputs:
             if not describes_token(token_input):
@@ -150,6 +152,8 @@ class Backfill:
             done = await self._recorder.pending(mint, ON_RECORD, LOCK_WAIT_SECONDS)
         self._take(mint, done)
         self._done += 1
+        if not self._done % _CHUNK:
+            require_room(await self._context.store.disk_space())
         self._progress("Reading", self._done, max(self._done, len(self._to_read)))
         return done.entries
 
