@@ -6,7 +6,9 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from tests.server.kit import until
+from tests.platforms import made_up
+from tests.server.kit import served, until
+from tests.support.recording import rig_on
 from tests.support.stand_in import mint
 from tokentrail.model.times import now
 from tokentrail.ops.status import WorkerReport
@@ -135,3 +137,31 @@ def test_the_overall_state(parts, quiet, expected):
     workers = [WorkerReport(name="w", at=at, parts=parts, providers={})] if parts else []
     tone, title, detail = overall_of(workers, at - timedelta(seconds=quiet), at)
     assert (tone, title) == expected and ("1 s ago" if quiet == 1 else "10 min ago") in detail
+
+
+def evidence(server, ticker, finding):
+    card = server.get(f"/token/{server.mint(ticker)}").text
+    return server.get(html.unescape(re.search(f'{finding}[^<]*</bdi> <a href="([^"]+)"', card)[1])).text
+
+
+def test_the_evidence_for_a_bio_that_names_the_mint_has_both_bios_with_dates(demo):
+    page = evidence(demo, "HONK", "names this mint")
+    assert re.search(f"as noticed 2026-01-15 12:46:33</p><p[^>]*>[^<]*{demo.mint('HONK')}", page)
+    assert re.search(f"First read 2026-01-15 12:13:23</p><p[^>]*>[^<]*{demo.mint('QUACK')}", page)
+    assert re.search("renamed from.*?noticed 2026-01-15 12:46:33", page, re.DOTALL)
+
+
+def test_the_evidence_for_a_tweet_that_is_gone_has_its_status(demo):
+    assert re.search("<h1>.*>not found<.*never read", evidence(demo, "YAK", "the tweet is gone"), re.DOTALL)
+
+
+async def test_a_videos_author_has_its_tokens_after_its_handle_is_joined_to_its_id(tmp_path):
+    async with rig_on(tmp_path / "db") as rig:
+        rig.server.reply("/youtube/@*", made_up.YOUTUBE_PAGE)
+        await rig.add("video", website="https://youtu.be/dQw4w9WgXcQ")
+        await rig.add("channel", website="https://www.youtube.com/@Cats")
+    with served(tmp_path / "db") as server:
+        card = server.get(f"/token/{mint('video')}").text
+        author = re.search(r'id="quotes".*?href="(/who\?q=account[^"]+)"', card, re.DOTALL)[1]
+        page = server.get(author).text
+    assert ":@" in author and all(f"/token/{mint(name)}" in page for name in ("video", "channel"))

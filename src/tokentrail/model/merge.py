@@ -1,6 +1,6 @@
 """Meeting a stored object again: unknown values are filled, and known ones are left to the refresh.
 
-A new handle and a deletion are the exceptions. They count at once, as dated changes.
+A new handle, a deletion and a bio that names other mints are the exceptions. They count at once, as dated changes.
 """
 
 from datetime import datetime
@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from tokentrail.model.backdating import backdated, first_values, is_earlier_copy
 from tokentrail.model.history import Change, ChangeKind
 from tokentrail.model.objects import Account, AnyObject, Content, Handle, Text, Venue
+from tokentrail.model.pasted import parse_pasted
 from tokentrail.model.revision import amend, revise
 from tokentrail.model.status import GONE, Status
 
@@ -53,6 +54,9 @@ def merge(stored: AnyObject, seen: AnyObject, now: datetime) -> Merged:
             changes.append(
                 change_of(seen, _status_change(seen, status), "status", stored.status, status, now)
             )
+    if isinstance(stored, Account) and isinstance(seen, Account) and _is_new_claim(stored, seen):
+        values["bio"] = seen.bio
+        changes.append(change_of(seen, "edited", "bio", stored.bio, seen.bio, now))
     handles = None
     if not isinstance(stored, Content) and not isinstance(seen, Content) and seen.handle:
         if _is_new_handle(stored, seen):
@@ -96,7 +100,25 @@ def _changes_since(stored: AnyObject, earlier: AnyObject, now: datetime) -> list
     old, new = None if isinstance(earlier, Content) else earlier.handle, first.get("handle")
     if old and new and old.lower() != new.lower():
         changes.append(change_of(stored, "renamed", "handle", old, new, now))
+    if isinstance(earlier, Account) and _name_other_mints(earlier.bio, first["bio"]):
+        changes.append(change_of(stored, "edited", "bio", earlier.bio, first["bio"], now))
     return changes
+
+
+def _is_new_claim(stored: Account, seen: Account) -> bool:
+    """A token's verdict rests on the bio that was read for it, so that bio must be on record."""
+    return (
+        not (seen.stub or stored.stub)
+        and _name_other_mints(stored.bio, seen.bio)
+        and seen.observed_at >= _known_since(stored, "bio")
+    )
+
+
+def _name_other_mints(old: str | None, new: str | None) -> bool:
+    """Providers spell and cut links differently, so a mint that is only missing from `new` proves no edit."""
+    if not old or not new or old == new:
+        return False
+    return bool(set(parse_pasted(new).mints) - set(parse_pasted(old).mints))
 
 
 def _filled(stored: AnyObject, seen: AnyObject) -> dict[str, Any]:

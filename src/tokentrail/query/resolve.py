@@ -1,5 +1,6 @@
 """From anything that a person pastes to the token or subject that it names. Every interface asks here."""
 
+import re
 from collections.abc import Awaitable, Callable
 
 from tokentrail.model.errors import InputError, ReadError
@@ -10,6 +11,7 @@ from tokentrail.store.tables import KEY_VALUES, TOKENS
 
 PoolLookup = Callable[[str], Awaitable[str | None]]
 """From a pool's address to its token's mint, over the network."""
+_HANDLE_KEY = re.compile(r"account:\w+:@")
 _MOST_ADDRESSES = 8
 _MOST_LOOKUPS = 2
 
@@ -66,6 +68,9 @@ def resolve_subject(text: str) -> str:
     """What `who` takes: a bare post id becomes the post's URL, and a wallet's page becomes the wallet."""
     if not isinstance(text, str):
         return text
+    if _HANDLE_KEY.match(text):
+        # Its links may have moved to the account's id since. Without the type, the handle's holder is found.
+        return text.removeprefix("account:")
     pasted = parse_pasted(text)
     if pasted.post_id:
         return f"https://x.com/i/status/{pasted.post_id}"

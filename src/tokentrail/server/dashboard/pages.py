@@ -13,6 +13,7 @@ from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.query.card import UnknownTokenError
 from tokentrail.query.resolve import resolve_subject
 from tokentrail.server.dashboard.addresses import absolute, is_relative, page_query
+from tokentrail.server.dashboard.evidence import text_versions, unread_link
 from tokentrail.server.dashboard.overall import overall
 from tokentrail.server.dashboard.rendering import Links, render
 from tokentrail.server.queries import AsOf, SearchQuery, TokensQuery, TopQuery, WhoQuery, convert
@@ -73,7 +74,9 @@ async def _can_record(state: State) -> bool:
 
 async def who(state: State, links: Links, query: WhoQuery) -> web.Response:
     answer = await state.ask.who(resolve_subject(query.q), query.limit, query.offset, **query.when)
-    return _page("who", links, answer.as_of, query=query, who=answer)
+    unread = await unread_link(state.ask, answer, query.when)
+    values = {"query": query, "who": answer, "unread": unread, "versions": text_versions(answer)}
+    return _page("who", links, answer.as_of, **values)
 
 
 async def search(state: State, links: Links, query: SearchQuery) -> web.Response:
