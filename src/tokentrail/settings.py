@@ -55,7 +55,12 @@ class Settings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     endpoints: dict[str, str] = {}
     rate_limits: dict[str, str] = {}
     ipfs_gateways: list[str] = field(
-        default_factory=lambda: ["https://ipfs.filebase.io", "https://gateway.pinata.cloud"]
+        default_factory=lambda: [
+            "https://pump.mypinata.cloud",
+            "https://ipfs.filebase.io",
+            "https://4everland.io",
+            "https://gateway.pinata.cloud",
+        ]
     )
     rdap_servers: dict[str, str] = {}
     domain_lists: str | None = None
@@ -77,6 +82,8 @@ class Settings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     """How long `run` keeps a token after its launch, such as `90d`. By default nothing is deleted."""
 
     feeds: bool | None = None
+    outcomes: bool = True
+    """Whether `run` reads each token's market cap at fixed ages, and its graduation, from Jupiter."""
     refresh: bool = True
     refresh_schedule: list[str] = field(default_factory=lambda: ["5m", "15m", "1h", "6h", "24h", "7d"])
 

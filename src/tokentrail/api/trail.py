@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from tokentrail.api.loop import LoopThread
 from tokentrail.app import open_store
+from tokentrail.model.times import now
 from tokentrail.query.answers import Card, Found, Listing, Top, Who
 from tokentrail.query.ask import Ask, Duration, Moment
 from tokentrail.query.resolve import resolve, resolve_search, resolve_subject
@@ -159,6 +160,32 @@ class Trail:
         count = _write(self._loop.iterate(features.batches()), path, progress, features.schema)
         _note(features, note or _warn)
         return count
+
+    def outcomes(self, *, as_of: Moment = None, basis: Basis = "reconstructed") -> Any:
+        """An Arrow table of labels, one row for each token: graduation, peak, and market cap at fixed ages."""
+        import pyarrow as pa
+
+        batches, schema = self._outcomes(as_of, basis)
+        return pa.Table.from_batches(batches, schema)
+
+    def write_outcomes(
+        self,
+        path: Path | None,
+        *,
+        as_of: Moment = None,
+        basis: Basis = "reconstructed",
+        progress: Callable[[int], None] | None = None,
+    ) -> int:
+        """Streams the same table to a file in the format of its extension, and returns the number of rows."""
+        batches, schema = self._outcomes(as_of, basis)
+        return _write(batches, path, progress, schema)
+
+    def _outcomes(self, as_of: Moment, basis: Basis) -> tuple[Iterator[Any], Any]:
+        from tokentrail.outcomes.table import SCHEMA, read_outcomes
+
+        ask = self._open()
+        view, _ = ask._view(as_of, basis)
+        return self._loop.iterate(read_outcomes(ask._store, view, now())), SCHEMA
 
     def export(
         self, collection: str, *, as_of: Moment = None, basis: Basis = "reconstructed"

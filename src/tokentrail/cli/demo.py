@@ -6,13 +6,15 @@ import click
 from msgspec.structs import replace
 
 from tokentrail.api.recording import record_with
-from tokentrail.app import open_store
+from tokentrail.app import open_app, open_store
 from tokentrail.cli import options
 from tokentrail.cli.serve import serve
 from tokentrail.cli.summary import print_summary
 from tokentrail.cli.terminal import plain
-from tokentrail.demo.sample import write_sample
+from tokentrail.demo.sample import sample_outcomes, write_sample
+from tokentrail.model.tokens import Priority
 from tokentrail.query.ask import Ask
+from tokentrail.record.ingest import ingest
 from tokentrail.settings import Settings
 
 _COLOURS = {"alert": "red", "warning": "yellow", "note": None}
@@ -38,6 +40,8 @@ async def _demo(settings: Settings) -> None:
     with tempfile.TemporaryDirectory() as folder:
         tokens, archive = write_sample(Path(folder))
         summary = await record_with(replace(settings, replay=[str(archive)]), (), tokens, launch_links=True)
+    async with open_app(replace(settings, offline=True)) as app:
+        await ingest(app.context, sample_outcomes(), Priority.BACKFILL)
     click.echo("A made-up hour of launches, recorded by replay.\n")
     print_summary(summary)
     async with open_store(settings) as store:

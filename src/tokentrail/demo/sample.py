@@ -1,5 +1,6 @@
 """The demo's made-up sample: tokens, and an archive of the replies that their links would get."""
 
+import math
 import tomllib
 from collections.abc import Iterator
 from datetime import timedelta
@@ -12,6 +13,9 @@ from urllib.parse import urlencode, urlsplit
 import msgspec
 from msgspec import Struct
 
+from tokentrail.model.outcomes import MarketReading
+from tokentrail.model.times import to_ms
+from tokentrail.model.token_input import TokenInput
 from tokentrail.net.warc import append_capture
 
 _READ_AFTER = timedelta(seconds=3)
@@ -56,6 +60,24 @@ def write_sample(folder: Path) -> tuple[Path, Path]:
             request_body=msgspec.json.encode(reply.request) if reply.request else b"",
         )
     return rows, archive
+
+
+def sample_outcomes() -> list[TokenInput]:
+    """Readings of the sample's markets, as a provider would have given them at the time."""
+    tokens = {token["symbol"]: token for token in _load("tokens", {})["token"]}
+    readings = []
+    for symbol, outcome in _load("outcomes", {}).items():
+        launch, graduation = tokens[symbol]["created_at"], outcome.get("graduated_after", math.inf)
+        readings += [
+            TokenInput(
+                mint=tokens[symbol]["mint"],
+                source="demo",
+                market=MarketReading(to_ms(launch + timedelta(minutes=minutes)), cap, source="demo"),
+                graduated_at=launch + timedelta(minutes=graduation) if graduation <= minutes else None,
+            )
+            for minutes, cap in outcome["caps"]
+        ]
+    return readings
 
 
 def _load(name: str, mints: dict[str, str]) -> _Table:

@@ -11,32 +11,30 @@ from functools import partial
 
 import msgspec
 
-from tokentrail.concurrency.pool import for_each
 from tokentrail.disk import require_room
 from tokentrail.model.errors import StoreError
 from tokentrail.model.status import Status
 from tokentrail.model.working import KeyValue
 from tokentrail.net.client import Http
 from tokentrail.net.evidence_archive import EvidenceArchive
-from tokentrail.net.priority import REFRESH, RETRY, request_priority
+from tokentrail.net.priority import RETRY, request_priority
 from tokentrail.ops.disk_report import record_size
 from tokentrail.ops.prune import sweep_working_state
 from tokentrail.ops.prune_tokens import prune_tokens
 from tokentrail.ops.reconcile import reconcile
 from tokentrail.ops.retry import RetryRequest, retry
 from tokentrail.ops.status import WORKER_NOTE, WorkerReport
+from tokentrail.outcomes.sampler import OutcomeSampler
 from tokentrail.record.images import Images
 from tokentrail.record.recorder import Recorder
 from tokentrail.refresh.refresher import Refresher
 from tokentrail.service.health import Health
 from tokentrail.sources.lookup import TokenSources
-from tokentrail.store.query import Delete, Range, Upsert
-from tokentrail.store.tables import KEY_VALUES, TOKENS
+from tokentrail.store.query import Delete, Upsert
+from tokentrail.store.tables import KEY_VALUES
 
 PeriodicTask = Callable[[], Awaitable[float]]
 _REPORT_SECONDS = 5
-_IMAGES_AT_ONCE = 8
-_IMAGES_A_ROUND = 64
 log = logging.getLogger(__name__)
 
 
@@ -62,7 +60,9 @@ class PeriodicTasks:
         settings, images, sources = self._context.settings, self._images, self._sources
         tasks: dict[str, PeriodicTask] = {"report": self._report, "housekeeping": self._keep_house}
         if images and settings.image_bytes_per_day:
-            tasks["images"] = partial(self._fingerprint_images, images)
+            tasks["images"] = images.fingerprint_due
+        if sources and settings.outcomes and not settings.replay:
+            tasks["outcomes"] = OutcomeSampler(self._context, sources.jupiter).run_due
         if sources and settings.refresh:
             tasks["refresh"] = partial(self._refresh, Refresher(self._recorder, sources))
         if sources and settings.enable_paid:
@@ -102,15 +102,6 @@ class PeriodicTasks:
         await sweep_working_state(store, now)
         await record_size(store, now)
         return 600
-
-    async def _fingerprint_images(self, images: Images) -> float:
-        if not await images.within_budget():
-            return 300
-        request_priority.set(REFRESH)
-        where = {"image_due_at": Range(le=self._context.clock())}
-        due = await self._context.store.values(TOKENS, ["mint"], where, ["-image_due_at"], _IMAGES_A_ROUND)
-        await for_each([mint for (mint,) in due], images.fingerprint, min(len(due), _IMAGES_AT_ONCE))
-        return 0.1 if len(due) == _IMAGES_A_ROUND else 2
 
     async def _refresh(self, refresher: Refresher) -> float:
         outcome = await refresher.run_due()
