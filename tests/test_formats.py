@@ -19,7 +19,7 @@ DROPPED = {
     "reads": ("doubted",),
 }
 """Fields of format 1 that repeated other fields or revisions, or were working state."""
-NEW_MINT = "So11111111111111111111111111111111111111112"
+NEW_MINT = "Fnr5zJMErNJsCJDZTs87Gk5i3rG7NhduFBT5Uumgpump"
 
 
 def assert_whole(version, found):

@@ -2,6 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.support.command import tokentrail
 from tests.support.servers import Redis
 from tokentrail.app import open_store
 from tokentrail.settings import Settings
@@ -30,3 +31,10 @@ def shared(request, tmp_path):
     if request.param == "redlock":
         settings["redis_url"] = ", ".join(server.url for server in request.getfixturevalue("three_redis"))
     return settings
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """A store that tests only read."""
+    tokentrail("demo", "--db", db := str(tmp_path_factory.mktemp("demo") / "trail.db"))
+    return db

@@ -28,9 +28,7 @@ _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
 
 
 def write_columns(batches: Iterable[Any], file: IO[bytes], schema: Any, folder: Path, *, as_csv: bool) -> int:
-    tables: Iterable[Any] = (
-        _flat_table(batch) for batch in batches if len(batch) or not isinstance(batch, list)
-    )
+    tables: Iterable[Any] = (_flat_table(batch) for batch in batches if len(batch) or type(batch) is not list)
     with tempfile.TemporaryFile(dir=folder) as spool:
         if schema is None:
             schema, tables = _survey(tables, spool)
@@ -57,7 +55,7 @@ def _is_kept_as_text(arrow_type: Any) -> bool:
 
 def _flat_table(batch: Any) -> Any:
     if isinstance(batch, list):
-        names = dict.fromkeys(chain.from_iterable(batch))
+        names = dict.fromkeys(getattr(batch, "names", None) or chain.from_iterable(batch))
         return pa.table({name: _array([row.get(name) for row in batch]) for name in names})
     return pa.table(
         [

@@ -23,6 +23,13 @@ _ENCODER = msgspec.json.Encoder()
 _CONTROLS = re.compile(rb"\xc2[\x80-\x9f]|\xd8\x9c|\xe2\x80[\x8e\x8f\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
 
 
+class Header(list[Any]):
+    """A batch of no rows that names its columns."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = list(names)
+
+
 def write_rows(batches: Iterable[Batch], path: str | None, schema: Any = None) -> int:
     """Writes in the format of the path's extension, or JSON Lines on standard output. Returns the row count.
 

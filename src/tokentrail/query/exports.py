@@ -8,9 +8,11 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from tokentrail.files.tables import Header
 from tokentrail.model.errors import UsageError
-from tokentrail.model.tokens import Token
+from tokentrail.model.tokens import Entry, Token
 from tokentrail.query import shapes
+from tokentrail.query.answers import EntryView
 from tokentrail.query.demand import demand_of, read_flows
 from tokentrail.query.dossier import grouped
 from tokentrail.query.reuse import sweep_time
@@ -18,24 +20,24 @@ from tokentrail.query.subjects import OBJECT
 from tokentrail.query.view import View
 from tokentrail.store import tables
 from tokentrail.store.base import Store
-from tokentrail.store.query import PRESENT, OneOf
+from tokentrail.store.query import PRESENT, OneOf, Table
 
 Shapes = list[dict[str, Any]]
 
-COLLECTIONS = {
-    table.name: table
-    for table in (
-        tables.TOKENS,
-        *tables.OBJECTS.values(),
-        tables.LINKS,
-        tables.SERIES,
-        tables.CHANGES,
-        tables.FLOW_EVENTS,
-        tables.METRIC_RANKS,
-    )
-}
+_EXPORTED: tuple[Table[Any], ...] = (
+    tables.TOKENS,
+    tables.ENTRIES,
+    *tables.OBJECTS.values(),
+    tables.LINKS,
+    tables.SERIES,
+    tables.CHANGES,
+    tables.FLOW_EVENTS,
+    tables.METRIC_RANKS,
+)
+COLLECTIONS = {table.name: table for table in _EXPORTED}
 _TOKEN_WORKING = ("live", "image_due_at", "image_tries", "launch_learned_at", "creator_learned_at")
 _LINK_WORKING = ("ended_at", "launch_learned_at", "holds_from", "recorded_at")
+_ENTRY_PLACE = ("mint", "id", "position")
 _DATED_BY = {tables.FLOW_EVENTS: "recorded_at", tables.METRIC_RANKS: "input_cutoff"}
 
 
@@ -45,10 +47,35 @@ def check_collection(name: str) -> None:
 
 
 async def read_collection(store: Store, view: View, name: str) -> AsyncIterator[Shapes]:
-    table = COLLECTIONS[name]
-    async for rows in store.scan(table, {}, table.key):
+    table, empty = COLLECTIONS[name], True
+    async for batch in _batches(store, view, table):
+        empty = empty and not batch
+        yield batch
+    if empty:
+        yield Header(_columns(table))
+
+
+def _columns(table: Table[Any]) -> list[str]:
+    if table is tables.ENTRIES:
+        return [*_ENTRY_PLACE, *EntryView.__struct_fields__]
+    hidden = (
+        *shapes.WORKING_FIELDS,
+        *{tables.TOKENS: _TOKEN_WORKING, tables.LINKS: _LINK_WORKING}.get(table, ()),
+    )
+    fields = [name for name in table.row.__struct_fields__ if name not in hidden]
+    if table is tables.TOKENS:
+        return list(dict.fromkeys(["mint", *fields, "entries", "demand"]))
+    return ["type", *fields] if table in tables.OBJECTS.values() else fields
+
+
+async def _batches(store: Store, view: View, table: Table[Any]) -> AsyncIterator[Shapes]:
+    scanned: Table[Any] = tables.TOKENS if table is tables.ENTRIES else table
+    async for rows in store.scan(scanned, {}, scanned.key):
         if table is tables.TOKENS:
             yield await _tokens(store, view, rows)
+        elif table is tables.ENTRIES:
+            tokens = await _with_entries(store, view, rows)
+            yield [_entry(each) for _, entries in tokens for each in sorted(entries, key=attrgetter("id"))]
         elif table is tables.LINKS:
             yield [_link(view, link) for link in map(view.link, rows) if link]
         elif table in tables.OBJECTS.values():
@@ -58,13 +85,25 @@ async def read_collection(store: Store, view: View, name: str) -> AsyncIterator[
             yield [shapes.fields_of(row) for row in rows if view.at is None or time(row) <= view.at]
 
 
+async def _with_entries(store: Store, view: View, rows: Sequence[Token]) -> list[tuple[Token, list[Entry]]]:
+    entries = await grouped(store, tables.ENTRIES, "mint", [row.mint for row in rows])
+    return [
+        (
+            token,
+            sorted(filter(None, map(view.entry, entries.get(token.mint, ()))), key=attrgetter("position")),
+        )
+        for token in filter(None, map(view.token, rows))
+    ]
+
+
+def _entry(entry: Entry) -> dict[str, Any]:
+    return {name: getattr(entry, name) for name in _ENTRY_PLACE} | asdict(shapes.entry_view(entry))
+
+
 async def _tokens(store: Store, view: View, rows: Sequence[Token]) -> Shapes:
-    mints = [row.mint for row in rows]
-    entries = await grouped(store, tables.ENTRIES, "mint", mints)
-    flows, at = await read_flows(store, view, mints), sweep_time(view)
+    flows, at = await read_flows(store, view, [row.mint for row in rows]), sweep_time(view)
     found = []
-    for token in filter(None, map(view.token, rows)):
-        then = sorted(filter(None, map(view.entry, entries.get(token.mint, ()))), key=attrgetter("position"))
+    for token, then in await _with_entries(store, view, rows):
         shape = {"mint": token.mint, **shapes.fields_of(token, _TOKEN_WORKING)}
         shape["entries"] = [asdict(shapes.entry_view(entry)) for entry in then]
         shape["demand"] = asdict(demand_of(flows.get(token.mint, ()), at))

@@ -17,6 +17,7 @@ import apsw
 from tokentrail.model.errors import StoreError
 from tokentrail.store.base import FORMAT_VERSION
 from tokentrail.store.sqlite.layout import layout_of
+from tokentrail.store.sqlite.views import create_views
 from tokentrail.store.tables import TABLES
 
 APPLICATION_ID = int.from_bytes(b"ttrl")
@@ -91,6 +92,8 @@ def _create(connection: apsw.Connection) -> None:
 def create_tables(connection: apsw.Connection) -> None:
     for table in TABLES:
         connection.execute(layout_of(table).create_table())
+    for view in create_views():
+        connection.execute(view)
     connection.pragma("application_id", APPLICATION_ID)
     connection.pragma("user_version", FORMAT_VERSION)
 
