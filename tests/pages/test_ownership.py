@@ -101,6 +101,8 @@ BODIES = {
         "<p>Contract address: wen moon</p>",
         "<p>CA: 123456789123456789</p>",
         "<p>CA: ???</p>",
+        "<p>The contract address will be shared on Friday</p>",
+        "<h3>Contract, tap to copy</h3><p>Copied!</p><div>xxxxxxxxx</div>",
         '<span id="contract">meow</span>',
         '<script>copy("YOUR_CONTRACT_ADDRESS_HERE")</script>',
     ],

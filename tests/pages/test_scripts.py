@@ -36,6 +36,8 @@ PRESENTING = [
     (MINT, f"let w = '{MINT}'; el.innerHTML = `<b class=\"l\">CA:</b>\n  <span>${{w}}</span>`"),
     (MINT, f'const a="{MINT}";open("https://pump.fun/coin/".concat(a))'),
     (MINT, f'r.jsx("a",{{href:"https://jup.ag/swap/SOL-{MINT}",children:"Buy"}})'),
+    (MINT, f'open("https://raydium.io/swap/?outputMint=".concat("{MINT}","&fixed=out"))'),
+    (PUMP, f'navigator.clipboard.writeText("{PUMP}")'),
     (PUMP, f'const e="{PUMP}";function c(){{copy(e)}}{"f();" * 5000}{LABEL}'),
 ]
 SILENT = [
@@ -140,6 +142,8 @@ def test_no_script_is_wanted(head, body, url):
     [
         ('<iframe src="https://cat.example/"></iframe>', "https://cat.example/", "unseen"),
         ('<FRAMESET><FRAME SRC="/in"></FRAMESET>', f"{HOME}in", "unseen"),
+        ('<frameset><frame src="/in"><noframes><h1>Buy a browser</h1></noframes>', f"{HOME}in", "unseen"),
+        (f'{PUMP}<iframe src="https://game.example/"></iframe>', None, "other"),
         (f'{PROSE}<iframe src="https://cat.example/"></iframe>', None, "none"),
         ('Our chart <iframe src="https://dexscreener.com/solana/a"></iframe>', None, "none"),
     ],

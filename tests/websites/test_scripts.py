@@ -74,14 +74,19 @@ async def test_a_script_that_hangs_is_given_up(server, monkeypatch):
 
 @pytest.mark.parametrize(("size", "requested"), [(10, scripts.MOST_FILES), (scripts.MOST_BYTES // 4, 4)])
 async def test_what_lies_past_the_caps_is_unseen(server, size, requested):
-    serve(server, *(f"/js/{n}.js" for n in range(40)))
+    serve(server, *(f"/js/{n}.js" for n in range(40)), body=PROSE)
     server.reply("/js/*", ";" * size)
     assert (await read_link(server, SITE)).claim.verdict(MINT) == "unseen"
     assert len(files(server)) == requested
 
 
+async def test_many_scripts_do_not_unsay_what_the_document_shows(server):
+    serve(server, *(f"/js/{n}.js" for n in range(40)), body=f'<a href="https://pump.fun/coin/{MINT}">Buy</a>')
+    assert (await read_link(server, SITE)).claim.verdict(OTHER) == "other"
+
+
 async def test_a_frame_is_followed_with_its_scripts_and_beats_a_mint_hidden_around_it(server):
-    serve(server, body=f'<iframe src="http://dog.com/in"></iframe><i data-x="{OTHER}"></i>')
+    serve(server, body=f'<iframe src="http://dog.com/in"></iframe><i data-ca="{OTHER}"></i>')
     server.reply("/in", html("<title>Dog</title>", '<script src="/a.js"></script>'))
     server.reply("/a.js", OWN)
     reading = await read_link(server, SITE)

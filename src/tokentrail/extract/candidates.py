@@ -38,10 +38,13 @@ _LABELLED_RUN = Scan(
     r"(?:CA|ontract|ddress):(?:\s|<[^<>]{1,200}+>){0,6}+([0-9A-Za-z]{45,60}+)", "CA:", "ontract:", "ddress:"
 )
 _MARKS = "|".join([*INVISIBLE, "&(?:shy|zwn?j|ZeroWidthSpace|#820[345]|#8288|#x200[b-dB-D]|#x2060);"])
-_INVISIBLE_INSIDE = Scan(
-    rf"(?<=[0-9A-Za-z])(?:{_MARKS})++(?=[0-9A-Za-z])",
+_INVISIBLE_INSIDE = re.compile(rf"(?<=[0-9A-Za-z])(?:{_MARKS})++(?=[0-9A-Za-z])".encode())
+# Soft hyphens fill some languages' prose, so it takes half an address on one side to look further.
+_INVISIBLE_IN_RUN = Scan(
+    rf"(?<=[0-9A-Za-z]{{21}})|(?:(?:{_MARKS})*+[0-9A-Za-z]){{21}}",
     *("\u200b", "\u200c", "\u200d", "\u2060", "\ufeff", "\xad", "&shy;", "&zw", "&Zero", "&#820", "&#x200"),
 )
+_ZERO_WIDTH_IN_RUN = Scan(_INVISIBLE_IN_RUN.pattern.pattern.decode(), "\u200b")
 
 
 def candidates(source: bytes) -> list[str]:
@@ -50,13 +53,13 @@ def candidates(source: bytes) -> list[str]:
 
 def candidates_in_story(markup: bytes) -> list[str]:
     """Stories are many and long, and seldom cut an address up, so only the commonest way is looked for."""
-    return candidates_in_markup(markup)[1] if contains(markup, "\u200b".encode()) else candidates(markup)
+    return candidates_in_markup(markup)[1] if _ZERO_WIDTH_IN_RUN.first(markup) else candidates(markup)
 
 
 def candidates_in_markup(markup: bytes) -> tuple[bytes, list[str]]:
     """The markup with each address in one piece, and those. Sites colour an address's ends, or let it wrap."""
-    if _INVISIBLE_INSIDE.first(markup):
-        markup = _INVISIBLE_INSIDE.pattern.sub(b"<wbr>", markup)
+    if _INVISIBLE_IN_RUN.first(markup):
+        markup = _INVISIBLE_INSIDE.sub(b"<wbr>", markup)
     shapes = translate(markup, _SHAPES_AND_TAGS)
     # Joining costs too much for every page. One with any address gets it, since it could accuse.
     if not (_addresses(markup, shapes) or contains(shapes, _HALF_BEFORE_TAG) or contains(markup, b"<wbr")):

@@ -49,10 +49,24 @@ _CLASS = re.compile(r"""class=["'][^"']{1,80}["']""")
 _BUTTON = re.compile(r"btn|button|\bcta\b", re.IGNORECASE)
 _TITLE_PARTS = re.compile(r"\s[-–—]\s|[|·•:(),]")
 _SLOT_LABEL = Scan(
-    r"C\.?A\b|(?<![a-zA-Z.])ca ?:|(?i:(?<=[ck])ontra[ckt]|mint\b|ddress)|合|コ|컨|онтракт",
-    *("CA", "C.A", "ca:", "ca :", "ontra", "ONTRA", "Mint", "mint", "MINT", "ddress", "DDRESS"),
+    r"(?<![a-zA-Z])C\.?A\b|(?<![a-zA-Z.])ca ?:|(?i:(?<=[ck])ontra[ckt]|\bmint\b|(?<=oke)n address)|合|コ|컨|онтракт",
+    *(
+        "CA",
+        "C.A",
+        "ca:",
+        "ca :",
+        "ontra",
+        "ONTRA",
+        "Mint",
+        "mint",
+        "MINT",
+        "n address",
+        "n Address",
+        "N ADDRESS",
+    ),
     *("合约", "合約", "コントラクト", "컨트랙트", "онтракт"),
 )
+_CROSSES = Scan(r"(?<=>)(?:x{8,50}|X{8,50})(?:pump)?\s*<", "xxxxxxxx", "XXXXXXXX")
 _SLOT_NAME = Scan(r"""="(?:ca|contract)(?:[-_]?(?i:address|text|value|box))?[" ]""", '="ca', '="contract')
 _SLOT = re.compile(rb"""<(?:input[^<>]{0,200}?\svalue="([^"<>]{1,60})"|[^<>]{1,300}+>\s*+([^<]{1,60})<)""")
 _CONTRACT_WORDS = (b">CA<", b"CA:", b"ontract", b"ONTRACT")
@@ -151,6 +165,8 @@ def _has_empty_slot(document: Document, summary: str | None) -> bool:
             start = markup.rfind(b"<", max(0, label.start() - _REACH), label.start())
             piece = _FIELD.sub(r">\1 ", decoded(markup[start if start >= 0 else label.start() : end]))
             slots.append(visible_text(piece))
+    if slots and _CROSSES.first(markup):
+        return True
     return has_placeholder("\n| and |\n".join([summary or "", *slots]))
 
 

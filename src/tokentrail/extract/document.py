@@ -12,7 +12,7 @@ import re
 from codecs import BOM_UTF8
 from functools import cached_property
 from html import unescape
-from itertools import compress, islice
+from itertools import compress, filterfalse, islice
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser
@@ -30,6 +30,7 @@ _MOST_TAG_BYTES = 300_000
 _MOST_SENTENCES = 200
 _MOST_HEADINGS = 12
 _LONGEST_HEADING = 4000
+_LONGEST_SNIPPET = 4000
 _MOST_TEXT_MARKUP = 400_000
 
 _ATTRIBUTES = r"""[^>=]*+(?:=\s*+(?:"[^"]*+"|'[^']*+'|)[^>=]*+)*+"""
@@ -43,17 +44,23 @@ def _until(ending: str) -> str:
 _PARTS = re.compile(
     (
         # The first three letters turn most tags away at once.
-        r"<(?=[smlbSMLB!][ceitvaCEITVA-][rtnygsRTNYGS-])(?i:"
+        r"<(?=[smlbSMLB!][ceitvaCEITVA-][rtnygsRTNYGS-])(?:"
         # Kept whole, so that a `<script>` inside a description opens nothing.
-        rf"(?<=(<))((?:meta|link|base)\s{_ATTRIBUTES}>?)"
-        rf"|script(?=[\s>])(([^<>]*+){_until('/script')})(?:</script[^>]*+>?)?"
-        rf"|style(?=[\s>]){_until('/style')}(?:</style[^>]*+>?)?"
+        rf"(?<=(<))((?i:meta|link|base)\s{_ATTRIBUTES}>?)"
+        # Only names ignore case, which is slower.
+        rf"|(?i:script)(?=[\s>])(([^<>]*+){_until('/(?i:script)')})(?:</[^>]*+>?)?"
+        rf"|(?i:style)(?=[\s>]){_until('/(?i:style)')}(?:</[^>]*+>?)?"
         # A block closes a drawing that was left open, as it does in a browser.
-        rf"|svg(?=[\s>]){_until('/svg|/?div|/a>|p[ >]|h[1-6]|meta |script')}(?:</svg>)?"
+        rf"|(?i:svg)(?=[\s>]){_until('(?i:/svg|/?div|/a>|p[ >]|h[1-6]|meta |script)')}(?i:</svg>)?"
         r"|!--(?:-?>|[^-]*+(?:-(?!-!?>)[^-]*+)*+(?:--!?>)?)"
         r")"
     ).encode()
 )
+_UNREAD_META = re.compile(
+    rb'meta (?:name|property)="(?:viewport|robots|generator|theme-|msapplication|apple-|google|fb:|al:'
+    rb"|twitter:(?:card|site|creator|label|data|app|url)|og:image:(?:width|height|type|alt))"
+)
+"""A third of all meta tags, which it saves time not to parse."""
 _LINKED_DATA = re.compile(rb"/(?i:ld(?:\+|&#x2b;|&#43;)json)")
 _TITLE = re.compile(rf"<title(?:\s[^<>]*+)?>({_until('/title|/head|body')})".encode(), _FLAGS)
 _H1 = Scan(rf"<[hH]1(?=[\s>]){_ATTRIBUTES}>?({_until('/?[hH][1-6]')})", "<h1", "<H1")
@@ -111,11 +118,6 @@ def visible_text(markup: str) -> str:
     return re.sub("[ \1]*\1 ?", GAP, re.sub("[ \1]*\n[\\s\1]*", "\n", text))
 
 
-def _may_describe(tag: bytes) -> bool:
-    """Most links are to styles and icons."""
-    return tag[0] not in b"lL" or b"canonical" in (lower := tag.lower()) or b"application/" in lower
-
-
 class Heading(NamedTuple):
     text: str
     start: int
@@ -147,12 +149,23 @@ class Document:
     def code(self) -> bytes:
         return b"\n".join(self.scripts)
 
+    @cached_property
+    def snippets(self) -> bytes:
+        """The short scripts, such as vendors give out. Long scripts are bundles and data."""
+        return b"\n".join([script for script in self.scripts if len(script) <= _LONGEST_SNIPPET])
+
     def links(self) -> list[bytes]:
         return [tag for tag in self._declarations if tag[0] in b"lL"]
 
     def declarations(self) -> list[tuple[str | None, Attributes]]:
         """The name and attributes of the meta, base and link tags that can describe the page."""
-        tags = [tag for tag in self._declarations if len(tag) <= _LONGEST_TAG and _may_describe(tag)]
+        tags = [
+            tag
+            for tag in filterfalse(_UNREAD_META.match, self._declarations)
+            if len(tag) <= _LONGEST_TAG
+            # Most links are to styles and icons.
+            and (tag[0] not in b"lL" or b"canonical" in (lower := tag.lower()) or b"application/" in lower)
+        ]
         body = LexborHTMLParser(decoded(b"<".join([b"<body>", *tags[:_MOST_TAGS]])[:_MOST_TAG_BYTES])).body
         return [(node.tag, node.attributes) for node in body.iter()] if body else []
 

@@ -6,7 +6,6 @@ from tokentrail.extract.document import Document
 from tokentrail.extract.scan import Scan, holds_any
 
 _MOST_IDS = 20
-_LONGEST_SNIPPET = 4000
 _GOOGLE_ID = Scan(
     r"(?<=\W)(?:G-(?=[A-Z]*\d|[A-Z]{10})[A-Z0-9]{8,12}|GTM-[A-Z0-9]{5,9}|UA-\d{4,10}-\d{1,3}"
     r"|AW-\d{8,12}|ca-pub-\d{16})(?![\w-])",
@@ -36,14 +35,13 @@ _TOKEN_TOOLS = b"""
 def tracking_ids(document: Document) -> list[str]:
     """Analytics and advertising accounts, which tie one operator's sites together."""
     ids = [found[0].decode() for found in _GOOGLE_ID.all(document.code)]
-    snippets = _snippets(document)
     for service, scan in _ACCOUNT_IDS.items():
-        ids += [f"{service}:{found[1].decode()}" for found in scan.all(snippets)]
+        ids += [f"{service}:{found[1].decode()}" for found in scan.all(document.snippets)]
     return [each for each in dict.fromkeys(ids) if not _SAMPLE_ID.search(each)][:_MOST_IDS]
 
 
 def loads_analytics(document: Document) -> bool:
-    return holds_any(_snippets(document), _ANALYTICS)
+    return holds_any(document.snippets, _ANALYTICS)
 
 
 def has_token_tool(document: Document) -> bool:
@@ -54,8 +52,3 @@ def has_token_tool(document: Document) -> bool:
 
 def is_token_tool(tag: bytes) -> bool:
     return holds_any(tag, _TOKEN_TOOLS)
-
-
-def _snippets(document: Document) -> bytes:
-    """Vendors' snippets are short; long scripts are bundles and data."""
-    return b"\n".join([script for script in document.scripts if len(script) <= _LONGEST_SNIPPET])

@@ -12,7 +12,8 @@ from tokentrail.extract.location import Location, locate
 from tokentrail.extract.scan import Scan, decoded, holds_any
 
 _MOST_NAMED = 200
-_FRAME_TEXT = 200
+_FRAME_TEXT = 300
+_OWN_WORDS = re.compile(r"\w{32}|\b(?:CA|(?i:contract|buy))\b")
 _SOURCE = re.compile(
     rb"""\s(?:src|href)\s*=\s*(?:"([^"]{1,2000})"|'([^']{1,2000})'|([^\s"'>]{1,2000}))""", re.I
 )
@@ -57,8 +58,12 @@ def own_scripts(document: Document, base: str, location: Location, read: Mapping
 
 def only_frame(document: Document, base: str) -> str | None:
     """The URL of the frame, if the page has nothing else to show. A chart is a part of a page, not a page."""
+    if (text := document.short_text(_FRAME_TEXT)) is None:
+        return None
     tags = [found[0] for found in islice(_FRAME.all(document.markup), _MOST_NAMED)]
-    if not tags or document.h1 or document.short_text(_FRAME_TEXT) is None:
+    # Beside a frameset, any words are for browsers without frames.
+    is_frameset = any(tag[:6].lower() == b"<frame" for tag in tags)
+    if not is_frameset and (document.h1 or _OWN_WORDS.search(text)):
         return None
     # Tag managers put an invisible frame into most pages.
     shown = [tag for tag in tags if not is_token_tool(tag) and b"googletagmanager" not in tag]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import repeat
 
 from stringzilla import contains, find
 
@@ -13,7 +14,7 @@ def decoded(piece: bytes) -> str:
 
 
 def holds_any(source: bytes, literals: Iterable[bytes]) -> bool:
-    return any(contains(source, literal) for literal in literals)
+    return any(map(contains, repeat(source), literals))
 
 
 def places(source: bytes, literal: bytes, start: int = 0, most: int = _MOST_PLACES) -> list[int]:
@@ -37,7 +38,7 @@ class Scan:
         candidates: list[int] = []
         for literal in self._literals:
             if (first := find(source, literal, start)) >= 0:
-                candidates += places(source, literal, first)
+                candidates += (first, *places(source, literal, first + len(literal)))
         for at in sorted(candidates):
             if at >= start and (found := self.pattern.match(source, at)):
                 start = found.end()

@@ -32,6 +32,8 @@ _LOCAL_REACH = 8000
 """How far a minified name, which the next function uses for something else, is taken to mean the same."""
 
 _ESCAPE = re.compile(r"\\(?<!\\\\)\\*+(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|([nrt\"'/]))")
+_JOINT = re.compile(r"""["'](?:\.concat\(| ?\+) ?["']$""")
+_COPIED = re.compile(r"""writeText\( ?["'`]$""")
 _LINE_COMMENT = re.compile(rb"(?:^|[\s;{}>])//[^\n]{0,200}\Z")
 _KEY = re.compile(
     r"""([\w$]{1,60})["']? ?([:=]) ?(?:(?:new )?[\w.]{0,30}(?:PublicKey|useState)\)?\()?["'`]$"""
@@ -104,7 +106,8 @@ class Script:
                         lead = self._before(use).rstrip("\"'`")
                         self._weigh_text(evidence, address, lead, "", links=launched <= _MOST_LAUNCHED)
                 is_nameless = is_own or len(name) <= 3 or name in ("children", "value", "address", "text")
-                if launched == 1 and site_has_label and is_nameless and before.endswith(tuple("\"'`\n")):
+                is_offered = site_has_label or _COPIED.search(before)
+                if launched == 1 and is_offered and is_nameless and before.endswith(tuple("\"'`\n")):
                     evidence.add_named(address, Label.NONE)
 
     def _weigh_text(self, evidence: Evidence, address: str, before: str, after: str, *, links: bool) -> None:
@@ -139,7 +142,8 @@ class Script:
         return is_open or bool(_LINE_COMMENT.search(before[-210:]))
 
     def _before(self, at: int) -> str:
-        return _plain(self.code[max(0, at - _INDENTED_REACH) : at])[-_REACH:]
+        """Where two strings are added up, it reads on into the first."""
+        return _JOINT.sub("", _plain(self.code[max(0, at - _INDENTED_REACH) : at])[-_REACH:])
 
     def _after(self, at: int) -> str:
         return _plain(self.code[at : at + _INDENTED_REACH])[:_REACH]

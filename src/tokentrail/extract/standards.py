@@ -21,6 +21,8 @@ _FEED_TYPES = ("application/rss+xml", "application/atom+xml")
 _NAMED_BY = {"property": "", "name": "", "itemprop": "itemprop:"}
 """The attributes that name a meta tag, each with the prefix under which it is kept."""
 _NO_VALUES = frozenset({"undefined", "null", "none"})
+_PLAIN_URL = re.compile(r"https://(?:[a-z0-9-]++\.)++[a-z]++(?:/(?![.%])[\w.~,+=&?-]*+)++", re.ASCII)
+"""Most URLs are already as the parser would write them."""
 _JSON = json.JSONDecoder(strict=False)  # Line breaks inside strings are the commonest fault.
 _JSON_START = re.compile(r"(?<!CDATA)(?<!!)[\[{]")
 
@@ -34,11 +36,7 @@ class Standards:
         self._metas: dict[str, list[str]] = {}
         self._links: dict[str, str] = {}
         self.refresh: str | None = None
-        for tag, attributes in document.declarations():
-            if tag == "meta":
-                self._add_meta(attributes)
-            elif href := attributes.get("href"):
-                self._links.setdefault("base" if tag == "base" else _link_role(attributes, href), href)
+        self._declare(document.declarations())
         self.base = self.link("base") or url
 
         typed = [(_types(node), node) for node in _nodes(document)]
@@ -52,13 +50,18 @@ class Standards:
         self.is_article = bool(articles) or (self.meta("og:type") or "").lower().endswith("article")
         self.is_news = any(name.endswith("newsarticle") for types, _ in articles for name in types)
 
-    def _add_meta(self, attributes: Attributes) -> None:
-        if content := attributes.pop("content", None):
-            for attribute, name in attributes.items():
-                if name and attribute in _NAMED_BY:
-                    self._metas.setdefault(_NAMED_BY[attribute] + name.strip().lower(), []).append(content)
-                elif name and attribute == "http-equiv" and name.lower() == "refresh":
-                    self.refresh = self.refresh or content
+    def _declare(self, declarations: list[tuple[str | None, Attributes]]) -> None:
+        metas = self._metas
+        for tag, attributes in declarations:
+            if tag != "meta":
+                if href := attributes.get("href"):
+                    self._links.setdefault("base" if tag == "base" else _link_role(attributes, href), href)
+            elif content := attributes.pop("content", None):
+                for attribute, name in attributes.items():
+                    if name and attribute in _NAMED_BY:
+                        metas.setdefault(_NAMED_BY[attribute] + name.strip().lower(), []).append(content)
+                    elif name and attribute == "http-equiv" and name.lower() == "refresh":
+                        self.refresh = self.refresh or content
 
     def meta_names(self) -> list[str]:
         return list(self._metas)
@@ -85,6 +88,8 @@ class Standards:
         """An absolute web address, or None."""
         if not href or not href.strip() or len(href) > _LONGEST_URL:
             return None
+        if _PLAIN_URL.fullmatch(href):
+            return href
         try:
             url = join_url(self.base, href)
         except ValueError:

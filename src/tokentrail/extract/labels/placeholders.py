@@ -18,10 +18,9 @@ _ELSEWHERE = re.compile(r"\b(?:bio|pinned|below|above|see|check|audit\w*)\b|http
 # Without a colon, nothing marks the next words as the slot's value, so they must say it themselves.
 _NOT_YET = re.compile(
     rf"{_LABELLED}[\W_]{{0,12}}"
-    r"(?:(?:is|will|be|to|drops?|dropping|revealed|announced|posted|available|live|launching|very"
-    r"|here)\W{1,3}){0,5}"
-    r"(?:comm?ing|soo+n|tb[ad]\b|(?:at|on|after) launch|not (?:yet|live|launched)"
-    r"|to be (?:announced|revealed)|(?:0x)?(?:x{5}|0{8}|comm?ing))"
+    r"(?:(?:is|drops?|dropping|revealed|announced|available|live|launching|very|here)\W{1,3}){0,5}"
+    r"(?:comm?ing|soo+n|tb[ad]\b|(?:at|on|after) launch|not (?:yet|live|launched)|(?:0x)?(?:x{5}|0{8}|comm?ing)"
+    r"|(?:will|to) (?:be )?(?:announce|reveal|share|post|publish|release|drop|appear|available|live|here))"
     r"|(?:contract|mint|\bca|_ca|token.?address)[_ ]?(?:address)?[_ ]?(?:goes[_ ]?)?here(?![a-z:])(?<!\bca here)"
 )
 

@@ -33,27 +33,24 @@ _MOST_HOPS = 3
 
 async def whole_claim(http: Http, page: Page) -> Claim:
     """The claim of the page with its frame and scripts. It is `unseen` if a file that might matter is missing."""
-    if not page.frame_url or page.is_settled:
-        return await _with_scripts(http, page)
-    inner = routing.route(page.frame_url)
-    # A platform's or a tool's page is not requested, and is no part of this site.
-    if isinstance(inner, Route) and inner.source_type == "web_site":
+    if page.frame_url and (seen := await _visit_frame(http, page.frame_url)) and seen.page:
+        inner, url = await _with_scripts(http, seen.page), seen.replies[-1].url
+        found_in = dict.fromkeys([*inner.addresses, *[SLOT] * inner.placeholder], url) | inner.found_in
+        # The frame is what a visitor sees, so a mint that only the page around it holds is a hidden one.
+        around = () if inner.presented else page.claim.addresses
+        return replace(inner, addresses=tuple(dict.fromkeys(inner.addresses + around)), found_in=found_in)
+    return await _with_scripts(http, page)
+
+
+async def _visit_frame(http: Http, url: str) -> Visit | None:
+    """A platform's or a tool's page is not requested, and is no part of this site."""
+    route = routing.route(url)
+    if isinstance(route, Route) and route.source_type == "web_site":
         with suppress(ReadError, TimeoutError):
             async with asyncio.timeout(MOST_SECONDS):
-                seen = await visit(http, inner, MOST_SECONDS)
-            if isinstance(seen, Visit) and seen.page and not seen.failure:
-                return _framed(page.claim, await _with_scripts(http, seen.page), seen.replies[-1].url)
-    return page.claim
-
-
-def _framed(outer: Claim, inner: Claim, url: str) -> Claim:
-    """The frame is what a visitor sees, so a mint that only the page around it holds is a hidden one."""
-    found_in = dict.fromkeys([*inner.addresses, *[SLOT] * inner.placeholder], url) | inner.found_in
-    if inner.presented:
-        return replace(inner, found_in=found_in)
-    return replace(
-        inner, addresses=tuple(dict.fromkeys(inner.addresses + outer.addresses)), found_in=found_in
-    )
+                seen = await visit(http, route, MOST_SECONDS)
+            return seen if isinstance(seen, Visit) and not seen.failure else None
+    return None
 
 
 async def _with_scripts(http: Http, page: Page) -> Claim:
@@ -73,8 +70,12 @@ async def _with_scripts(http: Http, page: Page) -> Claim:
     for url in set(claim.found_in.values()):
         if reply := replies[url]:
             await http.keep_evidence(reply)
-    is_whole = not page.script_urls and all(reply and not reply.cut for reply in replies.values())
-    return claim if is_whole or page.is_settled else replace(claim, readable=False, placeholder=False)
+    # A missing file may be the one that replaces a stale link or fills the slot. Past the caps lie the least likely.
+    has_failed = not all(reply and not reply.cut for reply in replies.values())
+    may_miss_mint = bool(page.script_urls) and not (claim.presented or claim.placeholder)
+    if not page.is_settled and (has_failed or may_miss_mint):
+        return replace(claim, readable=False, placeholder=False)
+    return claim
 
 
 async def _fetch(http: Http, url: str, ends_at: float) -> Reply | None:
