@@ -85,6 +85,7 @@ async def _convert(database: AsyncDatabase[Document], progress: Progress) -> Non
     # Old indexes go first: that frees disk, and spares their upkeep.
     for table in tables:
         await _drop_old_indexes(database[table.name], table)
+    tables = [table for table in tables if await _has_changed(database[table.name], table)]
     done, total = 0, sum([await database[table.name].estimated_document_count() for table in tables])
     for table in tables:
         collection, update = database[table.name], _update(table)
@@ -99,9 +100,15 @@ async def _convert(database: AsyncDatabase[Document], progress: Progress) -> Non
             rest = {"_id": {"$gt": last["_id"]}}
     progress("Indexing", 0, None)
     await create_collections(database)
-    for table in tables:
+    for table in TABLES:
         with suppress(OperationFailure):  # It needs a privilege, and without it the space is reused later.
             await database.command("compact", table.name, force=True)
+
+
+async def _has_changed(collection: AsyncCollection[Document], table: Table[Any]) -> bool:
+    """Judged by the row that is converted last."""
+    last = await collection.find_one({}, {"_id": False}, sort=[("_id", -1)])
+    return issubclass(table.row, Revised) or set(last or ()) != set(table.row.__struct_fields__)
 
 
 async def _drop_old_indexes(collection: AsyncCollection[Document], table: Table[Any]) -> None:
