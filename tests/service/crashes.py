@@ -19,6 +19,7 @@ _TIMES = (
     "observed_at",
     "holds_from",
     "declared_at",
+    "seen_at",
     "metrics_at",
     "first_seen",
     "last_seen",
