@@ -84,6 +84,3 @@ class Batcher(Generic[Q, A]):
                 future.set_exception(answer)
             else:
                 future.set_result(answer)
-
-
-Convoy = Batcher

@@ -9,7 +9,7 @@ from collections.abc import MutableSequence
 from functools import partial
 from typing import NamedTuple, Protocol
 
-from tokentrail.concurrency.batcher import Convoy
+from tokentrail.concurrency.batcher import Batcher
 from tokentrail.model.errors import ConflictError
 from tokentrail.model.times import from_ms
 from tokentrail.model.working import KeyValue
@@ -70,7 +70,7 @@ class Window:
 
 class SharedLimiter(ABC):
     def __init__(self) -> None:
-        self._convoys: dict[str, Convoy[Ask, int]] = {}
+        self._batchers: dict[str, Batcher[Ask, int]] = {}
 
     @abstractmethod
     async def _answer(self, name: str, asks: list[Ask]) -> list[int]:
@@ -89,9 +89,9 @@ class SharedLimiter(ABC):
         return await self._ask(name, Ask())
 
     async def _ask(self, name: str, ask: Ask) -> float:
-        if name not in self._convoys:
-            self._convoys[name] = Convoy(partial(self._answer, name))
-        return await self._convoys[name].ask(ask) / 1000
+        if name not in self._batchers:
+            self._batchers[name] = Batcher(partial(self._answer, name))
+        return await self._batchers[name].ask(ask) / 1000
 
 
 class StoreLimiter(SharedLimiter):
