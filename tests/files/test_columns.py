@@ -9,10 +9,9 @@ import openpyxl
 import pytest
 
 from tests.files.test_files import CAT, DOG, EMU, NOON, POOL, WALLET, encoded, outline
-from tokentrail.files.columns import FileLayout
 from tokentrail.files.reader import read_inputs
 from tokentrail.model.errors import InputError, UsageError
-from tokentrail.model.token_input import TokenInput
+from tokentrail.model.token_input import FileLayout, TokenInput
 
 SOL = "So11111111111111111111111111111111111111112"
 PLAIN = f"Bat{'1' * 41}"
@@ -128,11 +127,12 @@ def test_a_creation_after_the_first_pool_is_an_indexers(read):
 def test_links_are_found_by_their_values_and_the_rest_are_named(read):
     row = {"mint": CAT, "canal": "https://t.me/cat", "chart": "https://example.org/1"}
     row |= {"creator": {"address": WALLET, "twitter": "https://x.com/dave"}, "launchpad": {"name": "Pad"}}
+    row |= {"twitter_info": {"website": "https://example.org/2"}}
     [token] = read([row])
     assert (token.links, token.creator, token.name) == ([("telegram", "https://t.me/cat")], WALLET, None)
     assert read.layout == FileLayout(
         {"mint": ["mint"], "telegram": ["canal"], "creator": ["creator.address"]},
-        ["chart", "creator.twitter"],
+        ["chart", "creator.twitter", "twitter_info.website"],
     )
     assert read([row], website="chart", telegram="")[0].links == [("website", "https://example.org/1")]
 
@@ -211,3 +211,14 @@ def test_a_file_of_another_kind_gets_one_message(read, content, kind):
 
 def test_a_row_with_a_bad_mint_is_no_empty_page(read):
     assert outline(read([{"address": CAT}, {"address": "0x1", "tags": []}])) == [CAT, "line 1, record 2"]
+
+
+@pytest.mark.parametrize("text", ["52155.5", "52.155,5", "52 155,50", "$52,155.50", "52155,5", "5.21555E+04"])
+def test_an_amount_in_any_countrys_form(read, text):
+    [row] = read(f"mint;peak_mcap_usd;created_at;slot\n{CAT};{text};1738324800;389.589.746\n")
+    assert (row.peak_mcap_usd, row.slot) == (52155.5, 389589746)
+
+
+@pytest.mark.parametrize("text", ["4.100", "4,100", "1,234,5"])
+def test_an_amount_that_could_be_two_is_refused(read, text):
+    assert "not a plain number" in read(f"mint;peak_mcap_usd\n{CAT};{text}\n")[0].reason

@@ -68,6 +68,7 @@ FORMS = {
     "CSV with tabs": as_csv(delimiter="\t", quoting=csv.QUOTE_ALL, lineterminator="\r"),
     "CSV under a title": "Tokens\nToken,all of them\n\n" + as_csv(),
     "CSV with other names": as_csv(("Token Address ", "tokenName", "Created At (UTC)", "X-URL")),
+    "CSV with a rule under its header": as_csv().replace("\r\n", "\r\n---,---,---,---\r\n", 1),
     "CSV from Excel": as_csv().encode("utf-8-sig"),
     "Unicode Text from Excel": as_csv(delimiter="\t").encode("utf-16"),
     "CSV from PowerShell": f"#TYPE System.Object\r\n{as_csv(quoting=csv.QUOTE_ALL)}".encode("utf-16"),
@@ -281,7 +282,7 @@ def test_the_limits_of_a_csv_file(read):
     assert (tall[0].where, tall[-1].mint) == ("line 2", DOG)
     assert outline(read("Title\n" * 49 + f"mint,name\n{CAT},Cat\n")) == [CAT]
     with pytest.raises(InputError, match="no header in its first 50 lines"):
-        read("Title\n" * 50 + f"mint,name\n{CAT},Cat\n")
+        read("A title\n" * 50 + f"mint,name\n{CAT},Cat\n")
 
 
 def test_parquet_times_in_nanoseconds(read):

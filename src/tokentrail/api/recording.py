@@ -8,9 +8,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from tokentrail.app import open_app
+from tokentrail.files.columns import Choices
 from tokentrail.files.reader import read_inputs
 from tokentrail.model.addresses import is_mint
-from tokentrail.model.token_input import BadRow, TokenInput
+from tokentrail.model.errors import UsageError
+from tokentrail.model.token_input import BadRow, FileLayout, TokenInput
 from tokentrail.record.backfill import Backfill, Progress, Summary
 from tokentrail.settings import Settings, load_settings
 
@@ -20,10 +22,18 @@ async def record(
     *,
     file: str | os.PathLike[str] | None = None,
     launch_links: bool = False,
+    columns: Choices | None = None,
+    dry_run: bool = False,
     **settings: Any,
 ) -> Summary:
-    """Records mints, the tokens of a file, or both. Any setting can be given by name: `db=`, `offline=`."""
-    return await record_with(load_settings(**settings), mints, file, launch_links=launch_links)
+    """Records mints, the tokens of a file, or both. Any setting can be given by name: `db=`, `offline=`.
+
+    `columns` says which column of the file holds a field, as in `{"mint": "base.address"}`. With `dry_run`, the
+    file is read and counted, and no store is opened. The summary's `layout` tells how the file was understood.
+    """
+    return await record_with(
+        load_settings(**settings), mints, file, launch_links=launch_links, columns=columns, dry_run=dry_run
+    )
 
 
 async def record_with(
@@ -32,22 +42,38 @@ async def record_with(
     file: str | os.PathLike[str] | None,
     *,
     launch_links: bool = False,
+    columns: Choices | None = None,
+    dry_run: bool = False,
     progress: Progress | None = None,
 ) -> Summary:
-    rows = _rows([mints] if isinstance(mints, str) else mints, file, launch_links)
+    if columns and not file:
+        raise UsageError("columns can be chosen only for a file")
+    layout = FileLayout() if file else None
+    rows = chain(
+        file_rows(file, launch_links, columns, layout) if file else (),
+        _rows([mints] if isinstance(mints, str) else mints),
+    )
+    if dry_run:
+        return replace(count_rows(rows), layout=layout)
     # The first row is read before the store is opened, so that a missing file leaves no empty store behind.
     first = list(islice(rows, 1))
     async with open_app(settings) as app:
-        return await Backfill(app.recorder, app.online.images if app.online else None, progress).run(
-            chain(first, rows)
-        )
+        backfill = Backfill(app.recorder, app.online.images if app.online else None, progress)
+        return replace(await backfill.run(chain(first, rows)), layout=layout)
 
 
-def _rows(
-    mints: Iterable[str], file: str | os.PathLike[str] | None, launch_links: bool
-) -> Iterator[TokenInput | BadRow]:
-    if file:
-        yield from file_rows(file, launch_links)
+def count_rows(rows: Iterable[TokenInput | BadRow]) -> Summary:
+    """What a dry run finds: the distinct mints, and the rows that would be rejected."""
+    summary, mints = Summary(), set()
+    for row in rows:
+        if isinstance(row, TokenInput):
+            mints.add(row.mint)
+        else:
+            summary.reject(row)
+    return replace(summary, tokens=len(mints))
+
+
+def _rows(mints: Iterable[str]) -> Iterator[TokenInput | BadRow]:
     # A column of a data frame may hold None or NaN, and those are bad rows like any other.
     for mint in (str(each).strip() for each in mints):
         if is_mint(mint):
@@ -58,8 +84,13 @@ def _rows(
             yield BadRow(repr(mint[:60]), "not a mint: a mint is 32 bytes in base58")
 
 
-def file_rows(file: str | os.PathLike[str], launch_links: bool) -> Iterator[TokenInput | BadRow]:
-    for row in read_inputs(os.fspath(file)):
+def file_rows(
+    file: str | os.PathLike[str],
+    launch_links: bool,
+    columns: Choices | None = None,
+    layout: FileLayout | None = None,
+) -> Iterator[TokenInput | BadRow]:
+    for row in read_inputs(os.fspath(file), columns, layout):
         yield (
             replace(row, launch_links=True)
             if launch_links and isinstance(row, TokenInput) and row.complete

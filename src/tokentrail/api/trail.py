@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING, Any, Self
 
@@ -208,12 +208,22 @@ class Trail:
         return _write(batches, path, progress)
 
     def record(
-        self, mints: str | Iterable[str] = (), *, file: Path | None = None, launch_links: bool = False
+        self,
+        mints: str | Iterable[str] = (),
+        *,
+        file: Path | None = None,
+        launch_links: bool = False,
+        columns: Mapping[str, str | Iterable[str]] | None = None,
+        dry_run: bool = False,
     ) -> Summary:
-        """Records mints, the tokens of a file, or both, with this trail's settings."""
+        """Records mints, the tokens of a file, or both, with this trail's settings. See `tokentrail.record`."""
         from tokentrail.api.recording import record_with
 
-        return self._loop.run(record_with(self._settings, mints, file, launch_links=launch_links))
+        return self._loop.run(
+            record_with(
+                self._settings, mints, file, launch_links=launch_links, columns=columns, dry_run=dry_run
+            )
+        )
 
     def _open(self, *, create: bool = False) -> Ask:
         async def opened() -> Ask:

@@ -5,7 +5,7 @@ import sys
 import click
 
 from tokentrail.api.recording import record_with
-from tokentrail.cli import options
+from tokentrail.cli import file_options, options
 from tokentrail.cli.progress import progress_bar
 from tokentrail.cli.summary import print_summary, print_troubles
 from tokentrail.cli.terminal import print_json
@@ -15,7 +15,10 @@ from tokentrail.settings import load_settings
 @click.command("record")
 @click.argument("mints", nargs=-1, metavar="[MINT]...")
 @click.option(
-    "--from", "file", metavar="FILE", help="JSON Lines, JSON, CSV, Parquet or a list of mints; - for stdin."
+    "--from",
+    "file",
+    metavar="FILE",
+    help="JSON Lines, JSON, CSV, Parquet, xlsx or a list of mints; - for stdin.",
 )
 @click.option(
     "--offline", is_flag=True, default=None, help="Store and route only. A later run reads the links."
@@ -23,13 +26,21 @@ from tokentrail.settings import load_settings
 @click.option(
     "--launch-links", is_flag=True, help="The file's links are those of launch, not of a later snapshot."
 )
+@file_options.columns
+@file_options.dry_run
 @options.replay
 @options.archive
 @options.allow_private
 @options.db
 @options.as_json
 def command(
-    mints: tuple[str, ...], file: str | None, launch_links: bool, as_json: bool, **flags: object
+    mints: tuple[str, ...],
+    file: str | None,
+    launch_links: bool,
+    columns: dict[str, list[str]],
+    dry_run: bool,
+    as_json: bool,
+    **flags: object,
 ) -> None:
     """Record tokens and read what they link to. Running it again finishes what is left."""
     if not mints and not file:
@@ -38,8 +49,20 @@ def command(
     _tune_memory()
     with progress_bar() as progress:
         summary = options.run(
-            record_with(settings, mints, file, launch_links=launch_links, progress=progress)
+            record_with(
+                settings,
+                mints,
+                file,
+                launch_links=launch_links,
+                columns=columns,
+                dry_run=dry_run,
+                progress=progress,
+            )
         )
+    if dry_run:
+        file_options.end_dry_run(summary, as_json)
+    if not as_json:
+        file_options.print_layout(summary.layout, err=True)
     (print_json if as_json else print_summary)(summary)
     print_troubles(summary)
     if summary.rejected or (summary.waiting and not settings.offline):

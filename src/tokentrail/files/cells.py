@@ -8,7 +8,9 @@ from unicodedata import normalize
 
 import msgspec
 
+from tokentrail.files.moments import shown
 from tokentrail.model.addresses import is_mint
+from tokentrail.model.errors import InputError
 from tokentrail.model.pasted import parse_pasted
 
 PADDING = " \t\r\n\x00"
@@ -17,6 +19,10 @@ is_placeholder = re.compile(
     r"(?: (?:link|url))?(?: (?:available|provided|found))?",
     re.IGNORECASE,
 ).fullmatch
+_NUMBER = re.compile(
+    r"\$?(?P<whole>[1-9]\d{0,2}(?P<mark>[,. '])\d{3}(?:(?P=mark)\d{3}){0,3}|\d{1,15})"
+    r"(?:(?!(?P=mark))[.,](?P<part>\d{1,20}))?(?P<power>e\+?\d\d?)?"
+)
 _LEFT_BY_PROGRAMS = ("null", "undefined")
 """A token can be called NULL or NaN, so only these, in this case, are missing from a name or symbol."""
 
@@ -36,6 +42,24 @@ def text_of(field: str, value: Any) -> str | None:
     ):
         return None
     return text
+
+
+def figure_of(field: str, text: str) -> bool | float | None:
+    """The truth value or the number in a cell, with its digits grouped in any country's way."""
+    text = normalize("NFKC", text).lower()
+    if text in ("-", "none", "unknown"):
+        return None
+    if field == "graduated":
+        if not (answer := re.fullmatch(r"(true|yes|y|t|1|1\.0)|false|no|n|f|0|0\.0", text)):
+            raise InputError(f"graduated: {shown(text)} is neither true nor false")
+        return bool(answer[1])
+    number = _NUMBER.fullmatch(text)
+    if field == "slot":  # a spreadsheet's 3.9E+8 has lost its digits
+        return int(re.sub(r"\D", "", number["whole"])) or None if number and not number["power"] else None
+    if not number or re.fullmatch(r"[1-9]\d{0,2},\d{3}|\$?[1-9]\d{0,2}\.\d{3}(?:e.*)?", text):
+        raise InputError(f"{field}: {shown(text)} is not a plain number: write it like 52155.77")
+    whole = re.sub(r"\D", "", number["whole"])
+    return float(f"{whole}.{number['part'] or 0}{number['power'] or ''}") or None
 
 
 def addresses_in(text: str) -> list[str]:

@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from msgspec import Struct
-
 from tokentrail.files.cells import addresses_in, is_launchpad_mint, nested_in, text_of
 from tokentrail.files.moments import shown
 from tokentrail.files.names import FIELDS, LINKS, OTHER, SURE, VAGUE, name_of, plain_name
 from tokentrail.model.addresses import NOT_TOKENS, is_mint
 from tokentrail.model.errors import InputError, UsageError
+from tokentrail.model.token_input import FileLayout
 
 Choices = Mapping[str, str | Iterable[str]]
 """The user's own word: for a field, its column or columns. An empty name leaves the field out."""
@@ -25,15 +24,6 @@ _SOCIAL = re.compile(
 ).match
 _PAIR_NAME = re.compile(r"\S ?/ ?(?:W?SOL|USD[CT1])$").search
 _ROW_NUMBER = re.compile(r"|n|no|id|row|index(?:level\d)?|unnamed\d*")
-
-
-class FileLayout(Struct):
-    """How a file was understood."""
-
-    columns: dict[str, list[str]] = {}
-    """For each field, the columns that it was read from. A nested column's name has dots."""
-    left_out: list[str] = []
-    """Columns that hold links or addresses, and were not read."""
 
 
 class Column:
@@ -71,13 +61,17 @@ class Columns:
         self._chosen = self._find(choices)
         chosen = [column for column, field in self._chosen.items() if field == "mint"]
         self.mint = chosen[0] if chosen else self._choose_mint()
-        pools = [each for each in self._addresses if each.name.subject == "pool" and not each.name.loose]
+        pools = [
+            each for each in self._addresses if re.match("pool|pair", each.name.plain) and not each.name.loose
+        ]
         pools = [each for each in pools if self._differ(self.mint, each)]
         # Lists of pools lead with the pool, or speak of a base. Their creator and time are the pool's.
         self.of_pools = "base" in self.mint.path.lower() or any(
             self._all.index(each) < self._all.index(self.mint) for each in pools[:1]
         )
-        self._names_pool = bool(pools) and "mint" not in self.mint.name.plain
+        self._names_pool = (
+            bool(pools) and self.mint.name.subject == "token" and "mint" not in self.mint.name.plain
+        )
         self.has_links = False
         for column in self._all:
             if column.values or column.name.field in LINKS:

@@ -16,7 +16,7 @@ FIELDS = {
     "image": "image imageuri imageurl icon iconurl logo logouri logourl",
     "creator": "creator creatoraddress creatorwallet deployer deployeraddress dev devwallet devaddress"
     " developeraddress",
-    "uri": "uri metadatauri metadataurl",
+    "uri": "uri jsonuri metadatauri metadataurl",
     "slot": "slot blockslot",
     "graduated": "graduated isgraduated",
     "peak_mcap_usd": "peakmcapusd peakmarketcapusd",
@@ -101,6 +101,8 @@ def name_of(path: str) -> Name:
     if above and _PART.fullmatch(plain_name(leaf)) and not re.fullmatch(_WRAPPING, plain_name(above[-1])):
         leaf = f"{above.pop()} {leaf}"
     outer = next(filter(None, map(_subject, reversed(above))), None)
+    if any(plain_name(step).startswith(("twitter", "tweet", "telegram")) for step in above):
+        outer = "profile"  # what a linked account says of itself is not the token's word
     plain, subject = plain_name(leaf), _subject(leaf) or outer
     field, order = _field(_TIME_UNIT.sub("", plain_name(_ZONE.sub("", leaf))))
     if outer not in (None, "token") and subject != "token":

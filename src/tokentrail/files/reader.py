@@ -14,13 +14,13 @@ from itertools import chain
 from typing import IO, Any, TextIO
 
 from tokentrail.files.binary_rows import read_parquet, read_workbook
-from tokentrail.files.columns import Choices, FileLayout
+from tokentrail.files.columns import Choices
 from tokentrail.files.json_rows import read_json, read_json_lines
 from tokentrail.files.lines import MAX_ROW_CHARS, NOT_UTF8, Line, Records, is_filler, read_lines
 from tokentrail.files.rows import inputs_of
 from tokentrail.files.text_rows import read_text
 from tokentrail.model.errors import InputError
-from tokentrail.model.token_input import BadRow, TokenInput
+from tokentrail.model.token_input import BadRow, FileLayout, TokenInput
 
 _GZIP, _PARQUET, _ZIP = b"\x1f\x8b", b"PAR1", b"PK\x03\x04"
 _OTHER_KINDS = {

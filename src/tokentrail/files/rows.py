@@ -1,15 +1,13 @@
 """From the records of any file to tokens."""
 
-import math
-import re
 import zlib
 from collections.abc import Iterator
 from datetime import timedelta
 from itertools import chain, islice
 from typing import Any
 
-from tokentrail.files.cells import is_launchpad_mint, text_of
-from tokentrail.files.columns import Cells, Choices, Column, Columns, FileLayout
+from tokentrail.files.cells import figure_of, is_launchpad_mint, text_of
+from tokentrail.files.columns import Cells, Choices, Column, Columns
 from tokentrail.files.lines import Records
 from tokentrail.files.moments import shown
 from tokentrail.files.names import LINKS, TIMES
@@ -18,24 +16,11 @@ from tokentrail.model.addresses import NOT_TOKENS, is_mint
 from tokentrail.model.errors import InputError
 from tokentrail.model.handles import handle_as_link
 from tokentrail.model.pasted import Role, parse_pasted
-from tokentrail.model.token_input import BadRow, TokenInput
+from tokentrail.model.token_input import BadRow, FileLayout, TokenInput
 
 SOURCE = "file"
 
 _SAMPLE = 1000
-_AMOUNT = re.compile(
-    r"\$?(\d+(?:\.\d+)?(?:[eE]\+?\d+)?|[1-9]\d{0,2}(?:,\d{3})+\.\d+|[1-9]\d{0,2}(?:,\d{3}){2,})"
-)
-_ANSWERS = {
-    "true": True,
-    "yes": True,
-    "1": True,
-    "1.0": True,
-    "false": False,
-    "no": False,
-    "0": False,
-    "0.0": False,
-}
 _OUTCOMES = frozenset({"graduated", "graduated_at", "peak_mcap_usd", "peak_at"})
 _CLOCKS_DIFFER = timedelta(minutes=1)
 
@@ -142,7 +127,7 @@ def _gather(cells: Cells) -> tuple[dict[str, Any], list[tuple[str, str]], Cells]
             if type(value) is str:
                 links[field, handle_as_link(text) if column.holds_handles else text] = None
         elif field in ("graduated", "slot", "peak_mcap_usd"):
-            if (figure := _figure(field, text)) is not None:
+            if (figure := figure_of(field, text)) is not None:
                 found[field] = figure
         # Tokens with one creator are related, so a word such as "unknown" must not pass for a wallet.
         elif field != "creator" or (is_mint(text) and text not in NOT_TOKENS):
@@ -156,21 +141,6 @@ def _add_times(times: Cells, found: dict[str, Any]) -> None:
         "created_at", found["first_pool_at"]
     ):
         del found["created_at"]  # no pool is older than its token, so this is when an indexer met it
-
-
-def _figure(field: str, text: str) -> bool | float | None:
-    if text.lower() in ("-", "none", "unknown"):
-        return None
-    if field == "graduated":
-        if text.lower() not in _ANSWERS:
-            raise InputError(f"graduated: {shown(text)} is neither true nor false")
-        return _ANSWERS[text.lower()]
-    number = float(amount[1].replace(",", "")) if (amount := _AMOUNT.fullmatch(text)) else math.inf
-    if field == "slot":
-        return int(number) if 0 < number < 2**53 and "e" not in text.lower() else None
-    if number == math.inf:
-        raise InputError(f"{field}: {shown(text)} is not a plain number: write it like 52155.77")
-    return number or None
 
 
 def _mint(text: str | None) -> tuple[str, bool]:

@@ -41,7 +41,7 @@ def read_text(lines: Iterator[Line]) -> Records:
     text = [line[:10_000] for _, line in head if not is_filler(line) and not line.startswith("#")]
     labels = (label for line in text for label in _LABEL.findall(line))
     if (
-        sum(map(_holds_data, text)) * 3 < len(text)
+        sum(_holds_data(line) or len(line.split()) == 1 for line in text) * 3 < len(text)
         or any("{" in line for line in text)
         or any(name_of(label).subject not in (None, "token") for label in labels)
     ):
@@ -103,7 +103,11 @@ def _table(lines: Iterator[Line], separator: str, columns: list[str]) -> Records
         number, line = feed.taken[0]
         if fault := fault_of(line if len(feed.taken) == 1 else "".join(text for _, text in feed.taken)):
             yield BadRow(f"line {number}", fault)
-        elif not any(map(str.strip, cells)) or cells == columns or (len(cells) < width and is_filler(line)):
+        elif (
+            not "".join(cells).strip("-: \t\u00a0")
+            or cells == columns
+            or (len(cells) < width and is_filler(line))
+        ):
             continue
         elif len(cells) == 1 and is_mint(cells[0].strip()):
             yield f"line {number}", cells[0]

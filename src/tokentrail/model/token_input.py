@@ -67,3 +67,12 @@ class BadRow(Struct, frozen=True):
     where: str
     """Such as `line 7`."""
     reason: str
+
+
+class FileLayout(Struct):
+    """How a file was understood."""
+
+    columns: dict[str, list[str]] = {}
+    """For each field, the columns that it was read from. A nested column's name has dots."""
+    left_out: list[str] = []
+    """Columns that hold links or addresses, and were not read."""

@@ -15,7 +15,7 @@ from tokentrail.disk import require_room
 from tokentrail.model.errors import DeferredError, ThrottledError
 from tokentrail.model.retries import ON_RECORD, Scope
 from tokentrail.model.status import Status
-from tokentrail.model.token_input import BadRow, TokenInput
+from tokentrail.model.token_input import BadRow, FileLayout, TokenInput
 from tokentrail.model.tokens import Entry, Priority
 from tokentrail.record.context import LOCK_WAIT_SECONDS
 from tokentrail.record.images import Images
@@ -53,6 +53,13 @@ class Summary(Struct):
     """Entries that were tried with no attempt spent: an outage, a long wait, a gap in a replay."""
     outages: dict[str, int] = {}
     """Those by reason, for the hundred commonest."""
+    layout: FileLayout | None = None
+    """How the file was understood, where there was one."""
+
+    def reject(self, row: BadRow) -> None:
+        self.rejected += 1
+        if len(self.bad_rows) < _MAX_EXAMPLES:
+            self.bad_rows.append(row)
 
 
 class Backfill:
@@ -102,9 +109,7 @@ class Backfill:
             if isinstance(row, TokenInput):
                 yield row
                 continue
-            self._summary.rejected += 1
-            if len(self._summary.bad_rows) < _MAX_EXAMPLES:
-                self._summary.bad_rows.append(row)
+            self._summary.reject(row)
 
     async def _store(self, token_inputs: list[TokenInput]) -> None:
         require_room(await self._context.store.disk_space())

@@ -8,6 +8,7 @@ from typing import Any
 
 from tokentrail.model.addresses import is_mint
 from tokentrail.model.errors import FaultError, OutageError
+from tokentrail.model.handles import handle_as_link
 from tokentrail.model.times import from_ms, to_ms, utc
 from tokentrail.net.messages import Reply, Service
 
@@ -30,7 +31,7 @@ _FIELDS = {
     "homepage": "website",
     "external": "website",
 }
-_DECORATION = re.compile(r"[^a-z]|(?:url|link|handle)s?$")
+_DECORATION = re.compile(r"[^a-z]|(?:url|link|handle|username)s?$")
 _CONTAINERS = ("extensions", "socials", "strictSocials", "links", "websites", "properties")
 _NOT_LINKS = re.compile(
     r"(?i)^(?:name|symbol|description|createdOn|files|uri|animation_?url)$|image|icon|logo|banner|video|avatar"
@@ -82,7 +83,9 @@ def links_in(record: Mapping[str, Any], depth: int = 2) -> Links:
     found: list[tuple[str, object]] = []
     for name, value in record.items():
         if field := _field(name):
-            found += [(field, each) for each in (value[:_MOST_LINKS] if isinstance(value, list) else [value])]
+            values = value[:_MOST_LINKS] if isinstance(value, list) else [value]
+            is_handle = name.lower().endswith(("handle", "username"))
+            found += [(field, _handle(each) if is_handle else each) for each in values]
     for name, nested in record.items() if depth else ():
         if not (name in _CONTAINERS or (isinstance(name, str) and name.lower().startswith("social"))):
             continue
@@ -166,4 +169,8 @@ def _listed(link: object, default: str) -> tuple[str, object]:
     if not isinstance(link, dict):
         return default, link
     kind = link.get("type") or link.get("platform") or link.get("label")
-    return _field(kind) or default, link.get("url") or link.get("handle")
+    return _field(kind) or default, link.get("url") or _handle(link.get("handle"))
+
+
+def _handle(value: object) -> str | None:
+    return handle_as_link(typed) if (typed := text(value)) else None
