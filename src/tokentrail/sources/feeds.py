@@ -1,10 +1,12 @@
-"""Live launches. Each feed is one connection or polling run: it never ends but by raising a ReadError."""
+"""Feeds that witness launches beside the chain. Each never ends but by raising a ReadError."""
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterable
+from contextlib import aclosing
 from datetime import datetime
 
+import msgspec
 from msgspec import Struct
 
 from tokentrail.model.addresses import NOT_TOKENS
@@ -18,43 +20,51 @@ from tokentrail.sources.jupiter import JUPITER, inputs_in
 log = logging.getLogger(__name__)
 PUMPPORTAL = Service(name="pumpportal", base_url="https://pumpportal.fun/api/data")
 _REMEMBERED_POLLS = 10
-_STALE_SECONDS = 300
+STALE_SECONDS = 300
 
 
 class Heartbeat(Struct, frozen=True):
-    """The feed is alive, and has given every launch up to `at`."""
+    """The feed is alive."""
 
     at: datetime
-    missed: tuple[datetime, datetime] | None = None
-    """Except that launches in this span may be missing: a poll did not overlap the one before."""
 
 
-async def pumpportal(
-    http: Http, *, stall_seconds: float = 90
-) -> AsyncGenerator[TokenInput | Heartbeat, None]:
-    """Launches come every few seconds, so `stall_seconds` without a frame is a dead connection."""
+async def frames(
+    http: Http, service: Service, requests: Iterable[object], stall_seconds: float
+) -> AsyncGenerator[str | bytes, None]:
+    """Sends the requests over a new websocket, and gives what comes back."""
     from aiohttp import ClientError, WSMsgType
 
-    async with http.websocket(PUMPPORTAL) as socket:
+    async with http.websocket(service) as socket:
         try:
-            await socket.send_str('{"method":"subscribeNewToken"}')
+            for request in requests:
+                await socket.send_str(msgspec.json.encode(request).decode())
             while True:
                 async with asyncio.timeout(stall_seconds):
                     frame = await socket.receive()
                 if frame.type not in (WSMsgType.TEXT, WSMsgType.BINARY):
-                    raise OutageError("pumpportal closed the connection")
-                at = http.clock()
-                yield _launch(frame.data, at) or Heartbeat(at)
+                    raise OutageError(f"{service.name} closed the connection")
+                yield frame.data
         except TimeoutError:
-            raise OutageError(f"pumpportal has sent nothing for {stall_seconds:g} s") from None
+            raise OutageError(f"{service.name} has sent nothing for {stall_seconds:g} s") from None
         except (ClientError, OSError):
-            raise OutageError("the connection to pumpportal broke") from None
+            raise OutageError(f"the connection to {service.name} broke") from None
+
+
+async def pumpportal(
+    http: Http, *, stall_seconds: float = STALE_SECONDS
+) -> AsyncGenerator[TokenInput | Heartbeat, None]:
+    """It can be silent for two minutes and alive. Pings find a dead connection sooner than `stall_seconds`."""
+    async with aclosing(frames(http, PUMPPORTAL, [{"method": "subscribeNewToken"}], stall_seconds)) as received:
+        async for data in received:
+            at = http.clock()
+            yield _launch(data, at) or Heartbeat(at)
 
 
 async def jupiter_recent(http: Http, *, every: float = 10) -> AsyncGenerator[TokenInput | Heartbeat, None]:
     """Each poll's new tokens, oldest first, then a heartbeat."""
     polls: list[set[str]] = []
-    polled_at, changed_at = None, http.clock()
+    changed_at = http.clock()
     while True:
         try:
             reply = await http.fetch(Request(url=f"{JUPITER.base_url}/recent", service=JUPITER))
@@ -77,12 +87,9 @@ async def jupiter_recent(http: Http, *, every: float = 10) -> AsyncGenerator[Tok
         if new:
             polls = [set(token_inputs), *polls[: _REMEMBERED_POLLS - 1]]
             changed_at = reply.at
-        elif (reply.at - changed_at).total_seconds() > _STALE_SECONDS:
-            raise OutageError(f"jupiter's recent list has not changed for {_STALE_SECONDS} s")
-        yield Heartbeat(
-            reply.at, (polled_at, reply.at) if polled_at and len(new) == len(token_inputs) else None
-        )
-        polled_at = reply.at
+        elif (reply.at - changed_at).total_seconds() > STALE_SECONDS:
+            raise OutageError(f"jupiter's recent list has not changed for {STALE_SECONDS} s")
+        yield Heartbeat(reply.at)
         await asyncio.sleep(every)
 
 
@@ -94,8 +101,9 @@ def _launch(data: str | bytes, at: datetime) -> TokenInput | None:
     if notice := fields.text(frame.get("message")):
         log.debug("pumpportal says %r", notice[:200])
     mint = fields.address(frame.get("mint"))
-    # For a coin that is quoted in USDC, the frame names USDC and not the coin.
-    if frame.get("txType") != "create" or not mint or mint in NOT_TOKENS:
+    uri = fields.text(frame.get("uri"))
+    # A frame with no uri may name the coin that the launch is quoted in, which can be any coin.
+    if frame.get("txType") != "create" or not mint or not uri or mint in NOT_TOKENS:
         return None
     return TokenInput(
         mint=mint,
@@ -103,6 +111,6 @@ def _launch(data: str | bytes, at: datetime) -> TokenInput | None:
         name=fields.text(frame.get("name")),
         symbol=fields.text(frame.get("symbol")),
         creator=fields.address(frame.get("traderPublicKey")),
-        uri=fields.text(frame.get("uri")),
+        uri=uri,
         seen_at=at,
     )
