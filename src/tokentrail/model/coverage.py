@@ -3,6 +3,7 @@
 A scope is covered up to its watermark, apart from its open gaps. Its first gap runs from 1970 to where coverage begins.
 """
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal
 
@@ -16,6 +17,7 @@ LAUNCHPADS = ("pump", "launchlab", "dbc")
 ALL = "all"
 KINDS: tuple[Kind, ...] = ("launches", "graduations")
 WATERMARK_KEY = "watermark:"
+FEED_SHARES_KEY = "feed-shares"
 NOT_STARTED = "recording had not begun"
 PRUNED = "the tokens of this period were pruned"
 NOT_RUNNING = "the recorder was not running"
@@ -51,6 +53,28 @@ class Watermark(Struct, kw_only=True):
 
     def is_live(self, now: datetime) -> bool:
         return self.live_until is not None and now <= self.live_until
+
+
+class FeedShare(Struct, kw_only=True):
+    """Of the launches that any feed showed in the last ten minutes, those that this feed delivered."""
+
+    name: str
+    delivered: int
+    launches: int
+    share: float | None
+    thin: bool
+    """It delivered under three quarters of at least 20 launches."""
+
+
+def merged(spans: Iterable[tuple[datetime, datetime]]) -> list[tuple[datetime, datetime]]:
+    """Oldest first, with those that touch made one."""
+    result: list[tuple[datetime, datetime]] = []
+    for start, end in sorted(spans):
+        if result and start <= result[-1][1]:
+            result[-1] = result[-1][0], max(end, result[-1][1])
+        else:
+            result.append((start, end))
+    return result
 
 
 def scopes_of(kind: Kind, launchpad: str = ALL) -> list[Scope]:

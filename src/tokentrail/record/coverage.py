@@ -31,16 +31,16 @@ _LOCK_WAIT_SECONDS = 30
 
 async def record_pruned(store: Store, before: datetime, now: datetime) -> None:
     """Call it before the first token goes. Only a `reconcile` that names the period fills it again."""
-    ops: list[Op] = []
-    for scope in (scope for kind in KINDS for scope in scopes_of(kind)):
-        gap = _gap(scope, EPOCH, before, PRUNED, now)
-        earlier = await store.find(GAPS, {**GAPS.key_of(gap), "filled_at": None})
-        ops.append(Upsert(GAPS, replace(gap, end=max([before, *(each.end for each in earlier)]))))
-    await store.write(ops)
+    gaps = [_gap(scope, EPOCH, before, PRUNED, now) for kind in KINDS for scope in scopes_of(kind)]
+    await store.write([await _widened(store, gap) for gap in gaps])
 
 
-async def record_gap(context: Context, scope: Scope, start: datetime, end: datetime, reason: str) -> None:
-    await context.store.write([Upsert(GAPS, _gap(scope, start, end, reason, context.clock()))])
+async def record_gap(
+    context: Context, scopes: Iterable[Scope], start: datetime, end: datetime, reason: str
+) -> None:
+    async with _changing(context):
+        ops = [await _widened(context.store, _gap(each, start, end, reason, context.clock())) for each in scopes]
+        await context.store.write(ops)
 
 
 async def advance(context: Context, since: datetime, marks: Iterable[Watermark]) -> None:
@@ -50,7 +50,7 @@ async def advance(context: Context, since: datetime, marks: Iterable[Watermark])
         for mark in marks:
             before = stored.get((mark.launchpad, mark.kind))
             ops += _gap_up_to((mark.launchpad, mark.kind), before, since, context.clock())
-            ops.append(_put(replace(mark, until=max(mark.until, before.until if before else since))))
+            ops.append(_put(replace(mark, until=max(mark.until, since, (before or mark).until))))
         await context.store.write(ops)
 
 
@@ -59,19 +59,6 @@ async def interrupt(context: Context, reason: str) -> None:
     async with _changing(context) as stored:
         marks = [replace(mark, live_until=None, reason=reason) for mark in stored.values()]
         await context.store.write([_put(mark) for mark in marks if mark not in stored.values()])
-
-
-async def reopen(context: Context, scopes: Collection[Scope], start: datetime, reason: str) -> None:
-    """Moves the beginning of recording back to `start`, and makes the time up to the old beginning a gap."""
-    async with _changing(context):
-        ops: list[Op] = []
-        for gap in await context.store.find(
-            GAPS, {"start": EPOCH, "filled_at": None, "end": Range(gt=start)}
-        ):
-            if gap.reason == NOT_STARTED and gap.scopes[0] in scopes:
-                ops.append(Upsert(GAPS, replace(gap, start=start, reason=reason)))
-                ops.append(Upsert(GAPS, replace(gap, end=start)))
-        await context.store.write(ops)
 
 
 async def extend(context: Context, scopes: Collection[Scope], end: datetime) -> None:
@@ -130,6 +117,12 @@ async def _changing(context: Context) -> AsyncIterator[dict[Scope, Watermark]]:
         if not won:
             raise ConflictError(f"another worker has held the coverage for {_LOCK_WAIT_SECONDS} s")
         yield await read_watermarks(context.store)
+
+
+async def _widened(store: Store, gap: Gap) -> Op:
+    """An open gap with the same key is never made shorter."""
+    earlier = await store.find(GAPS, {**GAPS.key_of(gap), "filled_at": None})
+    return Upsert(GAPS, replace(gap, end=max(each.end for each in (gap, *earlier))))
 
 
 def _gap_up_to(scope: Scope, mark: Watermark | None, end: datetime, now: datetime) -> list[Op]:

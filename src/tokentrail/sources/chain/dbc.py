@@ -10,6 +10,13 @@ _PAYER_OF_INITIALIZE = {"8c55d7b06636684f": 10, "a976334e916edc9b": 8, "b60de9b1
 _MINT_OF_MIGRATION = {"9ca9e66735e45040": 13, "1b013016b43f76d9": 7}
 _SWAPPED = "bd4233a826507599"
 _COMPLETED = ("e5e756549c864b18", "3b2f6dcd0d1f2c9f")
+_LOG_NAMES = {
+        "InitializeVirtualPoolWithSplToken",
+        "InitializeVirtualPoolWithToken2022",
+        "InitializeVirtualPoolWithToken2022TransferHook",
+        "MigrationDammV2",
+        "MigrateMeteoraDamm",
+    }
 
 
 def _decode(transaction: Transaction) -> Iterator[Event]:
@@ -57,12 +64,6 @@ DBC = Launchpad(
     program=_PROGRAM,
     streams=(Stream("dbc", _PROGRAM, busy=True),),
     decode=_decode,
-    fetch_on={
-        "InitializeVirtualPoolWithSplToken",
-        "InitializeVirtualPoolWithToken2022",
-        "InitializeVirtualPoolWithToken2022TransferHook",
-        "MigrationDammV2",
-        "MigrateMeteoraDamm",
-    },
+    needs_transaction=lambda names, events: not _LOG_NAMES.isdisjoint(names),
     raised=lambda account: Borsh(account, 240).number(),
 )

@@ -26,11 +26,10 @@ def decode_logs(signature: str, slot: int | None, logs: list[str] | None) -> Dec
     """For a transaction that succeeded."""
     transaction = from_logs(signature, slot, logs)
     decoded = _decode(transaction)
-    named = any(
-        name in each.fetch_on for each in DECODERS.values() for name in transaction.names.get(each.program, ())
+    lacking = transaction.cut or any(
+        each.needs_transaction(transaction.names.get(each.program, []), decoded.events)
+        for each in DECODERS.values()
     )
-    creates = sum(name in ("Create", "CreateV2") for name in transaction.names.get(PUMP.program, ()))
-    lacking = transaction.cut or named or creates > len(decoded.events)
     return Decoded(decoded.events, decoded.whole and not lacking)
 
 

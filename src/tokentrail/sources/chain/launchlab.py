@@ -9,6 +9,7 @@ _PROGRAM = "LanMV9sAd7wArD4vJFi2qDdfnVhFxYSUg6eADduJ3uj"
 _INITIALIZE = {"afaf6d1f0d989bed", "4399af27da102620", "25be7ede2c9aab11"}
 _POOL_AND_CURVE_OF_MIGRATION = {"885cc8671cda908c": (5, 17), "cf52c091fecf91df": (13, 23)}
 _TRADED = "bddb7fd34ee661ee"
+_LOG_NAMES = {"Initialize", "InitializeV2", "InitializeWithToken2022", "MigrateToCpswap", "MigrateToAmm"}
 
 
 def _decode(transaction: Transaction) -> Iterator[Event]:
@@ -45,6 +46,6 @@ LAUNCHLAB = Launchpad(
     program=_PROGRAM,
     streams=(Stream("launchlab", _PROGRAM, busy=True),),
     decode=_decode,
-    fetch_on={"Initialize", "InitializeV2", "InitializeWithToken2022", "MigrateToCpswap", "MigrateToAmm"},
+    needs_transaction=lambda names, events: not _LOG_NAMES.isdisjoint(names),
     raised=lambda account: Borsh(account, 61).number(),
 )

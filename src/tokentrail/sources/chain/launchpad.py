@@ -48,8 +48,8 @@ class Launchpad(Struct, frozen=True, kw_only=True):
     streams: tuple[Stream, ...]
     decode: Callable[[Transaction], Iterator[Event]]
     """Pure. It raises ValueError or IndexError on data that the program would not have accepted."""
-    fetch_on: Collection[str] = ()
-    """Instructions, as the logs name them, whose facts are only in the transaction."""
+    needs_transaction: Callable[[list[str], list[Event]], bool]
+    """Whether the instructions that the logs name did more than the events decoded from the logs."""
     raised: Callable[[bytes], int] | None = None
     """Reads the amount raised from a curve's account, where a migration does not state it."""
 

@@ -15,7 +15,7 @@ from tokentrail.model.errors import DeferredError, FaultError, OutageError, Read
 from tokentrail.model.token_input import TokenInput
 from tokentrail.net.client import Http
 from tokentrail.net.messages import Request
-from tokentrail.net.priority import request_priority
+from tokentrail.net.priority import RequestPriority, request_priority
 from tokentrail.sources import fields
 from tokentrail.sources.chain import pump
 from tokentrail.sources.chain.decode import DECODERS, decode_transaction
@@ -63,8 +63,9 @@ class _Answer(Struct):
 class Node:
     """Every method raises a ReadError once its retries are used up."""
 
-    def __init__(self, http: Http) -> None:
+    def __init__(self, http: Http, priority: RequestPriority) -> None:
         self._http = http
+        self._priority = priority
         self._limits: dict[str, int] = {}
         self._paused_until: dict[str, float] = defaultdict(float)
         self._next_turn: dict[str, float] = defaultdict(float)
@@ -133,7 +134,7 @@ class Node:
 
     async def _take_turn(self, method: str) -> None:
         """Work that is not live keeps to its share of the limit that the node states for the method."""
-        share, limit = request_priority.get().rate_share, self._limits.get(method)
+        share, limit = self._priority.rate_share, self._limits.get(method)
         turn = max(time.monotonic(), self._paused_until[method])
         if share < 1 and limit:
             turn = max(turn, self._next_turn[method])
@@ -142,7 +143,11 @@ class Node:
 
     async def _send(self, method: str, params: tuple[object, ...]) -> Any:
         call = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-        reply = await self._http.fetch(Request(url=SOLANA_RPC.base_url, service=SOLANA_RPC, json=call))
+        before = request_priority.set(self._priority)
+        try:
+            reply = await self._http.fetch(Request(url=SOLANA_RPC.base_url, service=SOLANA_RPC, json=call))
+        finally:
+            request_priority.reset(before)
         if (limit := reply.headers.get("x-ratelimit-method-limit", "")).isdecimal():
             self._limits[method] = int(limit)
         if reply.headers.get("x-ratelimit-method-remaining") == "0":

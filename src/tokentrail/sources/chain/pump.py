@@ -10,6 +10,7 @@ LAUNCHES = Stream("pump", "TSLvdd1pWpHVjahSpsvCXUbgwsL3JAcvokwaKt1eokM", ("launc
 """The mint authority. Its latest launch is also how we tell the chain's time."""
 _GRADUATIONS = Stream("pump", "39azUYFWPz3VHgKCf3VChUwbpURdCHRxjWVowf5jUJjg", ("graduations",))
 _USER_OF_CREATE = {"181ec828051c0777": 7, "d6904cec5f8b31b4": 5}
+_EVENTFUL = ("Create", "CreateV2")
 _CREATED, _TRADED = "1b72a94ddeeb6376", "bddb7fd34ee661ee"
 _COMPLETED, _MIGRATED = "5f72619cd42e9808", "bde95db95c94ea94"
 
@@ -84,4 +85,4 @@ def _quote_amount(trade: Borsh) -> int | None:
         return None
 
 
-PUMP = Launchpad(program=_PROGRAM, streams=(LAUNCHES, _GRADUATIONS), decode=_decode)
+PUMP = Launchpad(program=_PROGRAM, streams=(LAUNCHES, _GRADUATIONS), decode=_decode, needs_transaction=lambda names, events: sum(map(_EVENTFUL.count, names)) > len(events))
