@@ -112,7 +112,9 @@ class ChainHistory:
     async def _close(self, stream: Stream, start: datetime, end: datetime) -> int:
         return await coverage.fill(self._context, stream.scopes, start, end) if start < end else 0
 
-    async def _pages(self, stream: Stream, start: datetime, end: datetime) -> AsyncGenerator[list[Listed], None]:
+    async def _pages(
+        self, stream: Stream, start: datetime, end: datetime
+    ) -> AsyncGenerator[list[Listed], None]:
         """The period's transactions that succeeded, newest first."""
         before = await self._cursor(stream, end)
         page = await self._node.signatures(stream.address, before)
@@ -124,7 +126,11 @@ class ChainHistory:
                 self._cursors[stream][last.at] = last.signature
                 yield []
             else:
-                yield [row for row in page if row.err is None and start - _SECOND < (row.at or end) < end + _SECOND]
+                yield [
+                    row
+                    for row in page
+                    if row.err is None and start - _SECOND < (row.at or end) < end + _SECOND
+                ]
             if any(row.at and row.at <= start - _SECOND for row in page):
                 return
             page = await self._node.signatures(stream.address, last.signature)
@@ -138,7 +144,11 @@ class ChainHistory:
         if "launches" in stream.kinds:
             where = {"launched_at": Range(gt=end + _SECOND)}
             for token in await self._context.store.find(TOKENS, where, ["launched_at"], _CURSOR_SAMPLE):
-                if token.launch_source == "chain" and token.launchpad == stream.launchpad and token.launched_at:
+                if (
+                    token.launch_source == "chain"
+                    and token.launchpad == stream.launchpad
+                    and token.launched_at
+                ):
                     later[token.launched_at] = token.signature or ""
         return later[min(later)] or None if later else None
 

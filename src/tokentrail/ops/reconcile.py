@@ -4,19 +4,28 @@ from collections.abc import AsyncIterator, Iterable
 from datetime import datetime, timedelta
 
 from msgspec import Struct
-from msgspec.structs import replace
 
+from tokentrail.files.moments import parse_time
+from tokentrail.model.coverage import ALL, LAUNCHPADS, merged, scopes_of
 from tokentrail.model.errors import ReadError, UsageError
-from tokentrail.model.times import EPOCH, utc
+from tokentrail.model.times import EPOCH, parse_duration, utc
 from tokentrail.model.token_input import BadRow, TokenInput
-from tokentrail.record.backfill import Backfill, Summary
+from tokentrail.net.client import Http
+from tokentrail.net.priority import CATCH_UP
+from tokentrail.ops.chain_history import ChainHistory, open_periods
+from tokentrail.query.coverage import read_watermarks
+from tokentrail.record import coverage
+from tokentrail.record.backfill import Backfill, Progress
 from tokentrail.record.recorder import Recorder
-from tokentrail.sources.lookup import TokenSources
-from tokentrail.store.query import Range, Upsert
+from tokentrail.sources.chain import pump
+from tokentrail.sources.chain.decode import STREAMS
+from tokentrail.sources.chain.node import Node
+from tokentrail.sources.solanatracker import SolanaTracker
+from tokentrail.store.query import Range
 from tokentrail.store.tables import GAPS, TOKENS
 
 _MINUTE = timedelta(minutes=1)
-_CHUNK = 500
+_CHUNK = 2000
 _MAX_EXAMPLES = 100
 
 
@@ -28,111 +37,162 @@ class ReconcileOutcome(Struct, kw_only=True, rename="camel"):
     rejected: int = 0
     bad_rows: list[BadRow] = []
     gaps_filled: int = 0
+    left_open: list[str] = []
+    """The periods that the chain could not fill, and why."""
     stopped_by: str | None = None
     """Why the list was not read to its end."""
 
-    def add(self, summary: Summary) -> None:
-        self.recorded += summary.tokens
-        self.waiting += len(summary.waiting)
+
+def parse_bound(text: object, now: datetime) -> datetime:
+    """A time, or how long before `now`, such as `24h`."""
+    if isinstance(text, str) and text.rstrip()[-1:].isalpha():
+        try:
+            return now - parse_duration(text)
+        except UsageError:
+            pass  # A time may end in a letter too.
+    return parse_time(text)
 
 
 async def reconcile(
     recorder: Recorder,
-    sources: TokenSources,
+    http: Http,
     start: datetime | None = None,
     end: datetime | None = None,
     rows: Iterable[TokenInput | BadRow] | None = None,
+    progress: Progress | None = None,
 ) -> ReconcileOutcome:
-    """Lists launches from `rows`, else from Solana Tracker. With no range and no rows it takes every open gap."""
-    context, outcome = recorder.context, ReconcileOutcome()
-    if start and end and start >= end:
-        raise UsageError("the range must start before it ends")
+    """Lists launches from `rows`, else from Solana Tracker if there is a key, else from the chain.
+
+    With no range and no rows it takes every open gap.
+    """
+    context, job = recorder.context, _Reconciliation(recorder, progress or (lambda stage, done, total: None))
     if end and not start and rows is None:
         raise UsageError("the range needs a start")
+    if start and start >= (end or context.clock()):
+        raise UsageError("the range must start before it ends")
+    within = (start, min(end or context.clock(), context.clock())) if start else None
     async with context.locks.hold("batch:reconcile") as won:
         if not won:
             return ReconcileOutcome(stopped_by="another reconcile is running")
         try:
             if rows is not None:
-                minutes: set[int] = set()
-                await _record_missed(recorder, _launched_within(rows, start, end, minutes, outcome), outcome)
-                if minutes and not outcome.rejected:
-                    first = start or EPOCH + _MINUTE * (min(minutes) - 1)
-                    last = end or EPOCH + _MINUTE * (max(minutes) + 2)
-                    await _mark_filled(recorder, first, last, outcome, minutes)
-                return outcome
-            open_gaps = await context.store.values(GAPS, ["start", "end"], {"filled_at": None}, ["start"])
-            for first, last in [(start, end or context.clock())] if start else open_gaps:
-                await _record_missed(recorder, sources.launched_between(first, last), outcome)
-                await _mark_filled(recorder, first, last, outcome)
+                await job.from_rows(rows, start, end)
+            elif context.settings.solanatracker_key:
+                await job.from_tracker(SolanaTracker(http), within)
+            else:
+                await job.from_chain(Node(http, CATCH_UP), within)
         except ReadError as failure:
-            outcome.stopped_by = str(failure)
-        return outcome
+            job.outcome.stopped_by = str(failure)
+        return job.outcome
 
 
-async def _launched_within(
-    rows: Iterable[TokenInput | BadRow],
-    start: datetime | None,
-    end: datetime | None,
-    minutes: set[int],
-    outcome: ReconcileOutcome,
-) -> AsyncIterator[TokenInput]:
-    """Adds to `minutes` each one in which a row launched."""
-    for row in rows:
-        if isinstance(row, BadRow):
-            outcome.rejected += 1
-            outcome.bad_rows += [row] if outcome.rejected <= _MAX_EXAMPLES else []
-            continue
-        at = row.created_at or row.first_transfer_at or row.seen_at
-        if at:
-            minutes.add(_minute(utc(at)))
-        # A row with no time cannot be ruled out.
-        if at is None or ((not start or utc(at) >= start) and (not end or utc(at) <= end)):
-            yield row
+class _Reconciliation:
+    def __init__(self, recorder: Recorder, progress: Progress) -> None:
+        self._recorder = recorder
+        self._context = recorder.context
+        self._progress = progress
+        self.outcome = ReconcileOutcome()
 
+    async def from_chain(self, node: Node, within: tuple[datetime, datetime] | None) -> None:
+        context, outcome = self._context, self.outcome
+        known = await read_watermarks(context.store)
+        if scopes := [scope for stream in STREAMS for scope in stream.scopes if within or scope in known]:
+            reached = await node.time()
+            await coverage.extend(context, scopes, min(reached, within[1]) if within else reached)
+        history = ChainHistory(context, node, self._record)
+        periods = await open_periods(context, within)
+        # Nearly all the calls are for pump.fun's launches, so those go last and set the time left.
+        periods.sort(key=lambda each: (each.stream.busy, each.stream == pump.LAUNCHES))
+        total = sum((each.end - each.start for each in periods if each.stream == pump.LAUNCHES), timedelta())
+        done = timedelta()
+        for period in periods:
+            main, name = period.stream == pump.LAUNCHES, period.stream.launchpad
+            stage = f"Seconds of {name}'s {' and '.join(period.stream.kinds)}"
+            before, whole = (done, total) if main else (timedelta(), period.end - period.start)
+            try:
+                async for step in history.fill(period):
+                    outcome.listed += step.already_stored
+                    outcome.already_recorded += step.already_stored
+                    outcome.gaps_filled += step.gaps_closed if main else 0
+                    covered = before + (period.end - step.reached)
+                    self._progress(stage, int(covered.total_seconds()), int(whole.total_seconds()))
+            except ReadError as failure:
+                outcome.stopped_by = str(failure) if main else outcome.stopped_by
+                if len(outcome.left_open) < _MAX_EXAMPLES:
+                    kinds = " and ".join(period.stream.kinds)
+                    outcome.left_open.append(
+                        f"{name}'s {kinds} within {period.start:%F %T} to {period.end:%F %T}: {failure}"
+                    )
+            done += period.end - period.start if main else timedelta()
 
-async def _record_missed(
-    recorder: Recorder, listed: AsyncIterator[TokenInput], outcome: ReconcileOutcome
-) -> None:
-    missed: list[TokenInput] = []
-    chunk: dict[str, TokenInput] = {}
+    async def from_tracker(self, tracker: SolanaTracker, within: tuple[datetime, datetime] | None) -> None:
+        context, scopes = self._context, scopes_of("launches")
+        periods = [each for each in await open_periods(context) if "launches" in each.stream.kinds]
+        for first, last in [within] if within else merged((each.start, each.end) for each in periods):
+            await self._record_missed(tracker.launched_between(first, last))
+            if within:
+                # Its list lags the chain.
+                await coverage.extend(context, scopes, min(last, context.clock() - _MINUTE))
+            self.outcome.gaps_filled += await coverage.fill(context, scopes, first, last)
 
-    async def sift() -> None:
-        stored = await recorder.context.store.get_many(TOKENS, chunk.keys())
-        outcome.listed += len(chunk)
-        outcome.already_recorded += len(stored)
-        missed.extend(token_input for mint, token_input in chunk.items() if mint not in stored)
-        chunk.clear()
+    async def from_rows(
+        self, rows: Iterable[TokenInput | BadRow], start: datetime | None, end: datetime | None
+    ) -> None:
+        minutes: set[int] = set()
+        launchpads: set[str | None] = set()
+        outcome = self.outcome
 
-    try:
-        async for token_input in listed:
-            chunk[token_input.mint] = token_input
-            if len(chunk) >= _CHUNK:
-                await sift()
-    finally:
-        # What was listed before a failure is recorded all the same.
-        await sift()
-        outcome.add(await Backfill(recorder, None).run(missed))
+        async def launched_within() -> AsyncIterator[TokenInput]:
+            for row in rows:
+                if isinstance(row, BadRow):
+                    outcome.rejected += 1
+                    outcome.bad_rows += [row] if outcome.rejected <= _MAX_EXAMPLES else []
+                    continue
+                launchpads.add(row.launchpad if row.launchpad in LAUNCHPADS else None)
+                if at := row.created_at or row.first_transfer_at or row.seen_at:
+                    minutes.add(_minute(utc(at)))
+                # A row with no time cannot be ruled out.
+                if at is None or ((not start or utc(at) >= start) and (not end or utc(at) <= end)):
+                    yield row
 
+        await self._record_missed(launched_within())
+        if not minutes or outcome.rejected:
+            return
+        # People copy a gap's times as they are printed, without the fraction of a second.
+        last = (end or EPOCH + _MINUTE * (max(minutes) + 2)) + timedelta(seconds=1)
+        where = {"start": Range(ge=start or EPOCH + _MINUTE * (min(minutes) - 1)), "end": Range(lt=last)}
+        scopes = {scope for name in launchpads for scope in scopes_of("launches", name or ALL)}
+        gaps = await self._context.store.values(GAPS, ["start", "end"], {**where, "filled_at": None})
+        for first, last in sorted(set(gaps)):
+            # A file with no launch in a gap's minutes is not a list of that time, whatever range came with it.
+            if not minutes.isdisjoint(range(_minute(first), _minute(last) + 1)):
+                outcome.gaps_filled += await coverage.fill(self._context, scopes, first, last)
 
-async def _mark_filled(
-    recorder: Recorder,
-    start: datetime,
-    end: datetime,
-    outcome: ReconcileOutcome,
-    minutes: set[int] | None = None,
-) -> None:
-    """A file with no launch in a gap's minutes is not a list of that time, whatever range came with it."""
-    context = recorder.context
-    # People copy a gap's times as they are printed, without the fraction of a second.
-    within = {"start": Range(ge=start), "end": Range(lt=end + timedelta(seconds=1)), "filled_at": None}
-    gaps = [
-        gap
-        for gap in await context.store.find(GAPS, within)
-        if minutes is None or not minutes.isdisjoint(range(_minute(gap.start), _minute(gap.end) + 1))
-    ]
-    await context.store.write([Upsert(GAPS, replace(gap, filled_at=context.clock())) for gap in gaps])
-    outcome.gaps_filled += len(gaps)
+    async def _record_missed(self, listed: AsyncIterator[TokenInput]) -> None:
+        chunk: dict[str, TokenInput] = {}
+        try:
+            async for token_input in listed:
+                chunk[token_input.mint] = token_input
+                if len(chunk) >= _CHUNK:
+                    full, chunk = chunk, {}
+                    await self._record(list(full.values()), only_new=True)
+                    self._progress("Launches", self.outcome.listed, None)
+        finally:
+            # What was listed before a failure is recorded all the same.
+            await self._record(list(chunk.values()), only_new=True)
+
+    async def _record(self, launches: list[TokenInput], *, only_new: bool = False) -> None:
+        """A launch from the chain corrects a stored token, so it is recorded whether new or not."""
+        stored = await self._context.store.get_many(TOKENS, [each.mint for each in launches])
+        summary = await Backfill(self._recorder, None).run(
+            each for each in launches if not (only_new and each.mint in stored)
+        )
+        new = {each.mint for each in launches} - stored.keys()
+        waiting = len(new & summary.waiting.keys())
+        self.outcome.listed += len(launches)
+        self.outcome.already_recorded += len(stored)
+        self.outcome.recorded += len(new) - waiting
+        self.outcome.waiting += waiting
 
 
 def _minute(moment: datetime) -> int:

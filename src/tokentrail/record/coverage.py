@@ -39,7 +39,9 @@ async def record_gap(
     context: Context, scopes: Iterable[Scope], start: datetime, end: datetime, reason: str
 ) -> None:
     async with _changing(context):
-        ops = [await _widened(context.store, _gap(each, start, end, reason, context.clock())) for each in scopes]
+        ops = [
+            await _widened(context.store, _gap(each, start, end, reason, context.clock())) for each in scopes
+        ]
         await context.store.write(ops)
 
 

@@ -105,7 +105,9 @@ class LiveCoverage:
         """
         since, end = self._since.get(pump.LAUNCHES), self._chain_time - _SETTLED
         start = max(since or end, self._audited_until, end - _LONGEST_AUDIT)
-        heard = self._unaudited = {key: each for key, each in self._unaudited.items() if each[0] > start - _QUIET}
+        heard = self._unaudited = {
+            key: each for key, each in self._unaudited.items() if each[0] > start - _QUIET
+        }
         scopes = [scope for stream in self._since for scope in stream.scopes]
         rows: list[Listed] = []
         before = None
@@ -116,7 +118,9 @@ class LiveCoverage:
             before = page[-1].signature
         if skipped := [row.at for row in rows if row.at and row.signature not in heard]:
             reason = "the node's socket skipped launches"
-            await coverage.record_gap(self._context, scopes, min(skipped) - _MARGIN, max(skipped) + _MARGIN, reason)
+            await coverage.record_gap(
+                self._context, scopes, min(skipped) - _MARGIN, max(skipped) + _MARGIN, reason
+            )
         self._audited_until = end
         in_slot = Counter(row.slot for row in rows)
         return len(skipped), [
@@ -133,7 +137,9 @@ class LiveCoverage:
         live_until, reason = None, "launches are waiting to be stored"
         if not any(item.heard < overdue for item in waiting):
             quiet = now - self._chain_time > _QUIET
-            live_until, reason = (None, "the node is silent or behind") if quiet else (now + _LIVE_FOR, NOT_RUNNING)
+            live_until, reason = (
+                (None, "the node is silent or behind") if quiet else (now + _LIVE_FOR, NOT_RUNNING)
+            )
         return [
             Watermark(launchpad=launchpad, kind=kind, until=until, live_until=live_until, reason=reason)
             for launchpad, kind in stream.scopes

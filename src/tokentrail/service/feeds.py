@@ -59,7 +59,9 @@ class Feeds:
                 async with self._context.locks.hold(_LOCK) as won:
                     if won:
                         patiently = partial(through_outages, stop=stop, enabled=wait_out_faults)
-                        await _Listener(self._context, self._http, self._deliver, self._health, patiently).run(stop)
+                        await _Listener(
+                            self._context, self._http, self._deliver, self._health, patiently
+                        ).run(stop)
             except StoreError as fault:
                 if not wait_out_faults:
                     raise
@@ -196,7 +198,9 @@ class _Listener:
             self._room.release()
 
     async def _store_one(self, event: Event) -> None:
-        await (self._deliver(event) if isinstance(event, TokenInput) else store_graduation(self._context, event))
+        await (
+            self._deliver(event) if isinstance(event, TokenInput) else store_graduation(self._context, event)
+        )
 
     async def _lost(self, in_flight: InFlight, reason: str) -> None:
         await self._patiently(partial(self._coverage.lost, in_flight, reason))

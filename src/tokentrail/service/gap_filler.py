@@ -50,7 +50,9 @@ class GapFiller:
                         self._back_off(period)  # For whatever it could not close.
             except ReadError as failure:
                 seconds = self._back_off(period)
-                log.warning("a gap on %s stays open for %g s more: %s", period.stream.launchpad, seconds, failure)
+                log.warning(
+                    "a gap on %s stays open for %g s more: %s", period.stream.launchpad, seconds, failure
+                )
 
     async def _next(self) -> Period | None:
         if self._backfill_from is None:

@@ -55,7 +55,9 @@ async def pumpportal(
     http: Http, *, stall_seconds: float = STALE_SECONDS
 ) -> AsyncGenerator[TokenInput | Heartbeat, None]:
     """It can be silent for two minutes and alive. Pings find a dead connection sooner than `stall_seconds`."""
-    async with aclosing(frames(http, PUMPPORTAL, [{"method": "subscribeNewToken"}], stall_seconds)) as received:
+    async with aclosing(
+        frames(http, PUMPPORTAL, [{"method": "subscribeNewToken"}], stall_seconds)
+    ) as received:
         async for data in received:
             at = http.clock()
             yield _launch(data, at) or Heartbeat(at)

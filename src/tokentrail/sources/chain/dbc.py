@@ -11,12 +11,12 @@ _MINT_OF_MIGRATION = {"9ca9e66735e45040": 13, "1b013016b43f76d9": 7}
 _SWAPPED = "bd4233a826507599"
 _COMPLETED = ("e5e756549c864b18", "3b2f6dcd0d1f2c9f")
 _LOG_NAMES = {
-        "InitializeVirtualPoolWithSplToken",
-        "InitializeVirtualPoolWithToken2022",
-        "InitializeVirtualPoolWithToken2022TransferHook",
-        "MigrationDammV2",
-        "MigrateMeteoraDamm",
-    }
+    "InitializeVirtualPoolWithSplToken",
+    "InitializeVirtualPoolWithToken2022",
+    "InitializeVirtualPoolWithToken2022TransferHook",
+    "MigrationDammV2",
+    "MigrateMeteoraDamm",
+}
 
 
 def _decode(transaction: Transaction) -> Iterator[Event]:

@@ -84,14 +84,18 @@ async def chain_logs(http: Http) -> AsyncGenerator[Subscribed | Logged, None]:
                 result = frame.params.result
                 value, stream = result.value, subscriptions.get(frame.params.subscription, pump.LAUNCHES)
                 failed = value.err is not None
-                decoded = Decoded([]) if failed else decode_logs(value.signature, result.context.slot, value.logs)
+                decoded = (
+                    Decoded([]) if failed else decode_logs(value.signature, result.context.slot, value.logs)
+                )
                 yield Logged(stream, value.signature, decoded)
             elif answered := asked.pop(frame.id or 0, None):
                 if frame.result is not None:
                     subscriptions[frame.result] = answered
                     yield Subscribed(answered)
                     continue
-                refusal = f"{SOLANA_WS.name} refused to subscribe to {answered.launchpad}: {frame.error!r:.200}"
+                refusal = (
+                    f"{SOLANA_WS.name} refused to subscribe to {answered.launchpad}: {frame.error!r:.200}"
+                )
                 if answered == pump.LAUNCHES:
                     raise OutageError(refusal)
                 yield Subscribed(answered, refusal)

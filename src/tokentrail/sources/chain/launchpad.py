@@ -1,6 +1,6 @@
 """What a launchpad's file declares, and what its decoder gives."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 
 from msgspec import Struct

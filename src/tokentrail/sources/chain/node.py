@@ -156,7 +156,9 @@ class Node:
         if answer.error is None:
             return answer.result
         code = answer.error.code
-        reason = f"{SOLANA_RPC.name} refused {method}: {' '.join(answer.error.message.split())[:200]} ({code})"
+        reason = (
+            f"{SOLANA_RPC.name} refused {method}: {' '.join(answer.error.message.split())[:200]} ({code})"
+        )
         if code == _THROTTLED:
             raise ThrottledError(reason, retry_after=_RETRY_SECONDS[-2])
         if code in _NO_HISTORY_ERRORS:

@@ -54,7 +54,9 @@ def _decode(transaction: Transaction) -> Iterator[Event]:
             )
     for event in transaction.events_of(_PROGRAM, _COMPLETED):
         mint, curve = event.skip(32).address(), event.address()
-        yield Graduation(launchpad="pump", mint=mint, curve=curve, at=event.time(), quote_mint=event.quote_mint())
+        yield Graduation(
+            launchpad="pump", mint=mint, curve=curve, at=event.time(), quote_mint=event.quote_mint()
+        )
     # A repeated migration succeeds and does nothing, so only the event counts.
     for event in transaction.events_of(_PROGRAM, _MIGRATED):
         yield Graduation(
@@ -85,4 +87,9 @@ def _quote_amount(trade: Borsh) -> int | None:
         return None
 
 
-PUMP = Launchpad(program=_PROGRAM, streams=(LAUNCHES, _GRADUATIONS), decode=_decode, needs_transaction=lambda names, events: sum(map(_EVENTFUL.count, names)) > len(events))
+PUMP = Launchpad(
+    program=_PROGRAM,
+    streams=(LAUNCHES, _GRADUATIONS),
+    decode=_decode,
+    needs_transaction=lambda names, events: sum(map(_EVENTFUL.count, names)) > len(events),
+)
