@@ -31,6 +31,7 @@ from tests.support.world import SERIAL, World, metadata_uri, service_of
 FAULTS = ("hang", "drip", "429", "500", "503", "garbage", "wrong shape", "broken off")
 _LIFETIME_SECONDS = 3 * 3600
 _RECENT = 30
+_PUMPPORTAL_SHARE = 0.22
 _ABOUT_TOKENS = ("ipfs", "jupiter", "solana", "dexscreener", "rdap", "urlscan")
 
 
@@ -54,6 +55,8 @@ class Stage:
             return web.json_response(await getattr(self, "on_" + request.path[3:])(await request.json()))
         if service == "pumpportal":
             return await self._feed(request)
+        if service == "solana_ws":
+            return await self.world.node.socket(request)
         self.arrivals[service].append(time.monotonic())
         self.asked[service, f"{request.host}{request.path_qs} {await request.text()}"] += 1
         if service == "web":
@@ -111,22 +114,24 @@ class Stage:
                 await self.on_launch(None)
 
     async def on_launch(self, links):
-        new = mint(f"launch {len(self.launched)}")
+        name = f"launch {len(self.launched)}"
+        new, creator = mint(name), mint(self._chance.randrange(5000))
         if links:
             self.world.links[new] = links
         self.world.recent = [*self.world.recent[1 - _RECENT :], new]
         frame = {"txType": "create", "mint": new, "name": "Cat", "uri": metadata_uri(new)}
         self.launched[new] = time.time()
-        for feed in list(self.sockets):
+        self.world.node.launch(name, user=creator)
+        for feed in list(self.sockets) if self._chance.random() < _PUMPPORTAL_SHARE else ():
             with suppress(ConnectionError):
-                await feed.send_json(frame | {"traderPublicKey": mint(self._chance.randrange(5000))})
+                await feed.send_json(frame | {"traderPublicKey": creator})
         return new, self.launched[new]
 
     async def on_plan(self, changes):
         self.plan |= changes
 
     async def on_listeners(self, _):
-        return len(self.sockets)
+        return len(self.sockets) * self.world.node.subscribed()
 
     async def on_ledger(self, _):
         requests = {service: len(times) for service, times in sorted(self.arrivals.items())}
@@ -189,6 +194,7 @@ async def _accept(listener, server, tls):
 async def _serve(folder):
     stage, authority = Stage(), trustme.CA()
     stage.world.recent = [mint("before the start")]
+    stage.world.node.begin(time.time() - 7200)
     authority.cert_pem.write_to_path(folder / "authority.pem")
     listener = socket.create_server(("127.0.0.1", 0), backlog=4096)
     listener.setblocking(False)

@@ -90,7 +90,7 @@ def test_reconcile_records_only_what_was_missed(db_url, stand_in):
         )
         assert statuses(server, "missed") == ["ok"]
         assert server.get(f"/api/v1/tokens/{mint('early')}").status_code == 404
-        assert "key" in server.post("reconcile", {"since": "2026-01-15"}).text
+        assert "no history" in outcome(server, "reconcile", {"since": "24h"})["stoppedBy"]
 
 
 @pytest.mark.parametrize(

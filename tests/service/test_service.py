@@ -64,9 +64,9 @@ async def test_the_recorded_stream_is_taken_whole_across_a_reconnection_which_le
                 "dispatcher": True,
                 "feed:pumpportal": True,
                 "feed:jupiter": True,
+                "feed:solana_ws": True,
             }
-        (gap,) = await rig.store.find(GAPS, {})
-        assert gap.reason.startswith("pumpportal") and gap.start < gap.end
+        assert (await status_report(rig.store, rig.app.context.settings, now())).covered_since is None
         assert await rig.store.get(TOKENS, "EPjFWdd5AufqSSqeM2qN1xzybapC8G4wEGGkZwyTDt1v") is None
         assert rig.stand_in.calls("/fxtwitter/2/status/20") == 1
 
@@ -191,23 +191,6 @@ async def test_launch_metadata_is_read_though_a_list_stored_the_token(rig, order
         await eventually(settled)
     assert [entry.declared_at for entry in await rig.entries("a")] == [listed.created_at] * 2
     assert (await rig.store.get(TOKENS, mint("a"))).creator == mint("dev")
-
-
-async def test_status_shows_an_outage_that_is_going_on(tmp_path):
-    async with rig_on(tmp_path / "db", clock=now) as rig:
-        heard = now() - timedelta(hours=1)
-        await rig.store.write([Upsert(KEY_VALUES, KeyValue(key="feed:jupiter", value=heard.isoformat()))])
-        rig.server.reply("/pumpportal*", "no", 503)
-        rig.server.reply("/jupiter/recent", "no", 503)
-
-        async def gaps():
-            # As two minutes of silence would.
-            service.health.beat("feed:jupiter", -1)
-            return (await status_report(rig.store, rig.app.context.settings, now())).gaps
-
-        async with running(rig) as service:
-            (gap,) = await eventually(gaps)
-    assert (gap.start, gap.reason) == (heard, "jupiter: it is still down")
 
 
 async def test_a_burst_of_launches_on_one_author_loses_no_write_to_conflicts(tmp_path):

@@ -25,6 +25,7 @@ LAUNCHLAB = "LanMV9sAd7wArD4vJFi2qDdfnVhFxYSUg6eADduJ3uj"
 DBC = "dbcij3LWUppWqq96dh6gJWwBifmcGfLSB5D4DuSMaqN"
 SOL = "So11111111111111111111111111111111111111112"
 _SLOT_SECONDS = 0.4
+LIMIT_WINDOW_SECONDS = 10
 
 
 def address(name):
@@ -78,6 +79,10 @@ class Transaction:
     position: int = 0
     sent_at: float | None = None
 
+    @property
+    def launchpad(self):
+        return {PUMP: "pump", LAUNCHLAB: "launchlab", DBC: "dbc"}[self.program]
+
     def result(self):
         keys = list(dict.fromkeys([*self.accounts, self.program]))
         instruction = {
@@ -109,8 +114,6 @@ class SolanaNode:
         self.transactions, self.accounts, self.calls = {}, {}, Counter()
         self.down, self.skip, self.throttle, self.method_limit, self.history_from = False, 0, 0, None, 0
         self.missing, self.refused = set(), set()
-        self.other_calls = None
-        """Answers `getMultipleAccounts` for token metadata, given the call's body."""
         self._uri_of, self._chance = uri_of, random.Random(seed)
         self._by_address, self._in_slot, self._windows = defaultdict(list), Counter(), defaultdict(list)
         self._sockets = {}
@@ -144,9 +147,9 @@ class SolanaNode:
         ):
             self.add(mentions, program, at, logs_of(program, "Other"))
 
-    def launch(self, name, at=None, launchpad="pump", *, failed=False, cut=False):
+    def launch(self, name, at=None, launchpad="pump", *, user=None, failed=False, cut=False):
         at = time.time() if at is None else at
-        mint, user, curve = address(name), address(f"creator {name}"), address(f"curve {address(name)}")
+        mint, user, curve = address(name), user or address(f"creator {name}"), address(f"curve {address(name)}")
         uri, other = self._uri_of(mint), address("other")
         facts = strings("Cat", "CAT", uri)
         if launchpad == "pump":
@@ -245,7 +248,7 @@ class SolanaNode:
         method, headers, over = call["method"], {}, self._chance.random() < self.throttle
         if self.method_limit:
             window = self._windows[method] = [
-                at for at in self._windows[method] if at > time.monotonic() - 10
+                at for at in self._windows[method] if at > time.monotonic() - LIMIT_WINDOW_SECONDS
             ]
             over |= len(window) >= self.method_limit
             window += [] if over else [time.monotonic()]
@@ -259,7 +262,7 @@ class SolanaNode:
         return web.json_response(self.answer(call), headers=headers)
 
     def answer(self, call):
-        subject, options = call["params"]
+        subject, options = call["params"][:2]
         if call["method"] == "getSignaturesForAddress":
             return self._signatures(call, subject, options)
         if call["method"] == "getTransaction":
@@ -267,8 +270,6 @@ class SolanaNode:
                 return _error(call, -32015, "Transaction version (1) is not supported")
             found = self._held(subject)
             return _result(call, found.result() if found and subject not in self.missing else None)
-        if self.other_calls and options["encoding"] != "base64":
-            return self.other_calls(call)
         held = (self.accounts.get(each) for each in subject)
         accounts = [
             each and {"owner": each[0], "data": [base64.b64encode(each[1]).decode(), "base64"]}

@@ -8,6 +8,7 @@ from aiohttp import web
 from solders.pubkey import Pubkey
 
 from tests.platforms import made_up
+from tests.support.solana_node import SolanaNode
 
 
 def mint(name):
@@ -43,6 +44,7 @@ class StandIn:
     def __init__(self, server, delay=0):
         self.server = server
         self.delay = delay
+        self.node = SolanaNode().serve(server)
         self.posts, self.users, self.pages, self.files, self.known = {}, {}, {}, {}, {}
         answers = {
             "/fxtwitter/2/status/*": self._post,
@@ -53,7 +55,6 @@ class StandIn:
             "/youtube/oembed": lambda request, name: made_up.YOUTUBE_OEMBED,
             "/jupiter/search": self._search,
             "/dexscreener/*": lambda request, name: [],
-            "/solana_rpc*": self._accounts,
             "/ipfs/*": lambda request, name: self.files.get(name) or web.Response(status=404),
             "/": lambda request, name: _html(self.pages.get(request.url.host) or site_page()),
         }
@@ -95,10 +96,6 @@ class StandIn:
             for each in request.query["query"].split(",")
             if each in self.known
         ]
-
-    async def _accounts(self, request, name):
-        asked = (await request.json())["params"][0]
-        return {"jsonrpc": "2.0", "id": 1, "result": {"value": [None] * len(asked)}}
 
 
 def _html(text):

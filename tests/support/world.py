@@ -14,6 +14,7 @@ from PIL import Image
 from solders.pubkey import Pubkey
 
 from tests.platforms import made_up
+from tests.support.solana_node import SolanaNode
 from tests.support.stand_in import number_of, site_page, x_post, x_user
 
 KEYS = dict.fromkeys(("twitterapi_key", "apify_token", "youtube_key", "solanatracker_key"), "made-up-key")
@@ -72,11 +73,14 @@ class World:
 
     def __init__(self, is_gone=lambda id: False):
         self.links, self.recent = {}, []
+        self.node = SolanaNode(metadata_uri)
         self._is_gone = is_gone
         self._handles = {}
 
     async def answer(self, request):
         service = service_of(request)
+        if service == "solana_ws":
+            return await self.node.socket(request)
         answer = getattr(self, "_" + re.sub(r"-\d+$", "", service).replace("-", "_"))
         body = await request.json() if request.method == "POST" else None
         reply = answer(request, request.path.rstrip("/").rpartition("/")[2], body)
@@ -116,6 +120,8 @@ class World:
                 "data": {"parsed": {"info": {"extensions": [{"extension": "tokenMetadata", "state": state}]}}}
             }
 
+        if body["params"][1].get("encoding") != "jsonParsed":
+            return self.node.answer(body)
         asked = body["params"][0]
         mints = asked[: len(asked) // 2]
         return {"jsonrpc": "2.0", "id": 1, "result": {"value": [*map(account, mints), *[None] * len(mints)]}}

@@ -20,7 +20,8 @@ from tokentrail.record.recorder import Recorder
 from tokentrail.sources.chain import pump
 from tokentrail.sources.chain.decode import STREAMS
 from tokentrail.sources.chain.node import Node
-from tokentrail.sources.solanatracker import SolanaTracker
+from tokentrail.sources.lookup import TokenSources
+from tokentrail.model.launch import launch_time
 from tokentrail.store.query import Range
 from tokentrail.store.tables import GAPS, TOKENS
 
@@ -55,7 +56,7 @@ def parse_bound(text: object, now: datetime) -> datetime:
 
 async def reconcile(
     recorder: Recorder,
-    http: Http,
+    sources: TokenSources,
     start: datetime | None = None,
     end: datetime | None = None,
     rows: Iterable[TokenInput | BadRow] | None = None,
@@ -78,9 +79,9 @@ async def reconcile(
             if rows is not None:
                 await job.from_rows(rows, start, end)
             elif context.settings.solanatracker_key:
-                await job.from_tracker(SolanaTracker(http), within)
+                await job.from_tracker(sources, within)
             else:
-                await job.from_chain(Node(http, CATCH_UP), within)
+                await job.from_chain(sources.node(CATCH_UP), within)
         except ReadError as failure:
             job.outcome.stopped_by = str(failure)
         return job.outcome
@@ -129,7 +130,7 @@ class _Reconciliation:
         context, scopes = self._context, scopes_of("launches")
         periods = [each for each in await open_periods(context) if "launches" in each.stream.kinds]
         for first, last in [within] if within else merged((each.start, each.end) for each in periods):
-            await self._record_missed(tracker.launched_between(first, last))
+            await self._record_missed(sources.launched_between(first, last))
             if within:
                 # Its list lags the chain.
                 await coverage.extend(context, scopes, min(last, context.clock() - _MINUTE))
@@ -149,10 +150,10 @@ class _Reconciliation:
                     outcome.bad_rows += [row] if outcome.rejected <= _MAX_EXAMPLES else []
                     continue
                 launchpads.add(row.launchpad if row.launchpad in LAUNCHPADS else None)
-                if at := row.created_at or row.first_transfer_at or row.seen_at:
-                    minutes.add(_minute(utc(at)))
+                if at := launch_time(row)[0]:
+                    minutes.add(_minute(at))
                 # A row with no time cannot be ruled out.
-                if at is None or ((not start or utc(at) >= start) and (not end or utc(at) <= end)):
+                if at is None or ((not start or at >= start) and (not end or at <= end)):
                     yield row
 
         await self._record_missed(launched_within())

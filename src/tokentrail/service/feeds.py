@@ -27,7 +27,7 @@ from tokentrail.service.health import Health
 from tokentrail.sources.chain.feed import SOLANA_WS, Logged, Subscribed, chain_logs
 from tokentrail.sources.chain.launchpad import Event
 from tokentrail.sources.chain.node import Node
-from tokentrail.sources.feeds import STALE_SECONDS, Heartbeat, jupiter_recent, pumpportal
+from tokentrail.sources.feeds import Heartbeat, jupiter_recent, pumpportal
 from tokentrail.store.query import Upsert
 from tokentrail.store.tables import KEY_VALUES
 
@@ -37,6 +37,7 @@ _CHAIN = SOLANA_WS.name
 _FEEDS: dict[str, Feed] = {_CHAIN: chain_logs, "pumpportal": pumpportal, "jupiter": jupiter_recent}
 _LOCK = "feeds"
 _PART = "feed:"
+_STALL_SECONDS = 180
 _IN_FLIGHT, _MOST_FETCHES = 256, 2000
 _AUDIT_SECONDS, _SHARES_SECONDS, _LAST_SAVE_SECONDS = 30, 5, 3
 # PumpPortal bans a client that opens many connections, so a connection must last to reset the backoff.
@@ -122,7 +123,7 @@ class _Listener:
     async def _listen(self, name: str, feed: Feed) -> None:
         part = _PART + name
         longest = _LONGEST_CHAIN_BACKOFF_SECONDS if name == _CHAIN else _LONGEST_BACKOFF_SECONDS
-        self._health.beat(part, STALE_SECONDS)
+        self._health.beat(part, _STALL_SECONDS)
         backoff: float = _FIRST_BACKOFF_SECONDS
         while True:
             self._health.connecting.add(part)
@@ -130,7 +131,7 @@ class _Listener:
             try:
                 async with aclosing(feed(self._http)) as items:
                     async for item in items:
-                        self._health.beat(part, STALE_SECONDS)
+                        self._health.beat(part, _STALL_SECONDS)
                         self._health.connecting.discard(part)
                         await self._take(name, item)
                 failure = ReadError("it ended")

@@ -20,7 +20,7 @@ from tokentrail.sources.jupiter import JUPITER, inputs_in
 log = logging.getLogger(__name__)
 PUMPPORTAL = Service(name="pumpportal", base_url="https://pumpportal.fun/api/data")
 _REMEMBERED_POLLS = 10
-STALE_SECONDS = 300
+_STALE_SECONDS = 300
 
 
 class Heartbeat(Struct, frozen=True):
@@ -52,7 +52,7 @@ async def frames(
 
 
 async def pumpportal(
-    http: Http, *, stall_seconds: float = STALE_SECONDS
+    http: Http, *, stall_seconds: float = _STALE_SECONDS
 ) -> AsyncGenerator[TokenInput | Heartbeat, None]:
     """It can be silent for two minutes and alive. Pings find a dead connection sooner than `stall_seconds`."""
     async with aclosing(
@@ -89,8 +89,8 @@ async def jupiter_recent(http: Http, *, every: float = 10) -> AsyncGenerator[Tok
         if new:
             polls = [set(token_inputs), *polls[: _REMEMBERED_POLLS - 1]]
             changed_at = reply.at
-        elif (reply.at - changed_at).total_seconds() > STALE_SECONDS:
-            raise OutageError(f"jupiter's recent list has not changed for {STALE_SECONDS} s")
+        elif (reply.at - changed_at).total_seconds() > _STALE_SECONDS:
+            raise OutageError(f"jupiter's recent list has not changed for {_STALE_SECONDS} s")
         yield Heartbeat(reply.at)
         await asyncio.sleep(every)
 
