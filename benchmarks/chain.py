@@ -30,7 +30,9 @@ async def measure(folder, seconds, speed):
             "lacking_outside_gaps": len(lost) + sum(outside for _, outside in simulation.lacked_at_kills),
             "lacking_at_each_kill": [count for count, _ in simulation.lacked_at_kills],
             "calls": {str(name): count for name, count in simulation.node.calls.items()},
-            "frame_to_stored_ms": {f"p{p}": round(1000 * waits[len(waits) * p // 100], 1) for p in (50, 95, 99)},
+            "frame_to_stored_ms": {
+                f"p{p}": round(1000 * waits[len(waits) * p // 100], 1) for p in (50, 95, 99)
+            },
         }
 
 
@@ -42,4 +44,9 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
         found = asyncio.run(measure(Path(temporary), options.seconds, options.speed))
     print(json.dumps(found, indent=1))
-    sys.exit(any(found[name] for name in ("pump_launches_absent_or_misplaced", "false_launches", "lacking_outside_gaps")))
+    sys.exit(
+        any(
+            found[name]
+            for name in ("pump_launches_absent_or_misplaced", "false_launches", "lacking_outside_gaps")
+        )
+    )

@@ -17,13 +17,12 @@ from tokentrail.model.coverage import Gap
 from tokentrail.model.times import now, to_ms
 from tokentrail.model.token_input import BadRow, TokenInput
 from tokentrail.model.tokens import Priority
-from tokentrail.model.working import KeyValue
 from tokentrail.ops.reconcile import reconcile
 from tokentrail.ops.status import status_report
 from tokentrail.record.ingest import ingest
 from tokentrail.service.event_ingest import EventIngest
 from tokentrail.store.query import Upsert
-from tokentrail.store.tables import ENTRIES, GAPS, KEY_VALUES, PENDING_LOOKUPS, TOKENS
+from tokentrail.store.tables import ENTRIES, GAPS, PENDING_LOOKUPS, TOKENS
 
 
 async def test_the_recorded_stream_is_taken_whole_across_a_reconnection_which_leaves_a_gap(tmp_path):

@@ -61,7 +61,8 @@ async def test_a_refused_or_silent_socket_is_an_outage(server):
 
 async def test_a_frame_past_a_megabyte_ends_the_connection(server):
     frames = [
-        json.dumps({"txType": "create", "mint": mint(size % 100), "uri": URI, "name": "a" * size}) for size in (10, 2**21)
+        json.dumps({"txType": "create", "mint": mint(size % 100), "uri": URI, "name": "a" * size})
+        for size in (10, 2**21)
     ]
     send_frames(server, frames, then_hang=True)
     async with Http(server.settings()) as http:

@@ -87,7 +87,9 @@ class Simulation:
             waits = []
             for n in range(count):
                 await asyncio.sleep(self._chance.expovariate(RATE))
-                waits.append(tasks.create_task(timed(self.node.launch(f"timed {n}", max(time.time(), self._at)))))
+                waits.append(
+                    tasks.create_task(timed(self.node.launch(f"timed {n}", max(time.time(), self._at))))
+                )
         return sorted(each.result() for each in waits)
 
     async def compare(self, launches):
@@ -163,6 +165,7 @@ def wrongly_stored(launches, tokens):
         if each.launchpad == "pump"
         and not (
             (token := tokens.get(each.mint))
-            and (token.launched_at, token.slot, token.signature) == (from_ms(each.at * 1000), each.slot, each.signature)
+            and (token.launched_at, token.slot, token.signature)
+            == (from_ms(each.at * 1000), each.slot, each.signature)
         )
     ]

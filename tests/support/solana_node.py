@@ -149,7 +149,11 @@ class SolanaNode:
 
     def launch(self, name, at=None, launchpad="pump", *, user=None, failed=False, cut=False):
         at = time.time() if at is None else at
-        mint, user, curve = address(name), user or address(f"creator {name}"), address(f"curve {address(name)}")
+        mint, user, curve = (
+            address(name),
+            user or address(f"creator {name}"),
+            address(f"curve {address(name)}"),
+        )
         uri, other = self._uri_of(mint), address("other")
         facts = strings("Cat", "CAT", uri)
         if launchpad == "pump":

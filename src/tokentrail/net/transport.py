@@ -28,6 +28,7 @@ from tokentrail.settings import Settings
 
 USER_AGENT = f"Mozilla/5.0 (compatible; tokentrail/{__version__})"
 _LONGEST_HEADER = 65_536
+_PING_SECONDS = 30
 _LARGEST_FRAME = 1_000_000
 _IDLE_SECONDS = 4
 _IDLE_HOSTS = 64
@@ -113,7 +114,7 @@ class Transport:
                 session, url, options = await self._prepare(hop)
                 closing = aiohttp.ClientWSTimeout(ws_close=1)
                 opened: aiohttp.ClientWebSocketResponse = await session.ws_connect(
-                    url, max_msg_size=_LARGEST_FRAME, timeout=closing, **options
+                    url, max_msg_size=_LARGEST_FRAME, timeout=closing, heartbeat=_PING_SECONDS, **options
                 )
                 return opened
         except aiohttp.WSServerHandshakeError as fault:

@@ -8,9 +8,9 @@ from msgspec import Struct
 from tokentrail.files.moments import parse_time
 from tokentrail.model.coverage import ALL, LAUNCHPADS, merged, scopes_of
 from tokentrail.model.errors import ReadError, UsageError
-from tokentrail.model.times import EPOCH, parse_duration, utc
+from tokentrail.model.launch import launch_time
+from tokentrail.model.times import EPOCH, parse_duration
 from tokentrail.model.token_input import BadRow, TokenInput
-from tokentrail.net.client import Http
 from tokentrail.net.priority import CATCH_UP
 from tokentrail.ops.chain_history import ChainHistory, open_periods
 from tokentrail.query.coverage import read_watermarks
@@ -21,7 +21,6 @@ from tokentrail.sources.chain import pump
 from tokentrail.sources.chain.decode import STREAMS
 from tokentrail.sources.chain.node import Node
 from tokentrail.sources.lookup import TokenSources
-from tokentrail.model.launch import launch_time
 from tokentrail.store.query import Range
 from tokentrail.store.tables import GAPS, TOKENS
 
@@ -126,7 +125,7 @@ class _Reconciliation:
                     )
             done += period.end - period.start if main else timedelta()
 
-    async def from_tracker(self, tracker: SolanaTracker, within: tuple[datetime, datetime] | None) -> None:
+    async def from_tracker(self, sources: TokenSources, within: tuple[datetime, datetime] | None) -> None:
         context, scopes = self._context, scopes_of("launches")
         periods = [each for each in await open_periods(context) if "launches" in each.stream.kinds]
         for first, last in [within] if within else merged((each.start, each.end) for each in periods):

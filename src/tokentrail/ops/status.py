@@ -7,20 +7,20 @@ from statistics import median_low
 import msgspec
 from msgspec import Struct
 
-from tokentrail.model.coverage import Gap
+from tokentrail.model.coverage import FEED_SHARES_KEY, PRUNED, FeedShare, Gap
 from tokentrail.model.status import Status
 from tokentrail.model.working import Spend
 from tokentrail.net.health import ServiceHealth
 from tokentrail.ops.disk_report import DiskReport, daily_growth, disk_report
+from tokentrail.query.coverage import load_coverage
+from tokentrail.query.view import View
 from tokentrail.refresh.backlog import RefreshBacklog, refresh_backlog
 from tokentrail.settings import Settings
 from tokentrail.store.base import Store
 from tokentrail.store.query import PRESENT, OneOf, Range, beginning
-from tokentrail.store.tables import ENTRIES, FLOW_EVENTS, GAPS, KEY_VALUES, PENDING_LOOKUPS, SPEND, TOKENS
+from tokentrail.store.tables import ENTRIES, FLOW_EVENTS, KEY_VALUES, PENDING_LOOKUPS, SPEND, TOKENS
 
 WORKER_NOTE = "worker:"
-FEED_NOTE = "feed:"
-"""Before a feed's name: the note of when it was last heard, and its part of a worker."""
 _LAG_SAMPLE = 200
 _GAPS_SHOWN = 20
 _SPEND_DAYS = 7
@@ -78,6 +78,10 @@ class StatusReport(Struct, kw_only=True):
     lag_to_read: Lag | None
     events: Events
     refresh: RefreshBacklog
+    covered_since: datetime | None
+    """Where a complete feed or backfill begins."""
+    feeds: list[FeedShare]
+    """Empty while no worker listens."""
     open_gaps: int
     gaps: list[Gap]
     """The latest open ones."""
@@ -110,7 +114,8 @@ async def status_report(store: Store, settings: Settings, now: datetime) -> Stat
         for note in await store.find(KEY_VALUES, {"key": beginning(WORKER_NOTE)})
         if note.expires_at and note.expires_at > now
     ]
-    growing = await _growing_gaps(store, workers, now)
+    coverage = await load_coverage(store, now, View())
+    gaps = [gap for gap in reversed(coverage.gaps(View())) if gap.reason != PRUNED]
     growth = await daily_growth(store, size, now)
     archived = max((worker.archive_bytes for worker in workers), default=0)
     return StatusReport(
@@ -136,8 +141,10 @@ async def status_report(store: Store, settings: Settings, now: datetime) -> Stat
             incomplete=events - await store.count(FLOW_EVENTS, {"buy_usd": PRESENT, "sell_usd": PRESENT}),
         ),
         refresh=await refresh_backlog(store, now),
-        open_gaps=len(growing) + await store.count(GAPS, {"filled_at": None}),
-        gaps=growing + await store.find(GAPS, {"filled_at": None}, ["-start"], _GAPS_SHOWN),
+        covered_since=coverage.answer(View()).since,
+        open_gaps=len(gaps),
+        gaps=gaps[:_GAPS_SHOWN],
+        feeds=await _feed_shares(store, now),
         spend=Paid(
             enabled=settings.enable_paid,
             daily_budget_usd=settings.daily_budget_usd,
@@ -152,19 +159,11 @@ async def status_report(store: Store, settings: Settings, now: datetime) -> Stat
     )
 
 
-async def _growing_gaps(store: Store, workers: list[WorkerReport], now: datetime) -> list[Gap]:
-    """A gap is stored only once its feed is back."""
-    down = {part for worker in workers for part, up in worker.parts.items() if not up}
-    return [
-        Gap(
-            start=datetime.fromisoformat(note.value),
-            end=now,
-            reason=f"{note.key.removeprefix(FEED_NOTE)}: it is still down",
-            recorded_at=now,
-        )
-        for note in await store.find(KEY_VALUES, {"key": beginning(FEED_NOTE)})
-        if note.key in down
-    ]
+async def _feed_shares(store: Store, now: datetime) -> list[FeedShare]:
+    row = await store.get(KEY_VALUES, FEED_SHARES_KEY)
+    if row is None or (row.expires_at and row.expires_at < now):
+        return []
+    return msgspec.json.decode(row.value, type=list[FeedShare])
 
 
 async def lags(store: Store) -> tuple[Lag | None, Lag | None]:

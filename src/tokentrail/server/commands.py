@@ -14,11 +14,11 @@ from aiohttp import web
 
 from tokentrail.api.checking import checker_of
 from tokentrail.app import App, open_app
-from tokentrail.files.moments import parse_time
 from tokentrail.files.rows import input_of_record
 from tokentrail.model.errors import InputError, TokentrailError, UsageError
+from tokentrail.model.times import now
 from tokentrail.model.token_input import BadRow, TokenInput
-from tokentrail.ops.reconcile import ReconcileOutcome, reconcile
+from tokentrail.ops.reconcile import ReconcileOutcome, parse_bound, reconcile
 from tokentrail.ops.retry import RetryOutcome, RetryRequest, retry
 from tokentrail.record.backfill import Backfill
 from tokentrail.record.checker import Checker
@@ -78,7 +78,7 @@ class Commands:
 
     async def _reconcile(self, body: bytes) -> ReconcileOutcome:
         request = _decoded(body, ReconcileRequest)
-        start, end = (None if at is None else parse_time(at) for at in (request.since, request.until))
+        start, end = (None if at is None else parse_bound(at, now()) for at in (request.since, request.until))
         rows = (
             None if request.tokens is None else _token_inputs(request.tokens, "tokens", request.launch_links)
         )

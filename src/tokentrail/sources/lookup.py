@@ -22,8 +22,7 @@ from tokentrail.model.errors import (
 )
 from tokentrail.model.launch import launch_time
 from tokentrail.model.token_input import TokenInput
-from tokentrail.net.priority import request_priority
-from tokentrail.net.priority import RequestPriority
+from tokentrail.net.priority import RequestPriority, request_priority
 from tokentrail.sources.chain.node import Node
 from tokentrail.sources.dexscreener import DexScreener
 from tokentrail.sources.ipfs import content_id
