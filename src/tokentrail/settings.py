@@ -84,6 +84,8 @@ class Settings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     feeds: bool | None = None
     outcomes: bool = True
     """Whether `run` reads each token's market cap at fixed ages, and its graduation, from Jupiter."""
+    backfill: str = "1h"
+    """How far back the first `run` on a store loads launches from the chain. `0` loads none."""
     refresh: bool = True
     refresh_schedule: list[str] = field(default_factory=lambda: ["5m", "15m", "1h", "6h", "24h", "7d"])
 

@@ -10,7 +10,6 @@ from aiohttp import web
 from tests.support.command import start
 from tests.support.loopback import Loopback
 from tests.support.solana_node import SolanaNode
-from tests.support.world import metadata_uri
 from tokentrail.app import open_store
 from tokentrail.model.times import from_ms, now
 from tokentrail.query.coverage import load_coverage
@@ -25,7 +24,7 @@ _PUMPPORTAL_SHARE = 0.22
 
 class Simulation:
     def __init__(self, folder, seed=1):
-        self.node, self._chance = SolanaNode(metadata_uri, seed), random.Random(seed)
+        self.node, self._chance = SolanaNode(seed), random.Random(seed)
         self._folder, self._settings = folder, Settings(db=str(folder / "trail.db"))
         self._portals, self._server = set(), Loopback()
         self.process, self.lacked_at_kills = None, []

@@ -32,6 +32,10 @@ def address(name):
     return str(Pubkey(sha256(str(name).encode()).digest()))
 
 
+def metadata_uri(mint):
+    return "https://ipfs.io/ipfs/b" + base64.b32encode(key(mint)).decode().lower().rstrip("=")
+
+
 def key(text):
     return b58decode(text)
 
@@ -114,7 +118,7 @@ class SolanaNode:
         self.transactions, self.accounts, self.calls = {}, {}, Counter()
         self.down, self.skip, self.throttle, self.method_limit, self.history_from = False, 0, 0, None, 0
         self.missing, self.refused = set(), set()
-        self._uri_of, self._chance = uri_of, random.Random(seed)
+        self._chance = random.Random(seed)
         self._by_address, self._in_slot, self._windows = defaultdict(list), Counter(), defaultdict(list)
         self._sockets = {}
 
@@ -154,7 +158,7 @@ class SolanaNode:
             user or address(f"creator {name}"),
             address(f"curve {address(name)}"),
         )
-        uri, other = self._uri_of(mint), address("other")
+        uri, other = metadata_uri(mint), address("other")
         facts = strings("Cat", "CAT", uri)
         if launchpad == "pump":
             mentions, program, data = (

@@ -73,7 +73,7 @@ class World:
 
     def __init__(self, is_gone=lambda id: False):
         self.links, self.recent = {}, []
-        self.node = SolanaNode(metadata_uri)
+        self.node = SolanaNode()
         self._is_gone = is_gone
         self._handles = {}
 

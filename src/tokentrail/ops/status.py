@@ -21,6 +21,8 @@ from tokentrail.store.query import PRESENT, OneOf, Range, beginning
 from tokentrail.store.tables import ENTRIES, FLOW_EVENTS, KEY_VALUES, PENDING_LOOKUPS, SPEND, TOKENS
 
 WORKER_NOTE = "worker:"
+FEED_NOTE = "feed:"
+"""Before a feed's name, as a part of a worker."""
 _LAG_SAMPLE = 200
 _GAPS_SHOWN = 20
 _SPEND_DAYS = 7

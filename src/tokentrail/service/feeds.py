@@ -19,6 +19,7 @@ from tokentrail.model.working import KeyValue
 from tokentrail.net.client import Http
 from tokentrail.net.priority import LAUNCH, RETRY
 from tokentrail.ops.chain_history import store_graduation
+from tokentrail.ops.status import FEED_NOTE
 from tokentrail.record.context import Context
 from tokentrail.service.coverage import SAVE_SECONDS, InFlight, LiveCoverage
 from tokentrail.service.feed_shares import FeedShares
@@ -36,7 +37,6 @@ Feed = Callable[[Http], AsyncGenerator[TokenInput | Heartbeat | Subscribed | Log
 _CHAIN = SOLANA_WS.name
 _FEEDS: dict[str, Feed] = {_CHAIN: chain_logs, "pumpportal": pumpportal, "jupiter": jupiter_recent}
 _LOCK = "feeds"
-_PART = "feed:"
 _STALL_SECONDS = 180
 _IN_FLIGHT, _MOST_FETCHES = 256, 2000
 _AUDIT_SECONDS, _SHARES_SECONDS, _LAST_SAVE_SECONDS = 30, 5, 3
@@ -110,7 +110,7 @@ class _Listener:
             raise faults.exceptions[0] from None
         finally:
             for name in _FEEDS:
-                self._health.forget(_PART + name)
+                self._health.forget(FEED_NOTE + name)
             with suppress(TimeoutError):
                 async with asyncio.timeout(_LAST_SAVE_SECONDS):
                     await self._coverage.save(down=NOT_RUNNING)
@@ -121,7 +121,7 @@ class _Listener:
         task.add_done_callback(self._cancelled_at_stop.discard)
 
     async def _listen(self, name: str, feed: Feed) -> None:
-        part = _PART + name
+        part = FEED_NOTE + name
         longest = _LONGEST_CHAIN_BACKOFF_SECONDS if name == _CHAIN else _LONGEST_BACKOFF_SECONDS
         self._health.beat(part, _STALL_SECONDS)
         backoff: float = _FIRST_BACKOFF_SECONDS
