@@ -6,7 +6,7 @@
 import io
 import random
 import re
-from base64 import b32decode, b32encode
+from base64 import b32decode
 from hashlib import shake_128
 
 from aiohttp import web
@@ -14,7 +14,7 @@ from PIL import Image
 from solders.pubkey import Pubkey
 
 from tests.platforms import made_up
-from tests.support.solana_node import SolanaNode
+from tests.support.solana_node import SolanaNode, metadata_uri
 from tests.support.stand_in import number_of, site_page, x_post, x_user
 
 KEYS = dict.fromkeys(("twitterapi_key", "apify_token", "youtube_key", "solanatracker_key"), "made-up-key")
@@ -57,10 +57,6 @@ _FEED = '<link rel="alternate" type="application/rss+xml" href="/feed.xml">'
 
 def link(form, number):
     return form.format(770_000_000 + number)
-
-
-def metadata_uri(mint):
-    return "https://ipfs.io/ipfs/b" + b32encode(bytes(Pubkey.from_string(mint))).decode().lower().rstrip("=")
 
 
 def service_of(request):
