@@ -13,7 +13,8 @@ from tests.support.chain_simulation import Simulation, wrongly_stored
 from tests.support.command import tokentrail
 from tests.support.recording import rig_on
 from tests.support.stand_in import mint
-from tokentrail.model.errors import StoreError
+from tokentrail.broker.client import Broker
+from tokentrail.broker.consumer import Pace
 from tokentrail.model.times import from_ms, now
 from tokentrail.model.token_input import TokenInput
 from tokentrail.ops import chain_history
@@ -27,6 +28,7 @@ from tokentrail.service import feed_shares, feeds, gap_filler
 from tokentrail.service.feed_shares import FeedShares
 from tokentrail.service.feeds import Feeds
 from tokentrail.service.health import Health
+from tokentrail.settings import Settings
 from tokentrail.sources.chain import node as nodes
 from tokentrail.store.tables import ENTRIES, OUTCOMES, TOKENS
 
@@ -157,24 +159,30 @@ async def test_a_transaction_that_cannot_be_had_and_a_refused_launchpad_are_gaps
         assert not await unbroken(rig, -10, -5, launchpad="launchlab")
 
 
-async def test_the_watermark_does_not_pass_launches_that_a_dead_broker_never_took(rig, monkeypatch):
+async def test_the_watermark_does_not_pass_launches_that_the_broker_never_confirmed(rig, rabbit, monkeypatch):
     monkeypatch.setattr(gap_filler.GapFiller, "run_due", lambda self: asyncio.sleep(0))
-    node, zero, stop, refused = rig.node, rig.zero, asyncio.Event(), set()
+    node, zero, stop, offered = rig.node, rig.zero, asyncio.Event(), set()
+    settings = Settings(**rabbit.fresh_settings())
+    async with Broker(settings):
+        pass  # On a busy machine, making the queues could outlast the short wait for a reply.
 
     async def publish(launch):
-        if launch.created_at > moment(zero - 30):
-            refused.add(launch.mint)
-            raise StoreError("RabbitMQ is down")
+        offered.add(launch.mint)
+        await broker.publish_launch(launch)
 
-    listener = Feeds(rig.app.context, rig.app.online.http, publish, Health())
-    task = asyncio.create_task(listener.run(stop, wait_out_faults=True))
-    await until(node.subscribed)
-    for at in range(-40, 0):
-        node.launch(at, zero + at)
-    await until(lambda: len(refused) == 29)
-    await eventually(lambda: unbroken(rig, -39, -35))
-    stop.set()
-    await task
+    async with Broker(settings, Pace(reply=3)) as broker:
+        listener = Feeds(rig.app.context, rig.app.online.http, publish, Health())
+        task = asyncio.create_task(listener.run(stop, wait_out_faults=True))
+        await until(node.subscribed)
+        for at in range(-40, -29):
+            node.launch(at, zero + at)
+        await eventually(lambda: unbroken(rig, -39, -33))
+        with rabbit.frozen():
+            for at in range(-29, 0):
+                node.launch(at, zero + at)
+            await until(lambda: len(offered) == 40)
+            stop.set()
+            await task
     assert (await read_watermarks(rig.store))["pump", "launches"].until < moment(zero - 29)
 
 

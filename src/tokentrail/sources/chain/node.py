@@ -3,7 +3,7 @@
 import asyncio
 import base64
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, TypeVar
@@ -68,7 +68,7 @@ class Node:
         self._priority = priority
         self._limits: dict[str, int] = {}
         self._paused_until: dict[str, float] = defaultdict(float)
-        self._next_turn: dict[str, float] = defaultdict(float)
+        self._sent: dict[str, deque[float]] = defaultdict(deque)
 
     async def signatures(self, address: str, before: str | None = None, limit: int = PAGE) -> list[Listed]:
         """Newest first, with failed transactions. Empty where the node's history ends."""
@@ -133,13 +133,20 @@ class Node:
                 await asyncio.sleep(seconds)
 
     async def _take_turn(self, method: str) -> None:
-        """Work that is not live keeps to its share of the limit that the node states for the method."""
-        share, limit = self._priority.rate_share, self._limits.get(method)
-        turn = max(time.monotonic(), self._paused_until[method])
-        if share < 1 and limit:
-            turn = max(turn, self._next_turn[method])
-            self._next_turn[method] = turn + _LIMIT_WINDOW_SECONDS / (limit * share)
-        await asyncio.sleep(turn - time.monotonic())
+        """Keeps to this work's share of the limit that the node states for the method."""
+        sent = self._sent[method]
+        while True:
+            now, limit = time.monotonic(), self._limits.get(method)
+            # A tenth more, since the node counts from when a call arrives.
+            window = 1.1 * _LIMIT_WINDOW_SECONDS
+            while sent and sent[0] <= now - window:
+                sent.popleft()
+            full = limit and len(sent) >= max(int(limit * self._priority.rate_share), 1)
+            turn = max(self._paused_until[method], sent[0] + window if full else 0)
+            if turn <= now:
+                sent.append(now)
+                return
+            await asyncio.sleep(turn - now)
 
     async def _send(self, method: str, params: tuple[object, ...]) -> Any:
         call = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
