@@ -267,7 +267,13 @@ def test_the_command_takes_a_duration(tmp_path, stand_in):
     stand_in.node.launch("a", time.time() - 80_000)
     stand_in.node.launch("b")
     done = tokentrail(
-        "reconcile", "--since", "24h", "--json", "--db", tmp_path / "db", env=stand_in.server.env()
+        "reconcile",
+        "--since",
+        int(time.time()) - 86_400,
+        "--json",
+        "--db",
+        tmp_path / "db",
+        env=stand_in.server.env(),
     )
     assert json.loads(done.stdout)["recorded"] == 2
     assert "Coverage  since" in tokentrail("status", "--db", tmp_path / "db").stdout

@@ -88,6 +88,7 @@ class _Listener:
         self._patiently = patiently
         self._live_node, self._background_node = Node(http, LAUNCH), Node(http, RETRY)
         self._coverage = LiveCoverage(context)
+        self._gap_filler = GapFiller(context, self._background_node)
         self._shares = FeedShares(_FEEDS)
         self._room = asyncio.Semaphore(_IN_FLIGHT)
         self._tasks = asyncio.TaskGroup()
@@ -101,7 +102,7 @@ class _Listener:
                 self._start(_every(SAVE_SECONDS, self._coverage.save))
                 self._start(_every(_SHARES_SECONDS, self._save_shares))
                 self._start(_every(_AUDIT_SECONDS, self._audit))
-                self._start(_every(SAVE_SECONDS, GapFiller(self._context, self._background_node).run_due))
+                self._start(_every(SAVE_SECONDS, self._gap_filler.run_due))
                 while not stop.is_set() and self._context.locks.holds(_LOCK):
                     await rest(stop, 1)
                 for task in self._cancelled_at_stop:

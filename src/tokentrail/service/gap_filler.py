@@ -33,6 +33,7 @@ class GapFiller:
         self._context = context
         self._node = node
         self._history = ChainHistory(context, node, self._store)
+        self._backfill = parse_duration(context.settings.backfill)
         self._backfill_from: datetime | None = None
         self._poll_at = 0.0
         self._backoffs: dict[tuple[Stream, datetime], tuple[float, float]] = {}
@@ -71,7 +72,7 @@ class GapFiller:
     async def _first_start(self) -> datetime:
         """Fixed at the first run on a store, so that a restart resumes the same backfill."""
         store = self._context.store
-        start = self._context.clock() - parse_duration(self._context.settings.backfill)
+        start = self._context.clock() - self._backfill
         row = KeyValue(key=_BACKFILL_KEY, value=start.isoformat())
         await store.write([InsertIfAbsent(KEY_VALUES, row)])
         return datetime.fromisoformat((await store.get(KEY_VALUES, _BACKFILL_KEY) or row).value)
