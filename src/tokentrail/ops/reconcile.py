@@ -188,7 +188,7 @@ class _Reconciliation:
             each for each in launches if not (only_new and each.mint in stored)
         )
         new = {each.mint for each in launches} - stored.keys()
-        waiting = len(new & summary.waiting.keys())
+        waiting = len(new) - len(await self._context.store.get_many(TOKENS, new))
         self.outcome.listed += len(launches)
         self.outcome.already_recorded += len(stored)
         self.outcome.recorded += len(new) - waiting
