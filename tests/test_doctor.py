@@ -28,7 +28,7 @@ async def launches(request):
     await feed.prepare(request)
     await feed.receive()
     await feed.send_json({"message": "subscribed"})
-    await feed.send_json({"txType": "create", "mint": mint("new")})
+    await feed.send_json({"txType": "create", "mint": mint("new"), "uri": "ipfs://cat"})
     await feed.receive()
     return feed
 

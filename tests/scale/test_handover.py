@@ -55,7 +55,7 @@ async def test_one_worker_listens_to_the_feeds_and_another_takes_over(mongo_url,
             await socket.prepare(request)
             listening.add(name)
             at_once.append(len(listening))
-            await socket.send_json({"txType": "create", "mint": mint(name)})
+            await socket.send_json({"txType": "create", "mint": mint(name), "uri": "ipfs://cat"})
             async for _ in socket:
                 pass
             return socket

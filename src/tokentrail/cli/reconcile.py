@@ -8,17 +8,22 @@ from msgspec.structs import replace
 from tokentrail.api.recording import count_rows, file_rows
 from tokentrail.app import open_app
 from tokentrail.cli import file_options, options
+from tokentrail.cli.progress import progress_bar
 from tokentrail.cli.terminal import complain, print_json
-from tokentrail.files.moments import parse_time
+from tokentrail.model.times import now
 from tokentrail.model.token_input import BadRow, FileLayout, TokenInput
-from tokentrail.ops.reconcile import ReconcileOutcome, reconcile
+from tokentrail.ops.reconcile import ReconcileOutcome, parse_bound, reconcile
 from tokentrail.settings import Settings, load_settings
 
 
 @click.command("reconcile")
-@click.option("--since", metavar="TIME", help="The start of the range. Without it, every open gap is taken.")
+@click.option(
+    "--since",
+    metavar="TIME",
+    help="The start: a time, or how long ago, such as 24h. Without it, every open gap is taken.",
+)
 @click.option("--until", metavar="TIME", help="Its end. Now, or the file's last launch, if left out.")
-@click.option("--from", "file", metavar="FILE", help="A list of launches, in place of Solana Tracker.")
+@click.option("--from", "file", metavar="FILE", help="A list of launches, in place of the chain.")
 @click.option("--launch-links", is_flag=True, help="The file's links are those of launch.")
 @file_options.columns
 @file_options.dry_run
@@ -37,8 +42,10 @@ def command(
     as_json: bool,
     **flags: object,
 ) -> None:
-    """Record the launches of a time range that were missed. It needs a Solana Tracker key or a file."""
-    start, end = (parse_time(text) if text else None for text in (since, until))
+    """Record the launches of a time range that were missed. They come from the chain, or from
+    Solana Tracker if it has a key. A run that is stopped resumes where it was.
+    """
+    start, end = (parse_bound(text, now()) if text else None for text in (since, until))
     if (columns or dry_run) and not file:
         raise click.UsageError("--column and --dry-run need --from FILE.")
     layout = FileLayout()
@@ -56,6 +63,8 @@ def command(
         )
     for row in outcome.bad_rows:
         complain(f"{row.where}: {row.reason}")
+    for period in outcome.left_open:
+        complain(f"left open: {period}")
     if outcome.stopped_by:
         complain(f"stopped early: {outcome.stopped_by}")
     if outcome.rejected or outcome.stopped_by:
@@ -69,4 +78,5 @@ async def _reconcile(
     rows: Iterable[TokenInput | BadRow] | None,
 ) -> ReconcileOutcome:
     async with open_app(settings) as app:
-        return await reconcile(app.recorder, app.require_online().sources, start, end, rows)
+        with progress_bar(logged=True) as progress:
+            return await reconcile(app.recorder, app.require_online().sources, start, end, rows, progress)
