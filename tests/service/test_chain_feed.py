@@ -276,7 +276,7 @@ def test_the_command_takes_a_duration(tmp_path, stand_in):
         env=stand_in.server.env(),
     )
     assert json.loads(done.stdout)["recorded"] == 2
-    assert "Coverage  since" in tokentrail("status", "--db", tmp_path / "db").stdout
+    assert json.loads(tokentrail("status", "--json", "--db", tmp_path / "db").stdout)["covered_since"]
 
 
 def test_a_feed_is_thin_only_once_launches_have_settled_and_while_they_are_recent():

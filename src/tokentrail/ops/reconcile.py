@@ -184,7 +184,7 @@ class _Reconciliation:
     async def _record(self, launches: list[TokenInput], *, only_new: bool = False) -> None:
         """A launch from the chain corrects a stored token, so it is recorded whether new or not."""
         stored = await self._context.store.get_many(TOKENS, [each.mint for each in launches])
-        summary = await Backfill(self._recorder, None).run(
+        await Backfill(self._recorder, None).run(
             each for each in launches if not (only_new and each.mint in stored)
         )
         new = {each.mint for each in launches} - stored.keys()
