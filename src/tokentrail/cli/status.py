@@ -103,10 +103,15 @@ def _lines(report: StatusReport) -> Iterator[tuple[str, str]]:
     yield "Workers", f"{len(report.workers)} running"
     for worker in report.workers:
         stalled = [part for part, alive in worker.parts.items() if not alive]
-        yield "", f"{worker.name}: " + (f"stalled: {', '.join(stalled)}" if stalled else "healthy")
-        for name, health in worker.providers.items():
-            if health.down:
-                yield "", f"  {name} is down: {health.last_error}"
+        unwell = {name: health for name, health in sorted(worker.providers.items()) if health.unwell}
+        faults = [f"stalled: {', '.join(stalled)}"] if stalled else []
+        faults += [f"trouble with {', '.join(unwell)}"] if unwell else []
+        yield "", f"{worker.name}: {'; '.join(faults) or 'healthy'}"
+        for name, health in unwell.items():
+            yield (
+                "",
+                f"  {name} is {health.state} since {health.since:%Y-%m-%d %H:%M:%S} UTC: {health.last_error}",
+            )
 
 
 def describe_lag(lag: Lag) -> str:

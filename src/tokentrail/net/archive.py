@@ -131,6 +131,7 @@ class Archive:
     async def _write(
         self, keeper: _Everything | EvidenceArchive, write: Callable[[], None], at: datetime
     ) -> None:
+        self._monitor.called()
         try:
             await asyncio.get_running_loop().run_in_executor(self._thread, write)
         except (OSError, StoreError) as fault:

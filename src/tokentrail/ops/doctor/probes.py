@@ -16,7 +16,7 @@ from tokentrail.net.client import Http
 from tokentrail.net.messages import Service
 from tokentrail.net.telegram import TELEGRAM_BOT, Telegram
 from tokentrail.ops.doctor.checks import Check, attempt
-from tokentrail.platforms.contract import Provider
+from tokentrail.platforms.contract import Client, Provider, Witness
 from tokentrail.platforms.reader import Reader
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.platforms.routing import route
@@ -83,6 +83,8 @@ def _probes(http: Http, settings: Settings) -> Iterator[_Probe]:
     for platform in PLATFORMS:
         for provider in reader.providers(platform):
             yield _Probe(platform, provider.name, provider.service, partial(_provider, provider))
+        for witness in reader.witnesses(platform):
+            yield _Probe(platform, witness.name, witness.service, partial(_witness, witness))
     yield _Probe("web", "rdap", None, partial(_rdap, Rdap(http, settings, cache)))
     yield _Probe("web", URLSCAN.name, URLSCAN, partial(_urlscan, http))
 
@@ -131,10 +133,21 @@ async def _feed(items: AsyncGenerator[TokenInput | feeds.Heartbeat, None]) -> st
     raise ContractError("it sends messages, and none reads as a launch")
 
 
-async def _provider(provider: Provider) -> str:
-    target = route(provider.probe or "")
+def _probed(client: Client) -> Route:
+    target = route(client.probe or "")
     if not isinstance(target, Route):
         raise FaultError("it names nothing to be tried on")
+    return target
+
+
+async def _witness(witness: Witness) -> str:
+    target = _probed(witness)
+    await witness.confirm_exists(target)
+    return f"knows {target.url}"
+
+
+async def _provider(provider: Provider) -> str:
+    target = _probed(provider)
     found = await provider.read(target)
     if isinstance(found, Moved):
         raise ContractError(f"{target.url} now leads to {found.url}")
