@@ -1,4 +1,4 @@
-"""What X says about an account or a post: renames, country and community notes."""
+"""What X says about an account or a post: renames, country and community notes. Also group chats."""
 
 import json
 from datetime import timedelta
@@ -36,6 +36,19 @@ async def test_values_are_dated_when_seen_and_absence_erases_none(tmp_path):
     before = week.start + timedelta(minutes=10)
     assert rewind(account, before).data == {"based_in": "Japan", "rename_count": 0}
     assert rewind(post, before).data == {}
+
+
+async def test_a_group_chat_is_one_venue_whatever_its_invitation(tmp_path):
+    chat = "https://x.com/i/chat/group_join/g2064938125785505001"
+    async with week_on(tmp_path / "trail.db") as week:
+        for code in ("AbCdE12345", "zzzzzzzzzz"):
+            [entry] = await week.add(code, twitter=f"{chat}/{code}")
+            assert (entry.status, entry.kind, entry.url) == ("ok", "venue", f"{chat}/{code}")
+            assert [link.object for link in await week.links(code)] == ["x:2064938125785505001"]
+        await week.at(5)
+        venue = await week.row("venue", "x:2064938125785505001")
+    assert (venue.subtype, venue.created_at.date().isoformat()) == ("group_chat", "2026-06-11")
+    assert week.stand_in.calls("/fxtwitter") == 0
 
 
 async def test_captures_with_and_without_the_parameter_replay_in_order(tmp_path):

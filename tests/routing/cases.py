@@ -29,6 +29,11 @@ SPELLINGS = {
     ],
     "x:profile:home_cat": ["x.com/home_cat"],
     "x:user_id:12": ["x.com/i/user/12", "x.com/intent/user?user_id=12"],
+    "x:group_chat:2064938125785505001": [
+        "x.com/i/chat/group_join/g2064938125785505001/AbCdE12345",
+        "twitter.com/i/chat/group_join/g2064938125785505001/zzzzzzzzzz?s=20",
+        "x.com/i/chat/group_join/g2064938125785505001",
+    ],
     "x:community:1900000000000000123": ["x.com/i/communities/1900000000000000123/about"],
     "x:search:#cat": ["x.com/hashtag/Cat?src=hashtag_click", "x.com/search?q=%23cat&f=live"],
     "x:search:big cat": ["x.com/search?q=Big+Cat", "https://x.com/search?q=big cat&src=typed_query"],

@@ -26,18 +26,21 @@ class SourceType(Struct, frozen=True):
     name: str
     kind: Kind
     url: str
-    """The normalised address, with `{id}` and perhaps `{id2}` and `{handle}`."""
+    """The normalised address, with `{id}` and perhaps `{id2}`, and `{handle}` or `{code}`."""
     clean: Callable[[str], str] = str
     """Makes the spellings of one id the same."""
     anonymous_url: str | None = None
-    """The address where the link names no handle."""
+    """The address where the link names no handle or code."""
     time: Callable[[str], datetime | None] | None = None
     namespace: str = ""
     """Keeps ids apart in the target, where one source type has several sets of them."""
 
 
 class Shape(Struct, frozen=True):
-    """A URL pattern. Its groups are `handle` and `id`; an id of two parts is `id`, a slash and `id2`."""
+    """A URL pattern. Its groups are `handle` and `id`; an id of two parts is `id`, a slash and `id2`.
+
+    In place of `handle` it may have `code`, which the address keeps and the target does not.
+    """
 
     name: str
     gives: SourceType | None
@@ -128,7 +131,7 @@ class Shapes:
                 id = value[0]
             else:
                 id = f"{groups['id']}/{groups['id2']}" if "id2" in groups else groups.get("id", "")
-            return shape, id, groups.get("handle")
+            return shape, id, groups.get("handle") or groups.get("code")
         return None
 
     def _named(self, gives: SourceType, id: str, handle: str | None, address: Address) -> Route | str:
@@ -145,9 +148,9 @@ class Shapes:
             source_type=gives.name,
             id=id if gives.kind in _KINDS_WITH_ID else None,
             target=f"{self.platform}:{gives.name}:{gives.namespace}{id}",
-            url=template.format(id=in_url, id2=in_url2, handle=handle),
+            url=template.format(id=in_url, id2=in_url2, handle=handle, code=handle),
             request_url=address.request_url if gives.kind == "short" else None,
-            handle=handle.lower() if handle else None,
+            handle=handle.lower() if handle and "{code}" not in template else None,
             published_at=gives.time(id) if gives.time else None,
         )
 

@@ -124,6 +124,19 @@ def community_from_url(route: Route, at: datetime) -> Reading:
     return one_group(at, venue=community(str(route.id)))
 
 
+def group_chat_from_url(route: Route, at: datetime) -> Reading:
+    """No provider reads a chat, so its name and members stay unknown."""
+    chat = Venue(
+        key=f"x:{route.id}",
+        platform="x",
+        url=route.url,
+        subtype=route.source_type,
+        stub=True,
+        created_at=route.published_at,
+    )
+    return one_group(at, venue=chat)
+
+
 def id_of(found: AnyObject) -> str:
     return found.key.removeprefix("x:")
 

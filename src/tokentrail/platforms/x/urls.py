@@ -50,6 +50,13 @@ TWEET = SourceType(
 PROFILE = SourceType("profile", "account", "https://x.com/{id}", str.lower)
 USER_ID = SourceType("user_id", "account", "https://x.com/i/user/{id}")
 COMMUNITY = SourceType("community", "venue", "https://x.com/i/communities/{id}", time=snowflake_time)
+GROUP_CHAT = SourceType(
+    "group_chat",
+    "venue",
+    "https://x.com/i/chat/group_join/g{id}/{code}",
+    anonymous_url="https://x.com/i/chat/group_join/g{id}",
+    time=snowflake_time,
+)
 SEARCH = SourceType("search", "search", "https://x.com/search?q={id}", fold_query)
 HASHTAG = SourceType("search", "search", SEARCH.url, lambda tag: fold_query(f"#{tag}"))
 INTENT = SourceType("intent", "search", "https://x.com/intent/post?text={id}")
@@ -77,6 +84,7 @@ SHAPES = Shapes(
         Shape("tweet under no real handle", TWEET, rf"/[^/]+/status(?:es)?/(?P<id>{_NUMBER})"),
         Shape("profile", PROFILE, rf"/(?!{_NOT_ACCOUNTS}\b)@?(?P<id>{_HANDLE})(?![^\x00-\x7f]|\.\w)"),
         Shape("community", COMMUNITY, rf"(?:/i)?/communities/(?P<id>{_NUMBER})"),
+        Shape("group chat", GROUP_CHAT, rf"/i/chat/group_join/g(?P<id>{_NUMBER})(?:/(?P<code>[a-z0-9]+))?"),
         Shape("user id", USER_ID, rf"/i/user/(?P<id>{_NUMBER})"),
         Shape("search", SEARCH, "/search", ("q", TEXT)),
         Shape("hashtag", HASHTAG, r"/hashtag/#?(?P<id>[^/\s]+)"),
