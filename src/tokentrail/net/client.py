@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -15,10 +14,8 @@ from urllib.parse import urlencode
 import msgspec
 
 from tokentrail.model.errors import (
-    DeferredError,
     FaultError,
     MaybeGoneError,
-    NotArchivedError,
     OutageError,
     ReadError,
     ThrottledError,
@@ -27,30 +24,23 @@ from tokentrail.model.times import Clock, now
 from tokentrail.net.endpoints import Endpoints, Hop, with_query
 from tokentrail.net.guard import host_of, origin_of, web_url
 from tokentrail.net.health import Monitor, ServiceHealth
-from tokentrail.net.limits import Slots, asked_pause, open_files
+from tokentrail.net.limits import asked_pause
 from tokentrail.net.messages import TIMED_OUT, Reply, Request, Service
 from tokentrail.net.permits import Permits
-from tokentrail.net.priority import request_priority
+from tokentrail.net.sender import Sender
 
 if TYPE_CHECKING:
     from aiohttp import ClientWebSocketResponse
     from aiohttp.abc import AbstractResolver
 
     from tokentrail.model.route import Route
-    from tokentrail.net.archive import Archive
     from tokentrail.net.limiter import Budget, Limiter
-    from tokentrail.net.replay import Replay
-    from tokentrail.net.transport import Transport
     from tokentrail.settings import Settings
 
 _MOST_REDIRECTS = 5
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
 _GATEWAY_FAULTS = frozenset({502, 503, 504})
-_TURNED_AWAY = frozenset({401, 402, 403, 429})
-"""No work was begun, so none is billed."""
 _REFUSALS = frozenset({401, 402, 403, 451})
-_SERVICE_SLOTS = 8
-"""A service takes this many times a site's connections: its rate limit is what protects it."""
 _SITE_PAUSE = 10
 _LONGEST_PAUSE = 3600
 _being_read: ContextVar[Service | None] = ContextVar("being_read", default=None)
@@ -75,41 +65,34 @@ class Http:
         self._evidence_dir = evidence_dir
         self._endpoints = Endpoints(settings)
         self._permits = Permits(settings, self._endpoints, limiter, budget)
-        self._slots = Slots()
-        # The store, the archive and imports need files too, however many sites and services hang.
-        self._site_slots, self._service_slots = max(open_files() // 4, 1), max(open_files() // 16, 1)
         self._monitors: defaultdict[str, Monitor] = defaultdict(Monitor, web=Monitor(one_server=False))
-        self._transport: Transport | None = None
-        self._replay: Replay | None = None
-        self._archive: Archive | None = None
+        self._sender = Sender()
 
     async def __aenter__(self) -> Self:
         # Each part is imported only by a run that needs it: aiohttp alone takes a fifth of a second.
-        if self.replaying:
+        settings = self._settings
+        if settings.replay:
             from tokentrail.net.replay import Replay
 
-            self._replay = await asyncio.to_thread(Replay, self._settings.replay)
-        elif not self._settings.offline:
+            self._sender = await asyncio.to_thread(Replay, settings.replay)
+        elif not settings.offline:
+            from tokentrail.net.archive import Archive
+            from tokentrail.net.live import LiveSender
             from tokentrail.net.transport import Transport
 
-            self._transport = Transport(self._settings, self._resolver, self.clock)
-            if self._settings.archive or self._evidence_dir:
-                from tokentrail.net.archive import Archive
-
-                self._archive = Archive(self._settings, self._evidence_dir, self._monitors["archive"])
+            transport = Transport(settings, self._resolver, self.clock)
+            archive = None
+            if settings.archive or self._evidence_dir:
+                archive = Archive(settings, self._evidence_dir, self._monitors["archive"])
+            self._sender = LiveSender(settings, transport, archive, self._permits, self._monitors, self.clock)
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        try:
-            if self._transport:
-                await self._transport.close()
-        finally:
-            if self._archive:
-                await self._archive.close()
+        await self._sender.close()
 
     def unusable(self, service: Service) -> str | None:
-        """Why the service cannot be called now, if it cannot."""
-        return None if self.replaying else self._permits.unusable(service)
+        """Why the service cannot be called now, if it cannot. A replay needs no key and no budget."""
+        return self._sender.unusable(service)
 
     def unusable_live(self, service: Service) -> str | None:
         """The same for a run that is no replay."""
@@ -120,8 +103,7 @@ class Http:
 
     async def stop(self, service: Service, reason: str, seconds: float) -> None:
         """The service is out of credit or quota: no call for that long."""
-        if not self.replaying:
-            await self._permits.stop(service, reason, seconds)
+        await self._sender.stop(service, reason, seconds)
 
     def health(self) -> dict[str, ServiceHealth]:
         """By service name. All sites are under `web`."""
@@ -179,10 +161,7 @@ class Http:
         service = request.service
         seconds = max(self._settings.request_timeout, (service and service.timeout) or 0)
         for count in range(_MOST_REDIRECTS + 1):
-            if self._replay:
-                outcome, spent = self._replay.answer(request, hop, first=count == 0), 0.0
-            else:
-                outcome, spent = await self._send(request, hop, seconds, first=count == 0)
+            outcome, spent = await self._sender.send(request, hop, seconds, first=count == 0)
             reply = await self._judge(request, hop, outcome)
             location = reply.headers.get("location")
             if not (request.follow and location and reply.status in _REDIRECTS):
@@ -193,31 +172,18 @@ class Http:
 
     async def keep_evidence(self, reply: Reply) -> None:
         """Archives a reply as `Request.evidence` would have. Of a site's scripts, few prove worth the space."""
-        if self._archive:
-            await self._archive.keep_evidence(reply)
+        if archive := self._sender.archive:
+            await archive.keep_evidence(reply)
 
     async def keep_read(self, route: Route, objects: list[str], replies: list[Reply]) -> None:
-        if self._archive:
-            await self._archive.keep_read(route, objects, replies)
+        if archive := self._sender.archive:
+            await archive.keep_read(route, objects, replies)
 
     @asynccontextmanager
     async def websocket(self, service: Service) -> AsyncIterator[ClientWebSocketResponse]:
         """A socket to the service's `base_url`. Frames are not archived."""
-        if self.replaying:
-            raise NotArchivedError("a replay has no live feed")
         hop = self._first_hop(Request(url=service.base_url, service=service))
-        wire, monitor = self._live_transport(), self._monitors[service.name]
-        turn = await self._permits.take_turn(service, hop.host)
-        monitor.called()
-        try:
-            socket = await wire.open_websocket(hop, self._settings.request_timeout)
-        except ReadError as failure:
-            monitor.failed(str(failure), self.clock())
-            raise
-        finally:
-            if turn:
-                turn.end()
-        monitor.succeeded(self.clock())
+        socket = await self._sender.open_websocket(service, hop)
         try:
             yield socket
         finally:
@@ -254,52 +220,6 @@ class Http:
             max_bytes=request.max_bytes,
         )
 
-    def _live_transport(self) -> Transport:
-        if self._transport:
-            return self._transport
-        if self._settings.offline:
-            raise DeferredError("not read yet: offline")
-        raise RuntimeError("use the client as `async with Http(...)`")
-
-    async def _send(
-        self, request: Request, hop: Hop, seconds: float, *, first: bool
-    ) -> tuple[Reply | ReadError, float]:
-        """What came of the hop, and its seconds on the wire. Raises when it was never sent."""
-        wire = self._live_transport()
-        service = request.service if first or hop.endpoint else None
-        line, size = hop.host, self._settings.connections_per_host
-        if service:
-            self._permits.require_usable(service)
-            line, size = service.name, min(service.connections or size * _SERVICE_SLOTS, self._service_slots)
-            if self._monitors[line].hanging and self._slots.busy(line):
-                raise OutageError(f"{line} is not answering", retry_after=seconds)
-        lines = [(line, size)] if service else [(line, size), ("any site", self._site_slots)]
-        entered, turn = [], None
-        try:
-            for line, size in lines:
-                await self._slots.enter(line, size, max(request_priority.get().patience, 1))
-                entered.append(line)
-            # The turn is taken last, so that requests leave as evenly as they were admitted.
-            turn = await self._permits.take_turn(service, hop.host)
-            if first:
-                await self._permits.charge(request)
-            began = time.monotonic()
-            try:
-                outcome: Reply | ReadError = await wire.send(hop, seconds)
-            except ReadError as failure:
-                outcome = failure
-            spent = time.monotonic() - began
-        finally:
-            if turn:
-                turn.end()
-            for line in entered:
-                self._slots.leave(line)
-        if first and isinstance(outcome, Reply) and outcome.status in _TURNED_AWAY:
-            await self._permits.refund(request)
-        if self._archive:
-            await self._archive.keep(hop, outcome, self.clock(), evidence=request.evidence)
-        return outcome, spent
-
     async def _judge(self, request: Request, hop: Hop, outcome: Reply | ReadError) -> Reply:
         """The same for a live outcome and a replayed one."""
         service = request.service
@@ -335,9 +255,7 @@ class Http:
         seconds = usual if asked is None else min(asked, _LONGEST_PAUSE)
         reason = f"{service.name if service else hop.host} asked us to slow down (HTTP 429)"
         monitor.failed(reason, reply.at, throttled=True)
-        if not self.replaying:
-            await self._permits.pause(service, hop.host, seconds)
-        return ThrottledError(reason, retry_after=seconds)
+        return ThrottledError(reason, retry_after=await self._sender.pause(service, hop.host, seconds))
 
 
 def _as_outage(failure: ReadError) -> ReadError:

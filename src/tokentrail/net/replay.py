@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 from urllib.parse import parse_qsl, unquote
 
 import msgspec
@@ -26,7 +26,8 @@ from tokentrail.net import warc
 from tokentrail.net.compression import decompressed
 from tokentrail.net.endpoints import CREDENTIAL_NAME, Hop, with_query
 from tokentrail.net.guard import web_url
-from tokentrail.net.messages import Certificate, Reply, Request, reply_headers
+from tokentrail.net.messages import Certificate, Reply, Request, Service, reply_headers
+from tokentrail.net.sender import Sender
 from tokentrail.net.since import since
 
 log = logging.getLogger(__name__)
@@ -64,7 +65,7 @@ class _Capture(Struct, gc=False):
         return not self.final and (self.status in (_NO_REPLY, 429) or is_fault)
 
 
-class Replay:
+class Replay(Sender):
     def __init__(self, places: list[str]) -> None:
         self._captures: defaultdict[int, list[_Capture]] = defaultdict(list)
         self._served: Counter[int] = Counter()
@@ -85,7 +86,15 @@ class Replay:
         for captures in self._captures.values():
             captures.sort(key=lambda capture: capture.at_ms)
 
-    def answer(self, request: Request, hop: Hop, *, first: bool) -> Reply | ReadError:
+    async def send(
+        self, request: Request, hop: Hop, seconds: float, *, first: bool
+    ) -> tuple[Reply | ReadError, float]:
+        return self._answer(request, hop, first=first), 0
+
+    async def open_websocket(self, service: Service, hop: Hop) -> NoReturn:
+        raise NotArchivedError("a replay has no live feed")
+
+    def _answer(self, request: Request, hop: Hop, *, first: bool) -> Reply | ReadError:
         """The request's next capture. The last one repeats."""
         urls = dict.fromkeys((hop.url, _without(hop.url, request.optional_params)))
         found = [key for url in urls if (key := self._key(url, hop, request.items if first else ()))]

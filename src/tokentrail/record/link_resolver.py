@@ -12,6 +12,7 @@ from tokentrail.model.route import Route, Unparseable
 from tokentrail.model.schedule import Schedule
 from tokentrail.model.status import Status
 from tokentrail.model.tokens import MAX_ENTRIES, Entry, Token
+from tokentrail.model.working import Read
 from tokentrail.net.priority import RequestPriority, request_priority
 from tokentrail.platforms.reader import Reader, read_without_call
 from tokentrail.platforms.routing import route as route_value
@@ -25,8 +26,6 @@ from tokentrail.record.reads import (
     is_reusable,
     outcome_of,
     read_target,
-    replay_start,
-    replay_target,
 )
 from tokentrail.record.redirect_chain import RedirectChain
 from tokentrail.store.base import until_no_conflict
@@ -43,8 +42,6 @@ class LinkResolver:
         self._reader = reader
         self._under_way: Counter[str] = Counter()
         self._grid = Schedule(context.settings.refresh_schedule)
-        # Reads of earlier runs came from other captures than those that are being replayed.
-        self._reuse_from = context.clock() if context.settings.replay else None
 
     async def settle(self, token: Token, entries: list[Entry], route: Route) -> list[Entry]:
         """The entries as they now stand. The caller holds the token's lock."""
@@ -80,6 +77,7 @@ class LinkResolver:
                     outcome = busy or await self._reused(chain)
                     if outcome is None:
                         outcome = await self._read(chain)
+                        chain.attempted |= outcome.attempted
                         # Stored inside the lock, so that whoever waits for it finds the read.
                         if not outcome.read.moved_to:
                             return await self._store(chain, outcome)
@@ -95,15 +93,16 @@ class LinkResolver:
         return await self._store(chain, self._failed(chain, FaultError(f"more than {MAX_HOPS} redirects")))
 
     def _is_crowded(self, platform: str) -> bool:
-        """No platform is slow in a replay, and what it put off would stay pending."""
-        return self.room(platform, request_priority.get()) < 0 and not self._context.settings.replay
+        return self.room(platform, request_priority.get()) < 0
+
+    def _time_without_call(self, chain: RedirectChain) -> datetime:
+        return self._context.clock()
+
+    def _is_reusable(self, chain: RedirectChain, read: Read) -> bool:
+        return is_reusable(self._context, read, chain.token, chain.last_tried_at)
 
     def _without_call(self, chain: RedirectChain) -> Outcome | None:
-        now = self._context.clock()
-        if self._context.settings.replay and not chain.passed:
-            now = min(
-                now, chain.declared_at
-            )  # It has no capture to date it, and a live run reads it at once.
+        now = self._time_without_call(chain)
         known = read_without_call(chain.route, now)
         if isinstance(known, UnsupportedError):
             return failed(chain.route, known, now)
@@ -113,21 +112,10 @@ class LinkResolver:
         read = chain.earlier = await self._context.store.get(READS, chain.route.target)
         if read is None or chain.route.target in chain.passed:
             return None
-        if self._reuse_from and read.recorded_at < self._reuse_from:
-            return None
-        return Outcome(read) if is_reusable(self._context, read, chain.token, chain.last_tried_at) else None
+        return Outcome(read) if self._is_reusable(chain, read) else None
 
     async def _read(self, chain: RedirectChain) -> Outcome:
-        if self._context.settings.replay:
-            start = replay_start(chain.token, chain.route, chain.earlier if chain.last_tried_at else None)
-            outcome = await replay_target(self._context, self._reader, chain.route, start)
-            if start and outcome.read.moved_to:
-                # A redirect carries no time, and dated now it would be reused for every later launch.
-                outcome.read.observed_at = start
-        else:
-            outcome = await read_target(self._context, self._reader, chain.route)
-        chain.attempted |= outcome.attempted
-        return outcome
+        return await read_target(self._context, self._reader, chain.route)
 
     def _failed(self, chain: RedirectChain, failure: ReadError) -> Outcome:
         return replace(failed(chain.route, failure, self._context.clock()), attempted=False)

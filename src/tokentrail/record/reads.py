@@ -24,8 +24,6 @@ from tokentrail.store.tables import CONTENTS, LINKS
 
 _PAID_POST_WINDOW = timedelta(hours=24)
 _LONGEST_REASON = 500
-_CLOCK_SKEW = timedelta(minutes=1)
-_NEXT = timedelta(milliseconds=1)
 log = logging.getLogger(__name__)
 
 
@@ -56,32 +54,11 @@ def is_reusable(context: Context, read: Read, token: Token, last_tried_at: datet
     return not (root and root.platform == "web" and predates_launch(root, token))
 
 
-def replay_start(token: Token, route: Route, had: Read | None) -> datetime | None:
-    """The earliest capture that can have been this token's read. `had` is the answer of its last try."""
-    start = token.launched_at
-    if start and route.platform != "web":
-        start -= _CLOCK_SKEW  # Only a site's copy must not be from a moment too soon.
-    # A fault of our own is tried again on the same capture.
-    return after(had.observed_at, start) if had and had.status is not Status.INVALID else start
-
-
-def after(*seen: datetime | None) -> datetime:
-    return max(filter(None, seen)) + _NEXT
-
-
-async def replay_target(
-    context: Context, reader: Reader | None, route: Route, start: datetime | None
+async def read_target(
+    context: Context, reader: Reader | None, route: Route, not_before: datetime | None = None
 ) -> Outcome:
-    """As `read_target`, from the first capture since `start`."""
-    reset = since.set(start)
-    try:
-        return await read_target(context, reader, route)
-    finally:
-        since.reset(reset)
-
-
-async def read_target(context: Context, reader: Reader | None, route: Route) -> Outcome:
-    """Never raises a ReadError: a failure is an outcome too."""
+    """Never raises a ReadError: a failure is an outcome too. A replay starts at `not_before`."""
+    reset = since.set(not_before)
     try:
         if reader is None:
             raise DeferredError("not read yet: recorded offline")
@@ -103,6 +80,8 @@ async def read_target(context: Context, reader: Reader | None, route: Route) -> 
         return failed(
             route, ContractError(f"our reader raised {type(fault).__name__}: {fault}"), context.clock()
         )
+    finally:
+        since.reset(reset)
     is_gone = outcome.read.status in GONE and not isinstance(outcome.failure, NoSuchNameError)
     return await _with_stored_post(context, route, outcome) if is_gone else outcome
 

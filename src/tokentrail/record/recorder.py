@@ -21,8 +21,8 @@ from tokentrail.platforms.reader import Reader, needs_call
 from tokentrail.record.context import Context, token_lock
 from tokentrail.record.entries import route_of
 from tokentrail.record.ingest import ingest_locked
-from tokentrail.record.link_resolver import LinkResolver
 from tokentrail.record.lookups import needs_lookup, put_off, queued
+from tokentrail.record.replay_resolver import link_resolver_for
 from tokentrail.store.query import CompareAndSwap, Delete, Upsert
 from tokentrail.store.tables import ENTRIES, PENDING_LOOKUPS, TOKENS
 
@@ -54,7 +54,7 @@ class Recorder:
         self.context = context
         self.reader = reader
         self._sources = sources
-        self._link_resolver = LinkResolver(context, reader)
+        self._link_resolver = link_resolver_for(context, reader)
 
     async def fresh(self, hint: TokenInput, priority: Priority, scope: Scope, wait: float = 0) -> Pass:
         """Looks the token up if it needs that, stores what was found, and reads its entries."""

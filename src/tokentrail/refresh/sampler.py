@@ -13,12 +13,13 @@ from tokentrail.model.retries import Scope
 from tokentrail.model.route import Route
 from tokentrail.model.status import GONE, Status
 from tokentrail.model.working import Read, Sighting
+from tokentrail.net.since import after
 from tokentrail.platforms.plan import claim_of
 from tokentrail.platforms.reader import platform_of
 from tokentrail.platforms.routing import route as route_value
 from tokentrail.record.graph import object_ops
 from tokentrail.record.identity import join_inferred
-from tokentrail.record.reads import Outcome, after, read_target, replay_target
+from tokentrail.record.reads import Outcome, read_target
 from tokentrail.record.recorder import Recorder
 from tokentrail.refresh.merge import merge_sample
 from tokentrail.refresh.ownership import judge_again
@@ -85,12 +86,9 @@ class Sampler:
         )
 
     async def _read(self, route: Route, stored: AnyObject) -> Outcome:
-        context, reader = self._context, self._recorder.reader
-        earlier = await context.store.get(READS, route.target)
-        if not context.settings.replay:
-            return await read_target(context, reader, route)
+        earlier = await self._context.store.get(READS, route.target)
         start = after(stored.observed_at, stored.metrics_at, earlier.observed_at if earlier else None)
-        return await replay_target(context, reader, route, start)
+        return await read_target(self._context, self._recorder.reader, route, start)
 
     async def _write(self, read: Read, objects: list[AnyObject], tasks: list[RefreshTask]) -> int:
         opened = {(task.type, task.key): task.opened_at for task in tasks}

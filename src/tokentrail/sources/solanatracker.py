@@ -88,7 +88,7 @@ class SolanaTracker(BatchedSource):
             try:
                 return await self.http.fetch(request)
             except (DeferredError, ThrottledError) as busy:
-                if busy.retry_after is None or self.http.replaying:
+                if busy.retry_after is None:
                     raise
                 if (waited := waited + max(busy.retry_after, 1)) > _MOST_WAIT_FOR_A_PAGE:
                     raise
