@@ -1,22 +1,16 @@
-"""Every source type has a generator, and a test of what it gives without any key."""
+"""Every source type has a provider, and a test of what it gives without any key."""
 
 import subprocess
 import sys
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from textwrap import dedent
 
 import pytest
-from msgspec import Struct
 
 from tests.platforms import made_up as m
 from tests.platforms.rig import open_rig
-from tokentrail.model import errors
-from tokentrail.model.reading import Reading
-from tokentrail.model.route import Route
-from tokentrail.net import messages
-from tokentrail.platforms import contract, counts, reader, replies
+from tokentrail.platforms import reader
 from tokentrail.platforms.plan import claim_of
 from tokentrail.platforms.reader import platform_of, uncovered_source_types
 from tokentrail.platforms.registry import PLATFORMS
@@ -35,6 +29,7 @@ CASES = [
     ("x.com/Cat", {"/fxtwitter/2/profile/cat": {"user": m.X_USER}}, "ok", ["x:7"]),
     ("x.com/i/user/7", {"/fxtwitter/2/profile/id:7": {"user": m.X_USER}}, "ok", ["x:7"]),
     ("x.com/i/communities/19", {}, "skipped_paid", ["x:19"]),
+    ("x.com/i/chat/group_join/g19/AbCdE12345", {}, "ok", ["x:19"]),
     ("x.com/intent/post?text=meow", {}, "ok", ["x:intent:meow"]),
     ("x.com/i/trending/19", {}, "ok", ["x:trend:19"]),
     ("x.com/i/spaces/1AbC", {}, "ok", ["x:page:spaces/1AbC"]),
@@ -169,7 +164,7 @@ def test_every_platform_but_github_and_the_web_has_roles():
     assert [platform for platform in PLATFORMS if not roles_of(platform)] == ["github", "web"]
 
 
-def test_generators_load_without_the_heavy_libraries():
+def test_providers_load_without_the_heavy_libraries():
     code = (
         "import sys; from tokentrail.platforms.reader import uncovered_source_types as load; load();"
         "print(sorted({'aiohttp', 'selectolax', 'fastfeedparser', 'lxml'} & set(sys.modules)))"
@@ -184,20 +179,6 @@ def test_the_docs_name_every_service_and_role():
             assert f"| `{service.name}` |" in page
         for names in roles_of(platform).values():
             assert f"| {', '.join(f'`{name}`' for name in names)} |" in page
-
-
-async def test_the_example_in_the_docs_reads_a_profile():
-    example = dedent((DOCS / "add-a-platform.md").read_text().split("```")[1].removeprefix("python"))
-    names = {"__name__": __name__, "Struct": Struct, "Route": Route, "Reading": Reading}
-    for module in (messages, errors, contract, counts, replies):
-        names = vars(module) | names
-    exec(example, names)
-    where = Route(platform="purr", kind="account", source_type="profile", id="cat", target="cat", url="cat")
-    async with open_rig() as rig:
-        rig.reply("/purr/users/cat", {"id": "7", "name": "Cat", "fans": "12"})
-        [provider] = names["PLATFORM"].providers
-        [group] = (await provider(rig.http, None, None).read(where)).groups
-    assert (group.creator.key, group.creator.metrics_latest) == ("purr:7", {"fans": 12})
 
 
 @pytest.mark.parametrize(

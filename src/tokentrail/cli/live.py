@@ -19,6 +19,7 @@ from tokentrail.concurrency.backoff import rest
 from tokentrail.model.errors import StoreError
 from tokentrail.model.status import GONE, Status
 from tokentrail.ops.status import lags
+from tokentrail.platforms.registry import traits_of
 from tokentrail.query.answers import Listed
 from tokentrail.query.ask import Ask
 from tokentrail.query.words import counted
@@ -34,8 +35,6 @@ _WIDTHS = (8, 10, 44, 15)
 _ONE_LINE_FROM = 140
 """In a narrower terminal a launch's findings get a line of their own."""
 _SEVERITY_STYLES = {"alert": "bold red", "warning": "yellow", "note": "dim"}
-_SHORT_NAMES = {"telegram": "tg", "discord": "dc", "youtube": "yt", "tiktok": "tt", "instagram": "ig"}
-_SHORT_NAMES |= {"reddit": "rd", "github": "gh"}
 _FAILED = ("!", "yellow")
 _MARKS = {Status.OK: ("", "green"), Status.PENDING: ("?", "dim"), Status.SKIPPED_PAID: ("$", "dim")}
 _MARKS |= {Status.UNSUPPORTED: ("", "dim")} | dict.fromkeys(GONE, ("-", "red"))
@@ -119,7 +118,7 @@ async def _header(context: Context, service: Service, url: str | None) -> list[T
 
 def _launch(token: Listed, *, wide: bool) -> Iterator[Text]:
     links = (
-        _line(_SHORT_NAMES.get(each.platform, each.platform) + mark, style)
+        _line(traits_of(each.platform).short + mark, style)
         for each in token.entries
         if each.platform
         for mark, style in [_MARKS.get(each.status, _FAILED)]

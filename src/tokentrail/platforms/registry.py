@@ -1,4 +1,9 @@
-"""The platforms, by folder name. Each folder's `urls.py` exports `SHAPES`."""
+"""The platforms, by folder name. docs/add-a-platform.md says what a folder holds."""
+
+from functools import cache
+from importlib import import_module
+
+from msgspec import Struct
 
 PLATFORMS: tuple[str, ...] = (
     "x",
@@ -11,3 +16,27 @@ PLATFORMS: tuple[str, ...] = (
     "discord",
     "web",
 )
+
+
+class Traits(Struct, frozen=True, kw_only=True):
+    """What the rest of the program knows of a platform. Its `__init__.py` exports this as `TRAITS`."""
+
+    title: str
+    short: str
+    """Two or three letters, for a narrow terminal."""
+    post: str = "post"
+    """What its users call a content."""
+    venue: str = "venue"
+    venues_speak: bool = False
+    """A venue is the author of its posts, and takes its name from the same pool as accounts."""
+    reads_at_once: int = 16
+    """How many objects the refresh reads side by side: enough to fill a batch, or to wait on many hosts."""
+
+
+@cache
+def traits_of(platform: str) -> Traits:
+    """It loads no provider, so a command that only reads may call it."""
+    if platform not in PLATFORMS:  # A store may hold rows of a platform that this installation lacks.
+        return Traits(title=platform.title(), short=platform)
+    traits: Traits = import_module(f"tokentrail.platforms.{platform}").TRAITS
+    return traits

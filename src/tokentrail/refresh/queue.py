@@ -7,6 +7,7 @@ from functools import partial
 from tokentrail.concurrency.pool import for_each
 from tokentrail.model.schedule import LISTINGS, RANKS, Schedule
 from tokentrail.model.working import Scheduled
+from tokentrail.platforms.registry import traits_of
 from tokentrail.record.context import Context
 from tokentrail.refresh.backlog import add_counts
 from tokentrail.refresh.outcome import RefreshOutcome
@@ -23,8 +24,8 @@ _RETRY_SECONDS = 60
 _DOUBT_SECONDS = 240
 """A provider that says "not found" because it cannot reach the platform needs time to recover."""
 _WIDTH = 16
-_WIDER = {LISTINGS: 90, "youtube": 50, "web": 48}
-"""Enough at once to fill a provider's batch, or to wait on many hosts."""
+_LISTINGS_AT_ONCE = 90
+"""Enough to fill the batches in which listings are looked up."""
 
 
 class RefreshQueue:
@@ -37,7 +38,7 @@ class RefreshQueue:
         self._take = take
         self._outcome = outcome
         self._schedule_rows = ScheduleRows(context, grid)
-        self._width = _WIDER.get(platform, _WIDTH)
+        self._width = _LISTINGS_AT_ONCE if platform == LISTINGS else traits_of(platform).reads_at_once
         self._deadline = time.monotonic() + _READING_SECONDS
         self._excused_in_a_row = 0
         self._reads_left = 0

@@ -1,0 +1,3 @@
+from tokentrail.platforms.registry import Traits
+
+TRAITS = Traits(title="Instagram", short="ig", post="Instagram post")

@@ -1,0 +1,3 @@
+from tokentrail.platforms.registry import Traits
+
+TRAITS = Traits(title="Reddit", short="rd", post="Reddit post", venue="subreddit")

@@ -1,0 +1,3 @@
+from tokentrail.platforms.registry import Traits
+
+TRAITS = Traits(title="Telegram", short="tg", post="Telegram post", venue="Telegram chat", venues_speak=True)

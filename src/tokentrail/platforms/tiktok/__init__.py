@@ -1,0 +1,3 @@
+from tokentrail.platforms.registry import Traits
+
+TRAITS = Traits(title="TikTok", short="tt", post="TikTok video")

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from tokentrail.model.terminals import open_links
 from tokentrail.model.times import utc
 from tokentrail.model.visible import visible
+from tokentrail.platforms.registry import traits_of
 from tokentrail.query import words
 from tokentrail.query.answers import Brief, Card, ChangeView, EntryView, Finding, Hit, Who
 
-PLATFORMS = {"x": "X", "youtube": "YouTube", "tiktok": "TikTok", "github": "GitHub", "none": "No platform"}
 FILTERS = {
     "first_on_post": "First on a post",
     "reused_post": "Reused post",
@@ -61,7 +61,7 @@ class Event(NamedTuple):
 
 
 def platform(name: str | None) -> str:
-    return PLATFORMS.get(name or "none") or (name or "").title()
+    return traits_of(name).title if name and name != "none" else "No platform"
 
 
 def ticker(token: Brief | Card) -> str:

@@ -1,0 +1,35 @@
+"""The manual's example platform, added to a copy of the package as the manual says."""
+
+import re
+import shutil
+from pathlib import Path
+
+import tokentrail as package
+from tests.support.command import tokentrail, write_lines
+from tests.support.loopback import ThreadedLoopback
+from tests.support.stand_in import mint
+
+MANUAL = Path(__file__).parents[2] / "docs" / "add-a-platform.md"
+
+
+def test_one_folder_and_one_registry_line_are_enough(tmp_path):
+    platforms = shutil.copytree(Path(package.__file__).parent, tmp_path / "tokentrail") / "platforms"
+    (platforms / "purr").mkdir()
+    for name, code in re.findall(r"## `(\w+\.py)`.*?```python\n(.*?)```", MANUAL.read_text(), re.DOTALL):
+        (platforms / "purr" / name).write_text(code)
+    registry = platforms / "registry.py"
+    registry.write_text(registry.read_text().replace('    "web",\n', '    "purr",\n    "web",\n'))
+
+    rows = [
+        {"mint": mint(n), "created_at": f"2026-01-0{n}T00:00:00Z", "website": "https://purr.example/@Cat"}
+        for n in (1, 2)
+    ]
+    with ThreadedLoopback() as server:
+        server.reply("/purr/users/cat", {"id": "7", "name": "Cat", "fans": "4321"})
+        env = server.env() | {"PYTHONPATH": str(tmp_path), "TOKENTRAIL_DB": str(tmp_path / "trail.db")}
+        tokentrail("record", "--from", write_lines(tmp_path / "tokens.jsonl", rows), env=env)
+        tokentrail("refresh", "--now", mint(1), env=env)
+        assert sum(seen.path == "/purr/users/cat" for seen in server.requests) == 2
+    assert "4,321" in tokentrail("show", mint(2), env=env).stdout
+    users = tokentrail("who", "https://purr.example/cat", "--json", env=env).stdout
+    assert mint(1) in users and mint(2) in users
