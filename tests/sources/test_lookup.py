@@ -192,6 +192,14 @@ async def test_a_private_uri_is_not_read(server):
     assert "secret" not in asked(server)
 
 
+async def test_an_index_that_sends_garbage_is_not_healthy(server):
+    serve(server)
+    server.reply("/jupiter/search", "<html>")
+    async with Http(server.settings()) as http:
+        assert (await sources(http).lookup(hint())).failure
+        assert (http.health()["jupiter"].failures, http.health()["dexscreener"].failures) == (1, 0)
+
+
 async def test_no_network_is_one_line_and_no_attempt(server):
     with pytest.raises(OutageError, match="cannot reach jupiter") as raised:
         await lookup(server, endpoints={}, resolve={"*": "none"})

@@ -44,6 +44,8 @@ def print_troubles(summary: Summary) -> None:
         complain(f"{mint} is kept to be tried again: {reason}")
     if len(summary.waiting) > _MAX_LISTED:
         complain(f"{len(summary.waiting) - _MAX_LISTED:,} more mints are kept to be tried again")
+    if count := summary.unread_metadata:
+        complain(f"the launch metadata of {count:,} of the tokens is unread, so they may have more links")
     if summary.outages:
         count, reason = summary.unread, next(iter(summary.outages))
         complain(f"{count:,} of the links could not be read, and the next run tries them again: {reason}")

@@ -90,7 +90,7 @@ class OutcomeSampler:
         mints = [mint for mint, _ in due]
         tokens = await context.store.get_many(TOKENS, mints)
         request_priority.set(_PRIORITY)
-        found = await self._jupiter.fetch_many(list(tokens)) if tokens else {}
+        found = await self._jupiter.read_batch(list(tokens)) if tokens else {}
 
         def asked(history: OutcomeHistory) -> OutcomeHistory:
             if (token := tokens.get(history.mint)) is None:

@@ -9,7 +9,6 @@ from msgspec import Struct
 
 from tokentrail.model.errors import ConflictError
 from tokentrail.model.history import Change
-from tokentrail.model.outcomes import OutcomeHistory
 from tokentrail.model.revision import revise
 from tokentrail.model.schedule import LISTINGS, Schedule
 from tokentrail.model.token_input import TokenInput
@@ -17,7 +16,7 @@ from tokentrail.model.tokens import Entry, Link, Priority, Token
 from tokentrail.model.working import PendingLookup
 from tokentrail.record.context import LOCK_WAIT_SECONDS, Context, token_lock
 from tokentrail.record.lookups import needs_lookup, queued
-from tokentrail.record.outcomes import tells_outcome, update_histories, with_outcome_of
+from tokentrail.record.outcomes import record_outcomes
 from tokentrail.record.token_merge import TokenRows, launch_copy, merged
 from tokentrail.store.base import until_no_conflict
 from tokentrail.store.query import CompareAndSwap, Delete, Insert, InsertIfAbsent, OneOf, Op, Upsert
@@ -65,14 +64,7 @@ async def _write(
 ) -> dict[str, Ingested]:
     """Without the lock, it leaves out the tokens whose links it would redate."""
     done = await until_no_conflict(partial(_write_rows, context, by_mint, priority, ask_again, locked))
-
-    def told(history: OutcomeHistory) -> OutcomeHistory:
-        for token_input in by_mint[history.mint]:
-            history = with_outcome_of(history, token_input, context.clock())
-        return history
-
-    if mints := [mint for mint in done if any(map(tells_outcome, by_mint[mint]))]:
-        await update_histories(context.store, mints, told)
+    await record_outcomes(context.store, (each for mint in done for each in by_mint[mint]), context.clock())
     return done
 
 

@@ -1,6 +1,7 @@
 """Stores what files and token sources say of outcomes."""
 
-from collections.abc import Callable, Collection
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -37,7 +38,21 @@ async def update_histories(
     await until_no_conflict(attempt)
 
 
-def tells_outcome(seen: TokenInput) -> bool:
+async def record_outcomes(store: Store, token_inputs: Iterable[TokenInput], now: datetime) -> None:
+    """The tokens need not be stored yet."""
+    by_mint = defaultdict(list)
+    for token_input in filter(_tells_outcome, token_inputs):
+        by_mint[token_input.mint].append(token_input)
+
+    def told(history: OutcomeHistory) -> OutcomeHistory:
+        for token_input in by_mint[history.mint]:
+            history = with_outcome_of(history, token_input, now)
+        return history
+
+    await update_histories(store, by_mint.keys(), told)
+
+
+def _tells_outcome(seen: TokenInput) -> bool:
     """A feed's reading of a token that is seconds old would cost a row and say nothing."""
     if seen.market and not (seen.created_at and seen.market.at - seen.created_at < min(AGES.values())):
         return True

@@ -1,4 +1,4 @@
-"""What the chain asks of a token source."""
+"""What a look-up asks of a token source."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -6,7 +6,6 @@ from typing import ClassVar, Protocol
 
 from msgspec.structs import replace
 
-from tokentrail.model.errors import ReadError
 from tokentrail.model.token_input import TokenInput
 from tokentrail.net.batcher import Batcher
 from tokentrail.net.client import Http
@@ -28,12 +27,17 @@ class BatchedSource(ABC):
 
     def __init__(self, http: Http) -> None:
         self.http = http
-        self._batcher = Batcher(self.fetch_many, size=self.batch_size, http=http)
+        self._batcher = Batcher(self.read_batch, size=self.batch_size, http=http)
 
     async def lookup(self, hint: TokenInput) -> TokenInput | None:
         found = await self._batcher.get(hint.mint)
         return found and replace(found)
 
+    async def read_batch(self, mints: list[str]) -> Mapping[str, TokenInput]:
+        """As `fetch_many`. A reply that cannot be parsed counts against the service's health."""
+        with self.http.reading(self.service, mints[0]):
+            return await self.fetch_many(mints)
+
     @abstractmethod
-    async def fetch_many(self, mints: list[str]) -> Mapping[str, TokenInput | ReadError]:
+    async def fetch_many(self, mints: list[str]) -> Mapping[str, TokenInput]:
         """By mint. It may hold others than were asked for."""
