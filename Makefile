@@ -23,7 +23,8 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.bench
-	$(BIN)/python -m benchmarks.pages $(DATA)/data/pages $(DATA)/tools/score_pages.py
+	$(BIN)/python -m benchmarks.pages $(DATA)/data/second-sample/pages $(DATA)/tools/score_pages.py
+	$(BIN)/python -m benchmarks.sites $(DATA)/data/scripted-sites $(DATA)/data/second-sample/token-sites
 	$(BIN)/python -m benchmarks.crawl $(DATA)/data/pages
 
 # Tests start their own servers from these programs, and skip with a reason where one is missing.

@@ -389,6 +389,13 @@ def test_a_long_id_without_a_label_is_no_address():
     assert claim_of_text(f"Order {MINT}ab").addresses == ()
 
 
+def test_a_deep_page_has_a_slot_only_if_it_speaks_of_tokens():
+    assert read("<title>Job</title>", f"<p>Contract: five years</p>{PROSE}").ownership(MINT) == "none"
+    assert (
+        read("<title>Cat</title>", f"<p>Contract: wen</p>{PROSE}On Solana").ownership(MINT) == "placeholder"
+    )
+
+
 def test_a_text_with_an_empty_slot():
     assert claim_of_text("The cat is coming. CA soon").verdict(MINT) == "placeholder"
     assert claim_of_text("The cat is coming soon").verdict(MINT) == "none"

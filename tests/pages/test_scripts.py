@@ -49,6 +49,10 @@ SILENT = [
     f'[{{symbol:"SOL",contract:"{SOL}"}},{{symbol:"DOG",contract:"{PUMP}"}}];{LABEL}',
     json.dumps([{"mint": address(n, "pump")} for n in range(9)]),
     json.dumps({"sym": "DOG", "mint": PUMP}),
+    f'var Ba=1,ca=new PublicKey("{POOL}"),CA="{OTHER}"',
+    f'const c={{name:"Cat",staking:{{contract:"{POOL}"}}}}',
+    f'const[a,b]=r.useState("{PUMP}");{LABEL}',
+    f'const t={{DOG:"{PUMP}"}};{LABEL}',
     f'const BONK_MINT="{PUMP}";{LABEL}',
     f'r.jsx("input",{{placeholder:"{PUMP}"}});{LABEL}',
     f'const example={{ca:"{PUMP}"}}',
@@ -108,7 +112,7 @@ def test_a_site_builders_inline_data(texts):
 
 
 def test_a_launchpads_own_token_does_not_accuse_the_token_in_its_url():
-    assert app(f'const CA="{OTHER}"', f"{HOME}coin/{MINT}").ownership(MINT) == "unseen"
+    assert app(f'const CA = "{OTHER}"', f"{HOME}coin/{MINT}").ownership(MINT) == "unseen"
 
 
 def test_only_the_sites_own_files_are_wanted_and_the_likeliest_first():

@@ -70,6 +70,10 @@ _CROSSES = Scan(r"(?<=>)(?:x{8,50}|X{8,50})(?:pump)?\s*<", "xxxxxxxx", "XXXXXXXX
 _SLOT_NAME = Scan(r"""="(?:ca|contract)(?:[-_]?(?i:address|text|value|box))?[" ]""", '="ca', '="contract')
 _SLOT = re.compile(rb"""<(?:input[^<>]{0,200}?\svalue="([^"<>]{1,60})"|[^<>]{1,300}+>\s*+([^<]{1,60})<)""")
 _CONTRACT_WORDS = (b">CA<", b"CA:", b"ontract", b"ONTRACT")
+_OF_TOKENS = (
+    *(b"olana", b"SOLANA", b"okenomics", b"pump.fun", b"dexscreener", b"CA:", b">CA<"),
+    *(b"ontract address", b"ontract Address", b"ONTRACT ADDRESS", "合约地址".encode()),
+)
 _FIELD = re.compile(r"""\svalue=["']([^"'<>]{1,60}+)["'][^<>]{0,300}+>""")
 
 
@@ -77,6 +81,10 @@ class SiteClaim(NamedTuple):
     claim: Claim
     is_settled: bool = False
     """Whether the site names its mint so plainly that no further script could change the verdict."""
+
+
+def speaks_of_tokens(document: Document) -> bool:
+    return holds_any(document.markup, _OF_TOKENS)
 
 
 def read_mentions(document: Document, url: str, *, readable: bool) -> Claim:
@@ -90,7 +98,13 @@ def read_mentions(document: Document, url: str, *, readable: bool) -> Claim:
 
 
 def read_claim(
-    document: Document, summary: str | None, url: str, location: Location, files: Mapping[str, bytes]
+    document: Document,
+    summary: str | None,
+    url: str,
+    location: Location,
+    files: Mapping[str, bytes],
+    *,
+    may_have_slot: bool,
 ) -> SiteClaim:
     """`url` is the page's as it was requested, and `files` are its scripts and JSON by URL."""
     markup, in_markup = candidates_in_markup(document.markup)
@@ -108,7 +122,7 @@ def read_claim(
         return script is not None
 
     if not in_markup and not any(script.addresses for script in scripts):
-        return SiteClaim(Claim(placeholder=has_empty_slot(), found_in=found_in))
+        return SiteClaim(Claim(placeholder=may_have_slot and has_empty_slot(), found_in=found_in))
 
     evidence = Evidence(_own_names(document, location.host))
     page = _Markup(document, markup, unquote_plus(url), evidence)

@@ -9,7 +9,7 @@ from functools import cached_property
 from msgspec import structs
 
 from tokentrail.extract import embeds, resources
-from tokentrail.extract.claims import SiteClaim, read_claim, read_mentions
+from tokentrail.extract.claims import SiteClaim, read_claim, read_mentions, speaks_of_tokens
 from tokentrail.extract.document import LONGEST_TITLE, Document, clean, strip_tags
 from tokentrail.extract.location import Location, locate, locate_page, may_stand_for
 from tokentrail.extract.patterns import Pattern, is_shell, judge_unusable, judge_values
@@ -97,9 +97,7 @@ class Page:
     @cached_property
     def script_urls(self) -> list[str]:
         """The site's own unread scripts and JSON files, likeliest first. Empty once ownership is settled."""
-        if self._is_story or self._is_walled or self._site_claim.is_settled:
-            return []
-        if not (self._location.is_home or self._is_blank or resources.speaks_of_tokens(self._document)):
+        if self._is_story or self._is_walled or not self._may_be_token_site or self.is_settled:
             return []
         return resources.own_scripts(self._document, self._base, self._location, self._scripts)
 
@@ -123,11 +121,23 @@ class Page:
         return is_shell(document) or (not document.title and document.short_text(0) is not None)
 
     @cached_property
+    def _may_be_token_site(self) -> bool:
+        """On a deep page about something else, "Contract: five years" is no slot and no script is worth a request."""
+        return self._location.is_home or self._is_blank or speaks_of_tokens(self._document)
+
+    @cached_property
     def _site_claim(self) -> SiteClaim:
         readable = self._is_unfilled or not (self._is_walled or self._is_blank)
         if self._is_story:
             return SiteClaim(read_mentions(self._document, self._url, readable=readable))
-        claim, is_settled = read_claim(self._document, self.summary, self._url, self._location, self._scripts)
+        claim, is_settled = read_claim(
+            self._document,
+            self.summary,
+            self._url,
+            self._location,
+            self._scripts,
+            may_have_slot=self._may_be_token_site,
+        )
         # What a blank page's scripts do not say may still come from a server.
         has_verdict = (claim.presented or claim.placeholder) and not self._is_walled
         if not has_verdict and (not readable or self.frame_url):

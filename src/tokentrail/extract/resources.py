@@ -9,7 +9,7 @@ from ada_url import join_url
 from tokentrail.extract.document import Document, clean_url
 from tokentrail.extract.embeds import is_token_tool
 from tokentrail.extract.location import Location, locate
-from tokentrail.extract.scan import Scan, decoded, holds_any
+from tokentrail.extract.scan import Scan, decoded
 
 _MOST_NAMED = 200
 _FRAME_TEXT = 300
@@ -29,11 +29,6 @@ _LIBRARY = re.compile(
     re.IGNORECASE,
 )
 _LIKELY = re.compile(r"(?:config|token|page|index|app|main|script|home)[^/]*$", re.IGNORECASE)
-_OF_TOKENS = (b"olana", b"SOLANA", b"okenomics", b"pump.fun", b"dexscreener", b"CA:", b"ontract address")
-
-
-def speaks_of_tokens(document: Document) -> bool:
-    return holds_any(document.markup, _OF_TOKENS)
 
 
 def own_scripts(document: Document, base: str, location: Location, read: Mapping[str, bytes]) -> list[str]:

@@ -35,9 +35,7 @@ _ESCAPE = re.compile(r"\\(?<!\\\\)\\*+(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|([n
 _JOINT = re.compile(r"""["'](?:\.concat\(| ?\+) ?["']$""")
 _COPIED = re.compile(r"""writeText\( ?["'`]$""")
 _LINE_COMMENT = re.compile(rb"(?:^|[\s;{}>])//[^\n]{0,200}\Z")
-_KEY = re.compile(
-    r"""([\w$]{1,60})["']? ?([:=]) ?(?:(?:new )?[\w.]{0,30}(?:PublicKey|useState)\)?\()?["'`]$"""
-)
+_KEY = re.compile(r"""([\w$]{1,60})["']? ?([:=]) ?(?:(?:new )?[\w.]{0,30}PublicKey\()?["'`]$""")
 _OPEN_STRING = re.compile(r"""["'`]((?:<\w[^<>]*+>|[^"'`]|(?<=\w)'(?=\w))*+)$""")
 # The strings that a framework renders, as against class names, styles and tag names.
 _TEXT = re.compile(
@@ -95,19 +93,16 @@ class Script:
                     evidence.add_reference(address)
                     continue
                 self._weigh_text(evidence, address, before, after, links=launched <= _MOST_LAUNCHED)
-                name = key[1] if key else ""
-                is_own = is_own_constant(name, evidence.names)
-                # Records of any token have a `mint` or `tokenAddress`.
-                if key and is_own and (key[2] == "=" or not name.lower().startswith(("mint", "token"))):
+                if key and _calls_it_own(key, before, address, evidence.names):
                     evidence.add_named(address, Label.MINT)
                     continue
                 if key and key[2] == "=":
-                    for use in islice(self._uses(name, at), _MOST_USES):
+                    for use in islice(self._uses(key[1], at), _MOST_USES):
                         lead = self._before(use).rstrip("\"'`")
                         self._weigh_text(evidence, address, lead, "", links=launched <= _MOST_LAUNCHED)
-                is_nameless = is_own or len(name) <= 3 or name in ("children", "value", "address", "text")
-                is_offered = site_has_label or _COPIED.search(before)
-                if launched == 1 and is_offered and is_nameless and before.endswith(tuple("\"'`\n")):
+                # The only launchpad mint of a site that has a slot for one, or a button that copies it.
+                is_offered = launched == 1 and (site_has_label or _COPIED.search(before))
+                if is_offered and _stands_alone(key[1] if key else "", before, evidence.names):
                     evidence.add_named(address, Label.NONE)
 
     def _weigh_text(self, evidence: Evidence, address: str, before: str, after: str, *, links: bool) -> None:
@@ -179,6 +174,26 @@ def _rendered(before: str, string: str) -> str:
     # What lies between a closing quote and the address is code, and not the start of a string.
     own = "" if re.search(r"[{}\[\]=]", re.sub(r"<[^<>]*>", "", string)) else string
     return "\n".join([*earlier, "\n".join(visible_text(f"<b>{line}") for line in own.split("\n"))])
+
+
+def _calls_it_own(key: re.Match[str], before: str, address: str, names: frozenset[str]) -> bool:
+    name = key[1]
+    if not is_own_constant(name, names):
+        return False
+    if key[2] == "=":
+        # A minifier, which leaves no spaces, calls one variable in a few thousand `ca`.
+        return len(name) > 2 or key[0].startswith(f"{name} ") or is_launched(address)
+    # Records of any token have a `mint` or `tokenAddress`, and `staking: {contract: ...}` is no token at all.
+    holder = re.split(r"[;,{}]", before.rpartition("{")[0])[-1]
+    return not name.lower().startswith(("mint", "token")) and label_of_markup(holder) is not Label.NOT_A_MINT
+
+
+def _stands_alone(name: str, before: str, names: frozenset[str]) -> bool:
+    """Whether it begins a string under no name that says what else it is. A state is often an input's default."""
+    if not before.endswith(tuple("\"'`\n")) or "useState" in before[-12:]:
+        return False
+    is_minified = len(name) < 3 or (len(name) == 3 and not (name.isalpha() and name.isupper()))
+    return is_minified or name in ("children", "value", "address", "text") or is_own_constant(name, names)
 
 
 def _is_anothers(before: str, after: str) -> bool:
