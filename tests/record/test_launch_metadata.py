@@ -128,8 +128,10 @@ async def test_a_token_without_metadata_says_so(rig):
     ("uri", "fails_at_launch", "seconds", "timing"),
     [
         (OWN_URI, False, 100, "launch"),
-        (OWN_URI, True, 100, "launch"),
-        (OWN_URI, True, 900, "added"),
+        (OWN_URI, 500, 100, "launch"),
+        (OWN_URI, 500, 900, "added"),
+        (OWN_URI, 429, 900, "added"),
+        (f"http://files.example.com/ipfs/Qm{'b' * 44}", 500, 900, "added"),
         (OWN_URI, False, 900, "undated"),
         (f"http://files.example.com/ipfs/Qm{'b' * 44}", False, 900, "undated"),
     ],
@@ -143,7 +145,7 @@ async def test_a_creators_own_host_proves_a_link_only_at_launch(rig, uri, fails_
     path = uri.removeprefix("http://files.example.com")
     await launch(rig, frame(rig, uri))
     if fails_at_launch:
-        rig.server.reply(path, "no", 500)
+        rig.server.reply(path, "no", fails_at_launch, headers={"Retry-After": "0"})
         await look_up(rig)
     rig.clock.advance(seconds=seconds)
     rig.server.handle(path, own_host)

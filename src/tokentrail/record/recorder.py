@@ -66,7 +66,8 @@ class Recorder:
             pending = await context.store.get(PENDING_LOOKUPS, hint.mint)
             backs_off = token and pending and scope.only_due and pending.due_at > context.clock()
             if needs_lookup(token) and not backs_off:
-                pending = pending or queued(None, hint, priority, context.clock(), ask_again=False)
+                if not (token and pending):
+                    pending = queued(pending, hint, priority, context.clock(), ask_again=False)
                 return await self._look_up(token, pending, scope)
             if pending and not needs_lookup(token):
                 await context.store.write([Delete(PENDING_LOOKUPS, {"mint": hint.mint})])

@@ -19,6 +19,7 @@ from tokentrail.model.errors import (
     NotFoundError,
     OutageError,
     ReadError,
+    ThrottledError,
 )
 from tokentrail.model.launch import launch_time
 from tokentrail.model.token_input import TokenInput
@@ -109,7 +110,7 @@ class _Search:
         self._failures: dict[str, ReadError] = {}
         self._file: TokenInput | None = None
         self._file_failure: ReadError | None = None
-        self._on_own_host = False
+        self._withheld = False
 
     @property
     def launched_at(self) -> datetime | None:
@@ -139,11 +140,10 @@ class _Search:
 
     async def read_file(self, files: MetadataFiles, holder: TokenInput) -> None:
         uri = holder.uri or ""
-        self._on_own_host = not content_id(uri)
         try:
             file = await files.read(self._hint.mint, uri)
         except ReadError as failure:
-            self._file_failure = failure
+            self._file_failure, self._withheld = failure, _is_withheld(uri, failure)
         else:
             vouched = file.launch_links and not holder.uri_changeable
             self._file = replace(file, launch_links=vouched, withheld=self._hint.withheld)
@@ -174,14 +174,20 @@ class _Search:
                 failure = FaultError("the mint has no metadata yet")
         if is_new and isinstance(failure, NotFoundError):
             failure = FaultError(str(failure))
-        outages = [each for name, each in self._failures.items() if not self.links_known]
+        outages = [] if self.links_known else list(self._failures.values())
         if not self._file and (outage := self._failures.get(OnChain.name)):
             outages.append(outage)
         for each in found:
             # A token has no links only if everyone who might have had them has answered.
             each.complete |= each.metadata == "none" and not outages
-        withheld = is_new and self._on_own_host and bool(failure and failure.attempted)
-        return Lookup(found, _joined(failure, outages), withheld)
+        return Lookup(found, _joined(failure, outages), is_new and self._withheld)
+
+
+def _is_withheld(uri: str, failure: ReadError) -> bool:
+    """For a content id the failure is the gateways', but the URL's own host was asked after them."""
+    if isinstance(failure, DeferredError | NotArchivedError):
+        return False
+    return failure.attempted or isinstance(failure, ThrottledError) or bool(content_id(uri))
 
 
 def _joined(of_file: ReadError | None, outages: list[ReadError]) -> ReadError | None:
