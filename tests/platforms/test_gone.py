@@ -144,13 +144,29 @@ async def test_a_post_is_deleted_only_once_two_providers_say_so(week):
     assert await week.told() == [(60, "deleted", "status")]
 
 
-async def test_a_renamed_github_account_is_not_gone(week):
+@pytest.mark.parametrize(
+    ("by_id", "told"),
+    [
+        (({"id": 5, "login": "dog", "followers": 1}, 200), ["renamed"]),
+        (({"message": "Not Found"}, 404), ["unreachable"]),
+        (DOWN, []),
+    ],
+)
+async def test_a_github_account_without_its_login_is_asked_for_by_id(week, by_id, told):
     week.server.reply("/github/users/cat", {"id": 5, "login": "cat", "followers": 1})
     await week.add("cat", website="https://github.com/cat")
     week.server.reply("/github/users/cat", {"message": "Not Found"}, 404)
+    week.server.reply("/github/user/5", *by_id)
     await week.at(5)
-    assert week.stand_in.calls("/github/users/cat") == 2
-    assert await week.changes() == []
+    assert [each.kind for each in await week.changes()] == told
+
+
+async def test_a_missing_tiktok_handle_may_be_a_rename(week):
+    week.server.reply("/tiktok/@cats", made_up.tiktok_page("user", userInfo={"user": made_up.TIKTOK_USER}))
+    await week.add("cat", website="https://www.tiktok.com/@cats")
+    week.server.reply("/tiktok/@cats", made_up.tiktok_page("user", statusCode=10221))
+    await week.at(5)
+    assert (week.stand_in.calls("/tiktok/@cats"), await week.changes()) == (2, [])
 
 
 @pytest.mark.parametrize(
@@ -209,6 +225,15 @@ async def test_health_counts_refusals_garbage_and_false_404s_but_no_true_one():
         serve(rig.server, fxtwitter=FX_404, vxtwitter=(CAT, 200))
         await rig.read(PROFILE)
         assert rig.http.health()["fxtwitter"].state == "failing"
+
+
+async def test_a_wall_that_goes_up_in_front_of_a_working_service_spends_no_attempts():
+    async with open_rig() as rig:
+        rig.reply("/telegram/*", made_up.telegram_card())
+        assert (await rig.read("t.me/cats")).status == "ok"
+        serve(rig.server, telegram=WALL)
+        spent = [(await rig.read(f"t.me/cats{n}")).error.attempted for n in range(6)]
+    assert spent == [True] * 4 + [False] * 2
 
 
 async def test_a_run_of_429s_is_an_outage():

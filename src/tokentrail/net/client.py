@@ -131,8 +131,9 @@ class Http:
                 failure.counted = True
                 own = subject if failure.attempted else None
                 monitor.failed(str(failure), self.clock(), own, throttled=isinstance(failure, ThrottledError))
-            # A platform's login wall stays `blocked`: it may never lift, and the entry must come to an end.
-            if monitor.health.down and isinstance(failure, FaultError):
+            # A wall that has never let us in may never lift, so its entries must come to an end.
+            is_passing = isinstance(failure, FaultError) or (failure.attempted and monitor.health.last_ok_at)
+            if monitor.health.down and is_passing and not failure.final:
                 raise _as_outage(failure) from None
             raise
         else:

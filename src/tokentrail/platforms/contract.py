@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, ClassVar
 
-from tokentrail.model.objects import AnyObject
+from tokentrail.model.objects import Account, AnyObject
 from tokentrail.model.reading import Moved, Reading
 from tokentrail.model.route import Route
 
@@ -74,3 +74,5 @@ class Platform:
     """What to store from the URL while a source type's details wait for a paid read."""
     refresh_url: Callable[[AnyObject], str | None] = _own_url
     """Where to read an object again: by its stable id where possible, so that a rename is seen. None: nowhere."""
+    route_by_id: Callable[[Account], Route] | None = None
+    """How to ask for an account by its id once its handle is gone, where no public URL holds the id."""

@@ -51,12 +51,15 @@ class Sampler:
         if isinstance(stored, Account) and not route.handle:
             route = replace(route, handle=stored.handle)  # For providers that know no ids.
         outcome = await self._read(route, stored)
+        by_id = platform_of(stored.platform).route_by_id
+        if by_id and isinstance(stored, Account) and _only_its_name_is_gone(stored, route, outcome):
+            outcome = await self._read(route := by_id(stored), stored)
         read = outcome.read
         kept = await without_pruned(context.store, outcome.objects, stored)
         if outcome.objects and not (kept and _same(kept[0], outcome.objects[0])):
             return TaskResult("unreadable")  # Only the reply showed that it is a pruned account's.
         outcome = replace(outcome, objects=kept)
-        if read.status in GONE and _only_its_name_is_gone(stored, route, outcome):
+        if _only_its_name_is_gone(stored, route, outcome):
             return TaskResult("refused", "its name is gone, which may be a rename")
         if isinstance(outcome.failure, MaybeGoneError):
             await context.store.write([Upsert(READS, read)])
@@ -135,6 +138,8 @@ class Sampler:
 
 def _only_its_name_is_gone(stored: AnyObject, route: Route, outcome: Outcome) -> bool:
     """What is known by its id is not gone because its name is. A venue is `unreachable` by then, and no more."""
+    if outcome.read.status not in GONE:
+        return False
     if isinstance(stored, Account):
         return stored.identity == "resolved" and stored.key != f"{route.platform}:{route.id}"
     return isinstance(stored, Content) and isinstance(outcome.failure, NoSuchNameError)

@@ -47,6 +47,7 @@ GITHUB = Service(
     key_place="bearer",
 )
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+_BY_ID = "github:owner_id:"
 _RENAMED_TO = re.compile(r"/repositories/\d{1,20}$")
 _BAD_TOKEN_SECONDS = 600
 _Id = Annotated[int, Meta(gt=0, le=2**63 - 1)]
@@ -112,7 +113,8 @@ class Rest(Provider):
 
     async def read(self, route: Route) -> Reading:
         if route.source_type == "owner":
-            reply = await self._checked(await self._get(f"/users/{route.id}"))
+            path = f"/user/{route.id}" if route.target.startswith(_BY_ID) else f"/users/{route.id}"
+            reply = await self._checked(await self._get(path))
             return one_group(reply.at, creator=_profile(decode(reply.body, _Owner)))
         reply = await self._get(f"/repos/{route.id}")
         # Followed here, so that the second call keeps to the rate limit and the user's endpoint too.
@@ -218,4 +220,10 @@ def _content(repository: _Repository) -> Content:
     )
 
 
-PLATFORM = Platform(providers=(Rest,))
+def _route_by_id(owner: Account) -> Route:
+    id = owner.key.removeprefix("github:")
+    url = f"{GITHUB.base_url}/user/{id}"
+    return Route(platform="github", kind="account", source_type="owner", id=id, target=_BY_ID + id, url=url)
+
+
+PLATFORM = Platform(providers=(Rest,), route_by_id=_route_by_id)
