@@ -47,6 +47,18 @@ async def test_a_stopped_recorder_and_an_outage_that_goes_on_are_in_the_answer(s
     assert (await scene.ask.token(mint("a"))).coverage.gaps[0].reason == "the node is down"
 
 
+async def test_a_feed_that_fell_behind_and_caught_up_is_a_gap_only_in_what_was_known_then(scene):
+    start, end = await listen(scene.rig, 5)
+    for live in (False, True):
+        scene.wait(minutes=2)
+        until = scene.clock() if live else end + MINUTE / 2
+        mark = Watermark(launchpad="pump", kind="launches", until=until, live_until=until if live else None)
+        await coverage.advance(scene.rig.app.context, start, [mark])
+    history, at = await load_coverage(scene.store, scene.clock()), end + 3 * MINUTE
+    for view, held in ((View(at, "known"), False), (View(at, "reconstructed"), True), (View(), True)):
+        assert history.unbroken(start + MINUTE, end + MINUTE, view, launchpad="pump") == held
+
+
 async def test_a_gap_of_format_1_holds_for_every_launchpad_until_each_is_filled(scene):
     start, end = await listen(scene.rig, 10)
     old = Gap(start=start + MINUTE, end=start + 2 * MINUTE, reason="pumpportal: down", recorded_at=end)

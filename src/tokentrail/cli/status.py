@@ -77,12 +77,21 @@ def _lines(report: StatusReport) -> Iterator[tuple[str, str]]:
             )
     if refresh.dropped_today:
         yield "", refresh.drop_order
+    for index, feed in enumerate(report.feeds):
+        share = (
+            "no launches yet"
+            if feed.share is None
+            else f"{feed.share:.0%} of the last {feed.launches:,} launches"
+        )
+        yield "" if index else "Feeds", f"{feed.name}: {share}" + (", THIN" if feed.thin else "")
+    covered = report.covered_since
+    yield "Coverage", f"since {covered:{_TIME}} UTC" if covered else "none: no complete feed has run"
     yield (
         "Gaps",
         f"{report.open_gaps:,} open: `tokentrail reconcile` fills them" if report.open_gaps else "none open",
     )
     for gap in report.gaps[:3]:
-        yield "", f"{gap.start:{_TIME}} to {gap.end:{_TIME}}  {gap.reason}"
+        yield "", f"{gap.start:{_TIME}} to {gap.end:{_TIME}}  {gap.launchpad}: {gap.reason}"
     spend = report.spend
     spent = f"about ${spend.today_usd:,.4f}" if spend.today_usd else "nothing"
     budget = f"the budget is ${spend.daily_budget_usd:,.2f}" if spend.enabled else "paid providers are off"

@@ -50,6 +50,8 @@ class Watermark(Struct, kw_only=True):
     """The feed is connected and keeping up, and will say so again before this time."""
     reason: str = NOT_RUNNING
     """Why there is nothing after `until`, once the feed is not live."""
+    behind_since: datetime | None = None
+    """Set while the feed is connected and not keeping up."""
 
     def is_live(self, now: datetime) -> bool:
         return self.live_until is not None and now <= self.live_until

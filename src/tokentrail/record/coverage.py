@@ -27,6 +27,7 @@ from tokentrail.store.query import Delete, Op, Range, Upsert
 from tokentrail.store.tables import GAPS, KEY_VALUES
 
 _LOCK_WAIT_SECONDS = 30
+_BEHIND = "the feed was behind"
 
 
 async def record_pruned(store: Store, before: datetime, now: datetime) -> None:
@@ -48,11 +49,22 @@ async def record_gap(
 async def advance(context: Context, since: datetime, marks: Iterable[Watermark]) -> None:
     """A feed has stored everything from `since` to each of these watermarks."""
     async with _changing(context) as stored:
+        now = context.clock()
         ops: list[Op] = []
         for mark in marks:
-            before = stored.get((mark.launchpad, mark.kind))
-            ops += _gap_up_to((mark.launchpad, mark.kind), before, since, context.clock())
-            ops.append(_put(replace(mark, until=max(mark.until, since, (before or mark).until))))
+            scope = mark.launchpad, mark.kind
+            before = stored.get(scope)
+            ops += _gap_up_to(scope, before, since, now)
+            reached = max(before.until, since) if before else since
+            mark = replace(mark, until=max(mark.until, reached))
+            behind_since = before.behind_since if before else None
+            if mark.live_until is None:
+                mark.behind_since = behind_since or reached
+            elif before and behind_since and behind_since < mark.until:
+                # Nothing was lost, but the store did not hold these launches while the feed was behind.
+                late = _gap(scope, behind_since, mark.until, _BEHIND, now)
+                ops.append(Upsert(GAPS, replace(late, filled_at=now)))
+            ops.append(_put(mark))
         await context.store.write(ops)
 
 

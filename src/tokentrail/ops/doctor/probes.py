@@ -14,6 +14,7 @@ from tokentrail.model.status import Status
 from tokentrail.model.token_input import TokenInput
 from tokentrail.net.client import Http
 from tokentrail.net.messages import Service
+from tokentrail.net.priority import FOREGROUND
 from tokentrail.net.telegram import TELEGRAM_BOT, Telegram
 from tokentrail.ops.doctor.checks import Check, attempt
 from tokentrail.platforms.contract import Client, Provider, Witness
@@ -25,14 +26,19 @@ from tokentrail.platforms.web.urlscan import URLSCAN, count_technologies, latest
 from tokentrail.record.reads import outcome_of
 from tokentrail.settings import Settings
 from tokentrail.sources import feeds
+from tokentrail.sources.chain import pump
+from tokentrail.sources.chain.feed import SOLANA_WS, Subscribed, chain_logs
+from tokentrail.sources.chain.node import Node
 from tokentrail.sources.dexscreener import DEXSCREENER
 from tokentrail.sources.ipfs import fetch_file
 from tokentrail.sources.jupiter import JUPITER
 from tokentrail.sources.lookup import TokenSources
+from tokentrail.sources.onchain import SOLANA_RPC
 from tokentrail.sources.pools import GECKOTERMINAL, ask_dexscreener, ask_geckoterminal
 from tokentrail.sources.source import Source
 
 T = TypeVar("T")
+_CHAIN_SAMPLE = 10
 PROBE_MINT = "DezXAZ8z7PnrnRJjz3wXBoRgixCa6xjnB7YaB1pPB263"
 """Bonk."""
 PROBE_POOL = "5zpyutJu9ee6jFymDGoK7F6S5Kczqtc9FomP3ueKuyA9"
@@ -77,6 +83,8 @@ def _probes(http: Http, settings: Settings) -> Iterator[_Probe]:
     yield _Probe("pools", "dexscreener-pairs", DEXSCREENER, partial(_pool, ask_dexscreener, http))
     yield _Probe("pools", GECKOTERMINAL.name, GECKOTERMINAL, partial(_pool, ask_geckoterminal, http))
     yield _Probe("bot", TELEGRAM_BOT.name, TELEGRAM_BOT, partial(_telegram_bot, settings))
+    yield _Probe("feeds", "solana-ws", SOLANA_WS, partial(_chain_feed, http))
+    yield _Probe("feeds", "solana-history", SOLANA_RPC, partial(_chain_history, Node(http, FOREGROUND)))
     yield _Probe("feeds", "pumpportal", feeds.PUMPPORTAL, lambda: _feed(feeds.pumpportal(http)))
     yield _Probe("feeds", "jupiter-recent", JUPITER, lambda: _feed(feeds.jupiter_recent(http)))
     reader = Reader(http, settings, cache)
@@ -144,6 +152,30 @@ async def _witness(witness: Witness) -> str:
     target = _probed(witness)
     await witness.confirm_exists(target)
     return f"knows {target.url}"
+
+
+async def _chain_feed(http: Http) -> str:
+    unreadable = 0
+    async with aclosing(chain_logs(http)) as items:
+        async for item in items:
+            if isinstance(item, Subscribed):
+                if item.refusal:
+                    raise FaultError(item.refusal)
+            elif launches := [each for each in item.decoded.events if isinstance(each, TokenInput)]:
+                return f"gave the launch of {launches[0].mint}"
+            elif item.stream == pump.LAUNCHES and (unreadable := unreadable + 1) > _CHAIN_SAMPLE:
+                break
+    raise ContractError("it sends pump.fun's logs, and none reads as a launch")
+
+
+async def _chain_history(node: Node) -> str:
+    rows = await node.signatures(pump.LAUNCHES.address, limit=_CHAIN_SAMPLE)
+    for row in rows:
+        for event in [] if row.err else await node.events(row.signature, row):
+            return f"listed and read the launch of {event.mint}"
+    if rows:
+        raise ContractError("none of pump.fun's latest transactions reads as a launch")
+    raise FaultError("the node lists no launches, so gaps cannot be filled: set endpoints.solana_rpc")
 
 
 async def _provider(provider: Provider) -> str:
