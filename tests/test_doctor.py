@@ -33,11 +33,17 @@ async def launches(request):
     return feed
 
 
+def keep_launching(node):
+    node.launch("earlier")
+    node.on_subscribed = lambda mentions: node.launch(mentions)
+
+
 @pytest.fixture
 def server():
     with ThreadedLoopback() as made:
         stand_in = StandIn(made)
         stand_in.known[PROBE_MINT] = {"name": "Bonk", "symbol": "Bonk"}
+        keep_launching(stand_in.node)
         stand_in.files[PROBE_CID] = {"hello": 1}
         made.handle("/pumpportal*", launches)
         made.reply("/jupiter/recent", [{"id": mint("new"), "name": "New"}])
@@ -88,6 +94,7 @@ def test_it_says_what_works_what_needs_a_key_and_what_has_changed(server, tmp_pa
 def test_providers_that_work_are_all_ok(tmp_path):
     world = World()
     world.recent = [mint("new")]
+    keep_launching(world.node)
     with ThreadedLoopback() as server:
         server.handle("/*", world.answer)
         server.handle("/pumpportal*", launches)

@@ -6,7 +6,9 @@ import time
 from datetime import timedelta
 
 import pytest
+from msgspec.structs import replace
 
+from tests.server.kit import Server
 from tests.service.conftest import eventually, running
 from tests.support import solana_node
 from tests.support.chain_simulation import Simulation, wrongly_stored
@@ -24,6 +26,7 @@ from tokentrail.ops.status import status_report
 from tokentrail.query.coverage import load_coverage, read_watermarks
 from tokentrail.query.view import View
 from tokentrail.record.coverage import record_pruned
+from tokentrail.server.hosting import serving
 from tokentrail.service import feed_shares, feeds, gap_filler
 from tokentrail.service.feed_shares import FeedShares
 from tokentrail.service.feeds import Feeds
@@ -123,7 +126,7 @@ async def test_a_first_run_loads_the_last_hour_and_a_drop_is_filled(rig):
 async def test_frames_that_the_socket_skips_are_noticed_and_fetched(rig, monkeypatch):
     monkeypatch.setattr(feed_shares, "_SETTLE_SECONDS", 0)
     node, zero = rig.node, rig.zero
-    async with running(rig):
+    async with running(rig) as service:
         await until(node.subscribed)
         node.launch("first", zero - 30)
         await eventually(lambda: unbroken(rig, -60, -31))
@@ -142,6 +145,11 @@ async def test_frames_that_the_socket_skips_are_noticed_and_fetched(rig, monkeyp
             return (shares, positions) == ([(4, 34, True)], [1, 2])
 
         await eventually(thin_and_placed)
+        async with serving(replace(rig.app.context.settings, port=0), rig.app, service) as url:
+            page = await asyncio.to_thread(Server(url).get, "/operations")
+        status = await asyncio.to_thread(tokentrail, "status", "--db", rig.app.context.settings.db)
+    assert "12% of 34" in page.text
+    assert "solana_ws: 12% of the last 34 launches, THIN" in status.stdout
 
 
 async def test_a_transaction_that_cannot_be_had_and_a_refused_launchpad_are_gaps(rig):

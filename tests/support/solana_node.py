@@ -118,6 +118,7 @@ class SolanaNode:
         self.transactions, self.accounts, self.calls = {}, {}, Counter()
         self.down, self.skip, self.throttle, self.method_limit, self.history_from = False, 0, 0, None, 0
         self.missing, self.refused = set(), set()
+        self.on_subscribed = lambda mentions: None
         self._chance = random.Random(seed)
         self._by_address, self._in_slot, self._windows = defaultdict(list), Counter(), defaultdict(list)
         self._sockets = {}
@@ -245,6 +246,7 @@ class SolanaNode:
                     else:
                         subscriptions[mentions] = 7000 + len(subscriptions)
                         queue.put_nowait(_result(call, subscriptions[mentions]))
+                        self.on_subscribed(mentions)
         finally:
             self._sockets.pop(socket, None)
             sender.cancel()
