@@ -222,3 +222,8 @@ def test_an_amount_in_any_countrys_form(read, text):
 @pytest.mark.parametrize("text", ["4.100", "4,100", "1,234,5"])
 def test_an_amount_that_could_be_two_is_refused(read, text):
     assert "not a plain number" in read(f"mint;peak_mcap_usd\n{CAT};{text}\n")[0].reason
+
+
+def test_notes_beside_a_link_are_no_links(read):
+    rows = read(f"mint,name,notes\n{CAT},Cat,https://x.com/cat\n{DOG},Dog,good\n{EMU},Emu,t.me/emu\n")
+    assert [len(row.links) for row in rows] == [1, 0, 1]

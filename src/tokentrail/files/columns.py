@@ -35,6 +35,8 @@ class Column:
         self.values: list[Any] = []
         self.judged = self.left_out = False
         self.holds_handles = self.name.plain.endswith(("handle", "username"))
+        self.urls_only = False
+        """Only its values say that it holds links, so its other values are none."""
         self.is_figures = False
         """It holds an object of numbers that mean nothing here, such as a day's trades."""
         self.is_data = not _ROW_NUMBER.fullmatch(self.name.plain)
@@ -100,6 +102,7 @@ class Columns:
             if not column.inner or values:
                 self._layout.columns.setdefault(column.field, []).append(column.path)
             self.has_links |= column.field in LINKS
+            column.urls_only = column.field in LINKS and not column.name.field and column not in self._chosen
         elif (urls and len(urls) * 2 >= len(values)) or _addresses(values):
             column.left_out = True
             if self._addresses.get(column, ()) != self._addresses.get(self.mint):
@@ -188,7 +191,7 @@ class Columns:
             column = inner[key] if key in inner else self._add(outer, key)
             kind = type(value)
             if kind is str:
-                if not value:
+                if not value or (column.urls_only and not _URL(value.strip())):
                     continue
                 if value[0] not in "{[" or not column.may_nest:
                     found.append((column, value))

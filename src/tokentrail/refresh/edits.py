@@ -19,8 +19,14 @@ def edits(stored: AnyObject, seen: AnyObject) -> Edits:
     before, after = _rank(stored), _rank(seen)
     if after > before or seen.data.get("truncated"):
         return {}, {}
-    alike = after == before and not stored.data.get("truncated")
+    # Release 0.1.0 did not read a post's blocks, buttons, previews or code, so their first sight is no edit.
+    fuller = bool(seen.data.get("rich") and not stored.data.get("rich"))
+    alike = after == before and not stored.data.get("truncated") and not fuller
     values, changed = _by_same_provider(stored, seen) if alike else _by_better_provider(stored, seen)
+    if fuller and "text" in changed:
+        was, now = map(_text, changed["text"])
+        if all(_words(line) in _words(now) for line in was.splitlines()):
+            del changed["text"]
     if isinstance(seen, Content) and "text" in values:
         values |= {"tags": seen.tags, "mentions": seen.mentions}
     if seen.url and _is_own_read(seen):

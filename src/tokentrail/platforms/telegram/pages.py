@@ -27,6 +27,7 @@ _LABELS = ", ".join(
 )
 _BREAK = "\u2029"
 """Stands at the edges of a block until it is known whether a line already ends there."""
+_BLOCKS = "blockquote, pre, p, li"
 _ADDRESS = re.compile(r"\w{32}")
 
 
@@ -51,6 +52,8 @@ class Post(Struct, frozen=True, kw_only=True):
     counts: Metrics | None
     forwarded_from: str | None
     service: bool
+    rich: bool
+    """It has blocks, or links or addresses beside its text."""
     hidden: bool
     """The page sends the reader to the app, and shows no text."""
     labels: str | None
@@ -131,7 +134,8 @@ def _post(message: LexborNode) -> Post:
     text = message.css_first(f"{_MESSAGE}_text.js-message_text")
     source = message.css_first(f"{_MESSAGE}_forwarded_from_name")
     beside = [node.attributes.get("href") for node in message.css(_LINKS_BESIDE_TEXT)]
-    labels = map(_text, message.css(_LABELS))
+    # Other labels are left out, as they hold counters, whose changes would pass for edits.
+    labels = [label for label in map(_text, message.css(_LABELS)) if label and _ADDRESS.search(label)]
     reactions = [shown_count(node.text(deep=False)) for node in message.css(".tgme_reaction")]
     return Post(
         chat_id=abs(view.c),
@@ -141,8 +145,8 @@ def _post(message: LexborNode) -> Post:
         text=_text(text),
         links=present(*_links(text), *(url for url in beside if url and url.startswith("http"))),
         hidden=text is None and message.css_first(".message_media_not_supported") is not None,
-        # Other labels are left out, as they hold counters, whose changes would pass for edits.
-        labels="\n".join(label for label in labels if label and _ADDRESS.search(label)) or None,
+        labels="\n".join(labels) or None,
+        rich=bool(beside or labels or (text and text.css_first(_BLOCKS))),
         published_at=published_at,
         counts=metrics(
             views=shown_count(_text(message.css_first(f"{_MESSAGE}_views")) or ""),
@@ -166,7 +170,7 @@ def _text(node: LexborNode | None) -> str | None:
         return None
     for line_break in node.css("br"):
         line_break.replace_with("\n")
-    for block in node.css("blockquote, pre, p, li"):
+    for block in node.css(_BLOCKS):
         block.insert_before(_BREAK)
         block.insert_after(_BREAK)
     return re.sub(f"\n?{_BREAK}+\n?", "\n", node.text()).strip() or None

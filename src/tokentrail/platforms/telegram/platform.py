@@ -121,7 +121,9 @@ class Pages(Provider):
             mentions=mentions_in(post.text),
             outbound_urls=post.links,
             metrics_latest=post.counts,
-            data=given(forwarded_from=post.forwarded_from, truncated=post.hidden or None),
+            data=given(
+                forwarded_from=post.forwarded_from, truncated=post.hidden or None, rich=post.rich or None
+            ),
         )
         return one_group(reply.at, content=content, venue=venue)
 

@@ -252,6 +252,7 @@ def _post(status: _Status, quote: Post | None) -> Post:
         status.id,
         text=status.text,
         body=body,
+        rich=bool(status.article and status.article.content and status.article.content.entity_map) or None,
         truncated=is_blank or not is_whole or None,
         created=status.created_at,
         metrics=post_metrics(
