@@ -58,6 +58,18 @@ def test_it_tells_when_another_process_has_read_the_links(empty, tmp_path):
     assert (read["event"], read["data"]["entries"][0]["status"]) == ("read", "ok")
 
 
+def test_a_launch_comes_once_its_links_are_known(empty, tmp_path):
+    launch = {"mint": mint("cat"), "uri": 'data:application/json,{"twitter": "x.com/cats"}'}
+    file = write_lines(tmp_path / "cat.jsonl", [launch])
+    with listening(empty) as events, ThreadedLoopback() as providers:
+        StandIn(providers)
+        tokentrail("record", "--from", file, "--db", empty.db, "--offline")
+        empty.post("record", {"tokens": [row("dog")]})
+        assert next(events)["data"]["mint"] == mint("dog")
+        tokentrail("record", "--from", file, "--db", empty.db, env=providers.env())
+        assert [each["url"] for each in next(events)["data"]["entries"]] == ["https://x.com/cats"]
+
+
 def test_a_made_up_id_and_a_hundred_and_first_stream_are_refused(tmp_path):
     def status():
         with server.session.get(f"{server.url}/api/v1/stream", stream=True) as reply:

@@ -65,6 +65,7 @@ class Scanner:
         follow = partial(ChangeFeed, store, start=start, clock=context.clock)
         self._feeds: list[tuple[Table[Any], ChangeFeed]] = [
             (TOKENS, follow(TOKENS, "recorded_at")),
+            (TOKENS, follow(TOKENS, "links_known_at")),
             *((LINKS, follow(LINKS, "linked_at", where={"platform": each})) for each in PLATFORMS),
             (CHANGES, follow(CHANGES, "recorded_at")),
         ]

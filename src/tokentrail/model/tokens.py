@@ -64,6 +64,8 @@ class Token(Revised, kw_only=True):
     fingerprints: list[str] = []
     recorded: bool = False
     """Its links are known and stored as entries. Until then, having no entries says nothing."""
+    links_known_at: datetime | None = None
+    """When this store set `recorded`. The stream and alerts follow it. None in a row of format 1."""
     live: bool = False
     """Met near its launch or through a trade, so the refresh follows its objects."""
     image_due_at: datetime | None = None

@@ -42,6 +42,7 @@ def new_token(token_input: TokenInput, now: datetime, priority: Priority) -> Tok
         **{name: getattr(token_input, name) for name in LAUNCH_FACTS},
         first_transfer_at=token_input.first_transfer_at and utc(token_input.first_transfer_at),
         recorded=token_input.complete,
+        links_known_at=now if token_input.complete else None,
         live=priority is Priority.LAUNCH or bool(launched_at and abs(now - launched_at) < _JUST_LAUNCHED),
         image_due_at=image_due_at(launched_at, now) if image else None,
         recorded_at=now,

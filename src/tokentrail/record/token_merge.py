@@ -86,7 +86,8 @@ def _merged_token(
 def _learned(token: Token, token_input: TokenInput, seen: Token) -> dict[str, Any]:
     values = {name: getattr(seen, name) for name in _FILLED_LATER if getattr(token, name) is None}
     values |= better_launch(token, seen)
-    values["recorded"] = token.recorded or seen.recorded
+    if seen.recorded and not token.recorded:
+        values |= {"recorded": True, "links_known_at": seen.links_known_at}
     creator = values.get("creator", token.creator)
     if creator != token.creator or token.dev_seen_at is None:
         # The counts are of the wallet that the provider names, which the chain may show to be another.

@@ -56,7 +56,7 @@ async def _resumed(store: Store, last_id: str) -> tuple[ChangeFeed, str]:
         if not (found := _EVENT_ID.fullmatch(last_id)):
             raise UsageError("Last-Event-ID is not an id that this stream gave")
         at, count, mint = from_ms(int(found[1])), int(found[2]), found[3]
-    feed = ChangeFeed(store, TOKENS, "recorded_at", at)
+    feed = ChangeFeed(store, TOKENS, "links_known_at", at)
     behind = [row for row in await feed.behind() if row <= (at, mint)]
     if count is None or len(behind) <= count:
         for row in behind:
