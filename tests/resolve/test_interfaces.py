@@ -129,3 +129,24 @@ def test_serve_offers_no_button_and_a_proxys_host_needs_the_token(db):
         assert (
             server.get("/", {"Host": "trail.example", "Authorization": "Bearer made-up"}).status_code == 200
         )
+
+
+@pytest.mark.parametrize("header", ["", "token\n"])
+def test_a_file_of_pasted_forms(db, world, tmp_path, header):
+    mints = {form: (mint(f"token {form}"), mint(f"pool {form}")) for form in POOL_FORMS}
+    for token, pool in mints.values():
+        world.known[token] = {"name": "Pooled", "symbol": "POOLED"}
+        list_pool(world.server, pool, token)
+    lines = [filled(form, pool=pool) for form, (_, pool) in mints.items()]
+    lines += [f"https://gmgn.ai/sol/token/ref_{DOG}", f"https://axiom.trade/meme/{mint('unlisted')}"]
+    (tmp_path / "pasted.txt").write_text(header + "\n".join(lines))
+    with opened(db, world) as trail:
+        summary = trail.record(file=tmp_path / "pasted.txt")
+        assert (summary.new, summary.waiting) == (len(mints) + 1, {})
+        assert ["no known pool" in row.reason for row in summary.bad_rows] == [True]
+        assert {each.mint for each in trail.tokens().tokens} == {
+            CAT,
+            DOG,
+            *(token for token, _ in mints.values()),
+        }
+        assert trail.record([lines[1], f"CA: {DOG}"]).tokens == 2

@@ -7,12 +7,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from tokentrail.api.checking import checker_of
 from tokentrail.app import open_app
 from tokentrail.files.columns import Choices
 from tokentrail.files.reader import read_inputs
 from tokentrail.model.addresses import is_mint
 from tokentrail.model.errors import UsageError
-from tokentrail.model.token_input import BadRow, FileLayout, TokenInput
+from tokentrail.model.pasted import parse_pasted
+from tokentrail.model.token_input import BadRow, FileLayout, TokenInput, UnresolvedRow
 from tokentrail.record.backfill import Backfill, Progress, Summary
 from tokentrail.settings import Settings, load_settings
 
@@ -58,7 +60,9 @@ async def record_with(
     # The first row is read before the store is opened, so that a missing file leaves no empty store behind.
     first = list(islice(rows, 1))
     async with open_app(settings) as app:
-        backfill = Backfill(app.recorder, app.online.images if app.online else None, progress)
+        backfill = Backfill(
+            app.recorder, app.online.images if app.online else None, progress, checker_of(app).look_up
+        )
         return replace(await backfill.run(chain(first, rows)), layout=layout)
 
 
@@ -80,6 +84,12 @@ def _rows(mints: Iterable[str]) -> Iterator[TokenInput | BadRow]:
             yield TokenInput(mint=mint, source="lookup")
         elif os.path.isfile(mint):
             yield BadRow(repr(mint[-60:]), "a file, not a mint: give it with --from, or in Python as file=")
+        elif len((pasted := parse_pasted(mint)).mints) == 1:
+            yield TokenInput(mint=pasted.mints[0], source="lookup")
+        elif pasted.addresses:
+            yield UnresolvedRow(
+                repr(mint[:60]), "not a mint: it names a pool, a wallet or several tokens", mint
+            )
         else:
             yield BadRow(repr(mint[:60]), "not a mint: a mint is 32 bytes in base58")
 

@@ -6,6 +6,8 @@ from datetime import timedelta
 from itertools import chain, islice
 from typing import Any
 
+from msgspec.structs import replace
+
 from tokentrail.files.cells import figure_of, is_launchpad_mint, text_of
 from tokentrail.files.columns import Cells, Choices, Column, Columns
 from tokentrail.files.lines import Records
@@ -16,7 +18,7 @@ from tokentrail.model.addresses import NOT_TOKENS, is_mint
 from tokentrail.model.errors import InputError
 from tokentrail.model.handles import handle_as_link
 from tokentrail.model.pasted import Role, parse_pasted
-from tokentrail.model.token_input import BadRow, FileLayout, TokenInput
+from tokentrail.model.token_input import BadRow, FileLayout, TokenInput, UnresolvedRow
 
 SOURCE = "file"
 
@@ -52,7 +54,7 @@ def inputs_of(
         try:
             yield each if isinstance(each, BadRow) else reader.token(each[1])
         except InputError as error:
-            yield BadRow(each[0], str(error))  # type: ignore[index]
+            yield _bad_row(each[0], error)  # type: ignore[index]
     if fault:
         raise fault
 
@@ -62,7 +64,20 @@ def input_of_record(record: Any, unit: str, number: int) -> TokenInput | BadRow:
     try:
         return _Rows(Columns([_as_object(record)], {}, FileLayout())).token(record)
     except InputError as error:
-        return BadRow(f"{unit} {number}", str(error).partition(". Say which")[0])
+        row = _bad_row(f"{unit} {number}", error)
+        return replace(row, reason=row.reason.partition(". Say which")[0])
+
+
+class _UnresolvedError(InputError):
+    """Its arguments are the reason and the cell's text."""
+
+
+def _bad_row(where: str, error: InputError) -> BadRow:
+    return (
+        UnresolvedRow(where, *error.args)
+        if isinstance(error, _UnresolvedError)
+        else BadRow(where, str(error))
+    )
 
 
 def _as_object(record: Any) -> dict[str, Any]:
@@ -155,8 +170,10 @@ def _mint(text: str | None) -> tuple[str, bool]:
         return mints[0], roles != Role.MINT | Role.POOL or is_launchpad_mint(mints[0])
     if mints:
         raise InputError(f"{shown(text)} holds several addresses")
-    why = ": it names a pool or a wallet, or has lost its letter case" if pasted.addresses else ""
-    raise InputError(f"{shown(text)} is not a Solana mint address{why}")
+    fault = f"{shown(text)} is not a Solana mint address"
+    if pasted.addresses:
+        raise _UnresolvedError(f"{fault}: it names a pool or a wallet, or has lost its letter case", text)
+    raise InputError(fault)
 
 
 def _quoted(cells: Cells, base: str) -> str:

@@ -11,6 +11,7 @@ from tokentrail.files.lines import Line, Records, fault_of, is_filler
 from tokentrail.files.names import VAGUE, name_of
 from tokentrail.model.addresses import is_mint
 from tokentrail.model.errors import InputError
+from tokentrail.model.pasted import parse_pasted
 from tokentrail.model.token_input import BadRow
 
 MAX_LINES_A_ROW = 500
@@ -109,7 +110,9 @@ def _table(lines: Iterator[Line], separator: str, columns: list[str]) -> Records
             or (len(cells) < width and is_filler(line))
         ):
             continue
-        elif len(cells) == 1 and is_mint(cells[0].strip()):
+        elif len(cells) == 1 and (
+            is_mint(cells[0].strip()) or (width == 1 and parse_pasted(cells[0]).addresses)
+        ):
             yield f"line {number}", cells[0]
         elif len(cells) < width or any(map(str.strip, cells[len(columns) :])):
             yield feed.reject(f"{len(cells)} cells where the header has {width}")

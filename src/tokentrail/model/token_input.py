@@ -69,6 +69,12 @@ class BadRow(Struct, frozen=True):
     reason: str
 
 
+class UnresolvedRow(BadRow, frozen=True):
+    """It names its token by a pool or in lower case. It is bad only if no store or look-up knows the address."""
+
+    text: str
+
+
 class FileLayout(Struct):
     """How a file was understood."""
 

@@ -2,28 +2,33 @@
 
 import asyncio
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from datetime import datetime
 from functools import partial
 from itertools import islice
+from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from tokentrail.concurrency.pool import for_each
 from tokentrail.disk import require_room
-from tokentrail.model.errors import DeferredError, ThrottledError
+from tokentrail.model.errors import DeferredError, InputError, ReadError, ThrottledError
 from tokentrail.model.retries import ON_RECORD, Scope
 from tokentrail.model.status import Status
-from tokentrail.model.token_input import BadRow, FileLayout, TokenInput
+from tokentrail.model.token_input import BadRow, FileLayout, TokenInput, UnresolvedRow
 from tokentrail.model.tokens import Entry, Priority
+from tokentrail.query.resolve import PoolLookup, resolve
 from tokentrail.record.context import LOCK_WAIT_SECONDS
 from tokentrail.record.images import Images
 from tokentrail.record.ingest import ingest
 from tokentrail.record.lookups import UNKNOWN_MINT, describes_token, needs_lookup
 from tokentrail.record.recorder import Pass, Recorder
 from tokentrail.record.replay_order import ReplayOrder
+from tokentrail.store.query import Delete
+from tokentrail.store.tables import PENDING_LOOKUPS
 
+T = TypeVar("T")
 Progress = Callable[[str, int, int | None], None]
 """(stage, done, total)"""
 _CHUNK = 1000
@@ -59,11 +64,19 @@ class Summary(Struct):
     def reject(self, row: BadRow) -> None:
         self.rejected += 1
         if len(self.bad_rows) < _MAX_EXAMPLES:
-            self.bad_rows.append(row)
+            self.bad_rows.append(BadRow(row.where, row.reason))
 
 
 class Backfill:
-    def __init__(self, recorder: Recorder, images: Images | None, progress: Progress | None = None) -> None:
+    def __init__(
+        self,
+        recorder: Recorder,
+        images: Images | None,
+        progress: Progress | None = None,
+        look_up: PoolLookup | None = None,
+    ) -> None:
+        self._pool_lookup = look_up
+        self._unresolved: list[UnresolvedRow] = []
         self._recorder = recorder
         self._context = recorder.context
         self._images = images
@@ -90,6 +103,18 @@ class Backfill:
                 await self._store(chunk)
             if len(chunk) < _CHUNK:
                 break
+        await self._add_resolved(self._unresolved, self._resolve_row)
+        await self._read_stored()
+        self._to_read, self._replay_order = {}, self._replay_order and ReplayOrder()
+        await self._add_resolved(list(self._summary.waiting), self._resolve_waiting)
+        if self._to_read:
+            await self._read_stored()
+        if self._images and self._with_image and await self._images.within_budget():
+            self._done = 0
+            await for_each(self._with_image, partial(self._fingerprint, self._images), _LANE_WIDTH)
+        return self._summed()
+
+    async def _read_stored(self) -> None:
         width = self._context.settings.concurrency
         if self._replay_order:
             hints = list(filter(None, self._to_read.values()))
@@ -99,17 +124,48 @@ class Backfill:
             await for_each(self._to_read, self._read, width)
             if self._recorder.reader:
                 await for_each(list(self._lanes), self._drain, len(self._lanes))
-        if self._images and self._with_image and await self._images.within_budget():
-            self._done = 0
-            await for_each(self._with_image, partial(self._fingerprint, self._images), _LANE_WIDTH)
-        return self._summed()
+
+    async def _add_resolved(self, items: list[T], mint_of: Callable[[T], Awaitable[str | None]]) -> None:
+        async def add(item: T) -> None:
+            if (mint := await mint_of(item)) and mint not in self._states:
+                self._to_read.setdefault(mint, TokenInput(mint=mint, source="lookup"))
+
+        await for_each(items, add, _LANE_WIDTH)
+
+    async def _resolve_row(self, row: UnresolvedRow) -> str | None:
+        for _ in range(_MAX_WAITS_WITHOUT_PROGRESS):
+            try:
+                return await resolve(self._context.store, row.text, self._pool_lookup)
+            except (InputError, ReadError) as fault:
+                reason = str(fault)
+                wait = fault.retry_after if isinstance(fault, DeferredError | ThrottledError) else None
+            if wait is None or wait > _LONGEST_WAIT_SECONDS:
+                break
+            await asyncio.sleep(wait)
+        self._summary.reject(BadRow(row.where, reason))
+        return None
+
+    async def _resolve_waiting(self, address: str) -> str | None:
+        """Pools and mints look alike, so an address that no source knows as a mint is tried as a pool."""
+        store, unknown = self._context.store, self._summary.waiting[address] == UNKNOWN_MINT
+        try:
+            mint = await resolve(store, address, self._pool_lookup if unknown else None)
+        except InputError:
+            return None
+        if mint == address:
+            return None
+        del self._summary.waiting[address]
+        await store.write([Delete(PENDING_LOOKUPS, {"mint": address})])
+        return mint
 
     def _good(self, rows: Iterable[TokenInput | BadRow]) -> Iterator[TokenInput]:
         for row in rows:
             if isinstance(row, TokenInput):
                 yield row
-                continue
-            self._summary.reject(row)
+            elif isinstance(row, UnresolvedRow):
+                self._unresolved.append(row)
+            else:
+                self._summary.reject(row)
 
     async def _store(self, token_inputs: list[TokenInput]) -> None:
         require_room(await self._context.store.disk_space())

@@ -2,6 +2,7 @@
 
 import asyncio
 from datetime import timedelta
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -9,7 +10,7 @@ from tokentrail.model.token_input import TokenInput
 from tokentrail.model.working import KeyValue
 from tokentrail.net.client import Http
 from tokentrail.net.priority import FOREGROUND, request_priority
-from tokentrail.query.resolve import pool_key, resolve
+from tokentrail.query.resolve import PoolLookup, pool_key, resolve
 from tokentrail.record.backfill import Backfill
 from tokentrail.record.images import Images
 from tokentrail.record.recorder import Recorder
@@ -26,16 +27,16 @@ class Checker:
         """Without `http`, only the store is asked."""
         self._recorder = recorder
         self._context = recorder.context
-        self._http = http
+        self.look_up: PoolLookup | None = partial(self._look_up, http) if http else None
         self._images = images
         self._running: dict[str, asyncio.Task[None]] = {}
 
     async def resolve(self, text: str) -> str:
-        return await resolve(self._context.store, text, self.look_up if self._http else None)
+        return await resolve(self._context.store, text, self.look_up)
 
-    async def look_up(self, pool: str) -> str | None:
-        """A pool's mint. The answer is kept, so that the pool resolves offline from then on."""
-        mint = await mint_of_pool(self._http, pool) if self._http else None
+    async def _look_up(self, http: Http, pool: str) -> str | None:
+        """The answer is kept, so that the pool resolves offline from then on."""
+        mint = await mint_of_pool(http, pool)
         if mint:
             row = KeyValue(key=pool_key(pool), value=mint, expires_at=self._context.clock() + _KEEP_POOL)
             await self._context.store.write([Upsert(KEY_VALUES, row)])

@@ -92,7 +92,8 @@ class Commands:
         if not rows:
             raise UsageError("give tokenAddresses or tokens")
         app = await self._opened()
-        summary = await Backfill(app.recorder, app.online.images if app.online else None).run(rows)
+        images = app.online.images if app.online else None
+        summary = await Backfill(app.recorder, images, look_up=checker_of(app).look_up).run(rows)
         return RecordOutcome(**{name: getattr(summary, name) for name in RecordOutcome.__struct_fields__})
 
     async def _check(self, body: bytes) -> None:
@@ -102,7 +103,8 @@ class Commands:
         await self._checker.record_unpaid(body.decode(), _CHECK_SECONDS)
 
     async def _pool(self, body: bytes) -> str | None:
-        return await checker_of(await self._opened()).look_up(body.decode())
+        look_up = checker_of(await self._opened()).look_up
+        return await look_up(body.decode()) if look_up else None
 
     async def _pulse(self, body: bytes) -> Pulse:
         if not self._service:
