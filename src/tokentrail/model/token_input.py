@@ -8,7 +8,7 @@ from tokentrail.model.outcomes import MarketReading
 from tokentrail.model.tokens import MetadataState
 
 
-class TokenInput(Struct, kw_only=True, omit_defaults=True):
+class TokenInput(Struct, kw_only=True):
     mint: str
     source: str
     """`file`, `event`, or the name of the token source or feed."""

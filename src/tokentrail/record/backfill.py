@@ -23,6 +23,7 @@ from tokentrail.record.context import LOCK_WAIT_SECONDS
 from tokentrail.record.images import Images
 from tokentrail.record.ingest import ingest
 from tokentrail.record.lookups import UNKNOWN_MINT, describes_token, needs_lookup
+from tokentrail.record.outcomes import record_outcomes
 from tokentrail.record.recorder import Pass, Recorder
 from tokentrail.record.replay_order import ReplayOrder
 from tokentrail.store.query import Delete
@@ -178,6 +179,8 @@ class Backfill:
                 described.append(replace(token_input, read_at=self._began_at))
             else:
                 described.append(token_input)
+        bare = (each for each in token_inputs if not describes_token(each))
+        await record_outcomes(self._context.store, bare, self._context.clock())
         for each in await ingest(self._context, described, Priority.BACKFILL):
             mint = each.token.mint
             self._summary.new += each.new
