@@ -23,6 +23,7 @@ from operator import attrgetter
 from solders.pubkey import Pubkey
 
 from tokentrail.app import open_store
+from tokentrail.index.rebuild import reindex
 from tokentrail.model.claim import Claim
 from tokentrail.model.history import (
     Change,
@@ -134,8 +135,6 @@ class World:
         picture = self.skewed(20_000) if self.random.random() < 0.1 else -self.number
         digest = sha256(f"image {picture}".encode()).hexdigest()
         prints = [f"image:sha256:{digest}", f"image:phash:{digest[:16]}"]
-        for each in prints:
-            self.mark(each, "token", self.mint)
         token = revise(token, self.at, {"fingerprints": prints})
         token.image_due_at = None
         return token
@@ -338,13 +337,15 @@ async def build(db: str, count: int, *, end: datetime | None = None, seed: int =
             raise SystemExit(f"{db} already holds tokens")
         if "://" in db:
             await _fill_mongo(store, rows)
-            return
-    _fill_sqlite(db, rows)
+    if "://" not in db:
+        _fill_sqlite(db, rows)
+    async with open_store(Settings(db=db)) as store:
+        await reindex(store)
 
 
 async def _fill_mongo(store, rows: Iterator[dict]) -> None:
     """With plain inserts, and the indexes made last. Only accounts come again in a later batch."""
-    for table in tables.TABLES:
+    for table in tables.DATA_TABLES:
         if table is not tables.ACCOUNTS:
             await store.database[table.name].drop_indexes()
     for batch in rows:
@@ -354,7 +355,7 @@ async def _fill_mongo(store, rows: Iterator[dict]) -> None:
                 await store.write([Upsert(table, row) for row in latest])
             elif latest:
                 await store.database[table.name].insert_many(map(shape_of(table).document, latest))
-    for table in tables.TABLES:
+    for table in tables.DATA_TABLES:
         await store.database[table.name].create_indexes(shape_of(table).indexes())
 
 

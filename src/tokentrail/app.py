@@ -7,6 +7,8 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from tokentrail.index.indexer import Indexer
+from tokentrail.index.rebuild import build_if_missing
 from tokentrail.model.errors import ContractError, UsageError
 from tokentrail.model.times import Clock, now
 from tokentrail.settings import Settings
@@ -74,10 +76,16 @@ async def open_store(settings: Settings, *, create: bool = False) -> AsyncIterat
         from tokentrail.store.sqlite.store import SqliteStore
 
         store = await SqliteStore.open(settings.db, create=create)
+    indexer = Indexer(store)
     try:
+        await build_if_missing(store, indexer)
+        await indexer.catch_up()
         yield store
     finally:
-        await store.close()
+        try:
+            await indexer.close()
+        finally:
+            await store.close()
 
 
 @asynccontextmanager

@@ -10,6 +10,7 @@ from PIL import Image
 
 from tests.query.scene import START, id_of
 from tests.support.stand_in import mint
+from tokentrail.index import counts, rebuild
 from tokentrail.model.errors import InputError
 from tokentrail.model.tokens import Priority
 from tokentrail.query.exports import COLLECTIONS
@@ -144,6 +145,13 @@ async def answers(ask, questions, **when):
     for name in COLLECTIONS.keys() - {"metric_ranks"}:
         found["export", name] = [row async for batch in ask.export(name, **when) for row in batch]
     return msgspec.to_builtins({" ".join(name): answer for name, answer in found.items()})
+
+
+async def sum_every_key(store, monkeypatch):
+    """From here on every subject is counted as the much-used ones are."""
+    for module in (counts, rebuild):
+        monkeypatch.setattr(module, "FEWEST_ROWS", 1)
+    await rebuild.reindex(store)
 
 
 def differences(one, other, path=""):

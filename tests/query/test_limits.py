@@ -1,6 +1,5 @@
 """Each bound on an answer's size or on memory, tried from both sides."""
 
-import asyncio
 import io
 import random
 from datetime import timedelta
@@ -9,11 +8,11 @@ from decimal import Decimal
 import pytest
 from PIL import Image
 
-from tests.query.histories import History
+from tests.query.histories import History, sum_every_key
 from tests.support.stand_in import mint
 from tokentrail import InputError, route
 from tokentrail.model.coverage import Gap
-from tokentrail.query import features, lean, marks, reuse, rosters
+from tokentrail.query import features, lean
 from tokentrail.query.dossier import Shelves
 from tokentrail.store import tables
 from tokentrail.store.query import Upsert
@@ -27,8 +26,9 @@ async def test_a_finding_or_group_names_ten_tokens_and_counts_all(scene, monkeyp
         await scene.launch(number, creator=mint("wallet"), image="http://one.com/same.png")
     others = [mint(number) for number in range(13) if number != 3]
 
-    for many in (reuse.MANY_TIES, 1):  # Counted in memory, and then by the store.
-        monkeypatch.setattr(reuse, "MANY_TIES", many)
+    for summed in (False, True):
+        if summed:
+            await sum_every_key(scene.store, monkeypatch)
         card = await scene.ask.token(mint(3))
         assert (await scene.findings(3))["same_image"].evidence == {"count": 12, "tokens": others[:10]}
         assert [group.via for group in card.related + card.same_image][:2] == ["wallet", "image"]
@@ -65,7 +65,7 @@ async def test_coverage_gives_the_latest_20_gaps(scene):
     assert [gap.start for gap in (await scene.ask.token(mint("a"))).coverage.gaps] == starts[2:]
 
 
-async def test_features_are_the_same_whatever_is_kept_skipped_or_read_ahead(scene, monkeypatch):
+async def test_features_are_the_same_whatever_is_batched_skipped_or_summed(scene, monkeypatch):
     history = History(scene, 5)
     await history.live(60)
 
@@ -75,18 +75,10 @@ async def test_features_are_the_same_whatever_is_kept_skipped_or_read_ahead(scen
     usual = await table()
     assert len(usual[0]) > 8
     monkeypatch.setattr(features, "_BATCH", 2)
-    monkeypatch.setattr(lean, "TOKENS", tables.TOKENS)
-    monkeypatch.setattr(lean, "SHELVES", Shelves(tables.ENTRIES, tables.LINKS, tables.OBJECTS))
-    for room in (10_000, 20):
-        for module in (rosters, marks):
-            monkeypatch.setattr(module, "_KEPT_FROM", 1)
-            monkeypatch.setattr(module, "_MOST_KEPT", room)
-        assert await table() == usual
-
-    running, batches = asyncio.all_tasks(), scene.ask.features().batches()
-    await anext(batches)
-    await batches.aclose()
-    assert not [task for task in asyncio.all_tasks() - running if "Features" in repr(task)]
+    monkeypatch.setattr(lean, "SHELVES", Shelves(tables.TOKENS, tables.ENTRIES, tables.LINKS, tables.OBJECTS))
+    assert await table() == usual
+    await sum_every_key(scene.store, monkeypatch)
+    assert await table() == usual
 
 
 async def test_a_data_frames_cells_are_taken_or_refused_by_name(scene):

@@ -5,9 +5,9 @@ import random
 
 import pytest
 
-from tests.query.histories import SITES, History, answers, differences
+from tests.query.histories import SITES, History, answers, differences, sum_every_key
 from tests.query.scene import scene_on
-from tokentrail.query import ranks, reuse
+from tokentrail.query import ranks
 
 SEEDS = range(int(os.environ.get("SEEDS", "3")))
 
@@ -39,8 +39,8 @@ async def test_known_equals_the_answer_of_a_store_that_stopped_then(case, monkey
             stops.append((scene.clock(), questions, await answers(scene.ask, questions, basis="known")))
         await history.live(12)
         await history.catch_up()
-        # The store now counts every subject itself, as it does the much-used ones.
-        monkeypatch.setattr(reuse, "MANY_TIES", 1 if seed % 2 else reuse.MANY_TIES)
+        if seed % 2:
+            await sum_every_key(scene.store, monkeypatch)
         for at, questions, then in stops:
             moved = differences(then, await answers(scene.ask, questions, as_of=at, basis="known"))
             assert not moved, "\n".join(moved)
@@ -85,7 +85,7 @@ async def test_a_card_that_the_store_counts_agrees_with_the_feature_row(scene, m
         await scene.launch(f"both {turn}", scene.post(91, "hi @star", scene.post(90), raw_text=facet))
         await scene.launch(f"mentioning {turn}", scene.post(91, "hi @star", raw_text=facet))
         scene.wait(minutes=15)
-    monkeypatch.setattr(reuse, "MANY_TIES", 1)
+    await sum_every_key(scene.store, monkeypatch)
     rows = [row for row in (await scene.rows("20m", basis=basis)).values() if row["links"]]
     assert [row["account_mentions"] for row in rows if row["name"].startswith("naming")] == [6, 9, 9]
     assert any(row["same_image_tokens"] for row in rows)

@@ -14,12 +14,11 @@ from tokentrail.model.errors import ConflictError, StoreError
 from tokentrail.model.history import Change, FlowEvent
 from tokentrail.model.revision import amend, revise
 from tokentrail.model.times import to_ms
-from tokentrail.model.working import KeyValue, Spend
+from tokentrail.model.working import KeyValue
 from tokentrail.settings import Settings
 from tokentrail.store.base import until_no_conflict
 from tokentrail.store.query import (
     PRESENT,
-    Add,
     CompareAndSwap,
     Delete,
     Insert,
@@ -28,7 +27,7 @@ from tokentrail.store.query import (
     Range,
     Upsert,
 )
-from tokentrail.store.tables import CHANGES, CONTENTS, FLOW_EVENTS, KEY_VALUES, SPEND, TOKENS
+from tokentrail.store.tables import CHANGES, CONTENTS, FLOW_EVENTS, KEY_VALUES, TOKENS
 
 
 async def mints(store, where=None):
@@ -81,17 +80,6 @@ async def test_each_kind_of_write(store):
     await store.write([Upsert(TOKENS, token("b", name="put")), Delete(TOKENS, {"mint": "a"})])
     await store.write([])
     assert await store.find(TOKENS, {}) == [token("b", name="put")]
-
-
-async def test_add_inserts_a_row_or_adds_to_its_counts(store):
-    def add(service, calls):
-        return Add(
-            SPEND, Spend(day="d", service=service, calls=calls, items=calls, usd=0.5), ("calls", "usd")
-        )
-
-    await store.write([add("a", 1), add("b", 5), add("a", 2)])
-    await asyncio.gather(*(store.write([add("b", -1)]) for _ in range(3)))
-    assert await store.values(SPEND, ["calls", "items", "usd"], {}, ["service"]) == [(3, 1, 1.0), (2, 5, 2.0)]
 
 
 async def test_operations_apply_in_order_and_none_after_a_conflict(store):
@@ -205,36 +193,29 @@ async def test_queries_agree_with_plain_python(store):
             assert await store.tally(TOKENS, ["creator"], where, distinct, limit) == expected[:limit]
 
 
-async def test_reads_aside_give_the_same_rows(store):
+async def test_batched_reads_give_the_same_rows(store):
     rows = [token("a", 0, creator='"],é\\'), token("b", None, description="long"), token("c", 2)]
     trade = FlowEvent(id="1", mint="a", recorded_at=T0, buy_usd=0.1 + 0.2)
     await store.write([*(Insert(TOKENS, row) for row in rows), Insert(FLOW_EVENTS, trade)])
-    aside, some, none = store.aside(), {"mint": OneOf({"a", "b"})}, {"mint": OneOf(["z"])}
+    batched, some, none = store.batched(), {"mint": OneOf({"a", "b"})}, {"mint": OneOf(["z"])}
 
-    assert await aside.get_many(TOKENS, {"a", "b"}) == {"a": rows[0], "b": rows[1]}
-    assert await aside.find(TOKENS, {}, ["-mint"], 2) == [rows[2], rows[1]]
-    assert set(await aside.plain_values(TOKENS, ["creator", "launched_at"], some)) == {
+    assert await batched.get_many(TOKENS, {"a", "b"}) == {"a": rows[0], "b": rows[1]}
+    assert await batched.find(TOKENS, {}, ["-mint"], 2) == [rows[2], rows[1]]
+    assert set(await batched.plain_values(TOKENS, ["creator", "launched_at"], some)) == {
         (rows[0].creator, to_ms(at(0))),
         (None, None),
     }
-    assert await aside.plain_values(FLOW_EVENTS, ["buy_usd"], {"mint": "a"}) == [(0.1 + 0.2,)]
-    assert await aside.find(TOKENS, none) == await aside.plain_values(TOKENS, ["mint"], none) == []
-    assert await aside.count_union([(TOKENS, some), (TOKENS, {})], ["mint"]) == 3
-    assert await aside.count_union([(TOKENS, {})], ["mint"], [(TOKENS, none), (TOKENS, some)]) == 1
-    lean = await aside.get(TOKENS.without("description"), "b")
+    assert await batched.plain_values(FLOW_EVENTS, ["buy_usd"], {"mint": "a"}) == [(0.1 + 0.2,)]
+    assert await batched.find(TOKENS, none) == await batched.plain_values(TOKENS, ["mint"], none) == []
+    together = await asyncio.gather(
+        batched.find(TOKENS, {}, ["mint"], 1, 1),
+        batched.plain_values(TOKENS, ["mint"], none, {"mint": "c"}, {"mint": "a"}),
+        batched.values(FLOW_EVENTS, ["id"], {}),
+    )
+    assert together == [[rows[1]], [("c",), ("a",)], [("1",)]]
+    lean = await batched.get(TOKENS.without("description"), "b")
     assert (lean.mint, lean.description) == ("b", UNSET)
     assert await store.get(TOKENS, "b") == rows[1]
-
-
-async def test_mongodb_answers_null_from_an_index(mongo):
-    with mongo.database() as url:
-        async with open_store(Settings(db=url), create=True) as store:
-            await store.write([Insert(TOKENS, token(f"m{each}", each, creator="W")) for each in range(5)])
-            await store.database.command("profile", 2)
-            for wanted in (None, Range(le=T0, or_null=True), Range(gt=T0, lt=at(9), or_null=True)):
-                assert await store.count(TOKENS, {"creator": "W", "creator_learned_at": wanted}) == 5
-            counts = store.database["system.profile"].find({"command.aggregate": TOKENS.name})
-            assert [each["docsExamined"] async for each in counts] == [0, 0, 0]
 
 
 async def test_a_field_of_data_can_be_queried(store):

@@ -10,7 +10,7 @@ from tokentrail.model.errors import StoreError
 from tokentrail.ops.copying import copy_store
 from tokentrail.settings import Settings
 from tokentrail.store.query import Delete, Insert, Upsert
-from tokentrail.store.tables import CONTENTS, TABLES, TOKENS
+from tokentrail.store.tables import CONTENTS, DATA_TABLES, TOKENS
 
 
 @pytest.fixture(params=["to mongo", "to sqlite"])
@@ -29,7 +29,7 @@ async def write(db, *ops):
 
 async def rows_of(db):
     async with open_store(Settings(db=db)) as store:
-        return {table.name: await store.find(table, {}, table.key) for table in TABLES}
+        return {table.name: await store.find(table, {}, table.key) for table in DATA_TABLES}
 
 
 async def copy(source, to, progress):

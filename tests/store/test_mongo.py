@@ -40,9 +40,9 @@ async def test_documents_are_readable_and_indexed(opened, database):
         assert len(indexes) == len(table.indexes) + 2
         assert (indexes["key"]["unique"], [name for name, _ in indexes["key"]["key"]]) == (True, [*table.key])
     for where in (
-        {"creator": "w"},
-        {"creator": OneOf("vw")},
-        {"creator": PRESENT},
+        {"launched_at": T0},
+        {"mint": OneOf("vw")},
+        {"image_due_at": PRESENT},
         {"image_due_at": Range(le=T0)},
     ):
         assert "IXSCAN" in str(

@@ -17,7 +17,7 @@ from tokentrail.files.reader import read_inputs
 from tokentrail.query.exports import COLLECTIONS
 from tokentrail.record.backfill import Backfill
 from tokentrail.settings import Settings
-from tokentrail.store.tables import TABLES
+from tokentrail.store.tables import DATA_TABLES
 
 LATER = "2100-01-01T00:00:00Z"
 
@@ -29,7 +29,7 @@ def copy(source, to):
 def assert_same_rows(*stores):
     async def compare():
         async with open_store(Settings(db=stores[0])) as one, open_store(Settings(db=stores[1])) as two:
-            for table in TABLES:
+            for table in DATA_TABLES:
                 ours, theirs = [await store.find(table, {}, table.key) for store in (one, two)]
                 assert_same(ours, theirs)
 

@@ -33,6 +33,7 @@ _SECTIONS = {
         "status": "Coverage, backlog, lag, spend and disk growth",
         "doctor": "Check the settings, the servers and each provider",
         "backup": "Write the store to one file, also while recording",
+        "reindex": "Build the index again from what is stored",
         "copy": "Copy the store to another back end",
         "prune": "Remove old tokens, or other chosen data",
         "dead-letters": "List or replay the messages that RabbitMQ set aside",

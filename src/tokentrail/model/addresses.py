@@ -25,6 +25,7 @@ NOT_TOKENS = frozenset(
         "whirLbMiicVdio4qvUfM5KAg6Ct8VwpYzGff3uctyCc",  # Orca
     }
 )
+_PUMP_PROGRAM = "6EF8rrecthR5Dkzon8Nwu78hRvfCKubJ14M5uBEwF6P"
 _DIGITS = {
     char: value for value, char in enumerate("123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz")
 }
@@ -45,3 +46,14 @@ def is_mint(text: str) -> bool:
         number = number * 58 + _DIGITS[char]
     zero_bytes = len(text) - len(text.lstrip("1"))
     return zero_bytes + (number.bit_length() + 7) // 8 == 32
+
+
+def pump_curve(mint: str) -> str | None:
+    """The address of the bonding curve that pump.fun would give this mint. None if it is no address."""
+    from solders.pubkey import Pubkey
+
+    try:
+        seeds = [b"bonding-curve", bytes(Pubkey.from_string(mint))]
+    except ValueError:
+        return None
+    return str(Pubkey.find_program_address(seeds, Pubkey.from_string(_PUMP_PROGRAM))[0])

@@ -15,7 +15,7 @@ from tokentrail.model.times import utc
 from tokentrail.model.working import KeyValue
 from tokentrail.store.base import Store
 from tokentrail.store.query import Delete, Insert, Op, Table, Upsert
-from tokentrail.store.tables import KEY_VALUES, TABLES
+from tokentrail.store.tables import DATA_TABLES, KEY_VALUES
 
 Progress = Callable[[str, int, int | None], None]
 """(stage, done, total)"""
@@ -35,7 +35,7 @@ async def copy_store(source: Store, source_name: str, to: Store, progress: Progr
     begun = await to.get(KEY_VALUES, _UNFINISHED)
     if begun and begun.value != source_name:
         raise StoreError(f"the destination is an unfinished copy of another store, {begun.value}")
-    if not begun and any([await to.find(table, {}, limit=1) for table in TABLES]):
+    if not begun and any([await to.find(table, {}, limit=1) for table in DATA_TABLES]):
         same = _Pass(source, to, progress, "Comparing")
         if await same.finds_a_difference():
             raise StoreError("the destination holds other data, and was left as it is: copy to a new one")
@@ -56,10 +56,10 @@ class _Pass:
         self._to = to
         self._progress = progress
         self._stage = stage
-        self.rows = {table.name: 0 for table in TABLES}
+        self.rows = {table.name: 0 for table in DATA_TABLES}
 
     async def finds_a_difference(self) -> bool:
-        for table in TABLES:
+        for table in DATA_TABLES:
             async with aclosing(self._differences(table)) as ops:
                 if await anext(ops, None):
                     return True
@@ -67,7 +67,7 @@ class _Pass:
 
     async def write_differences(self) -> int:
         written = 0
-        for table in TABLES:
+        for table in DATA_TABLES:
             batch: list[Op] = []
             async with aclosing(self._differences(table)) as ops:
                 async for op in ops:

@@ -19,13 +19,13 @@ from tokentrail.record.coverage import record_pruned
 from tokentrail.store.base import Store
 from tokentrail.store.query import Delete, InsertIfAbsent, OneOf, Range, Table, Upsert, Where, beginning
 from tokentrail.store.tables import (
+    DATA_TABLES,
     ENTRIES,
     KEY_VALUES,
     LINKS,
     OBJECTS,
     PENDING_LOOKUPS,
     READS,
-    TABLES,
     TOKENS,
 )
 
@@ -149,7 +149,7 @@ class _TokenPruner:
         The answer would put each owner's rows back.
         """
         undo: dict[str, list[InsertIfAbsent]] = defaultdict(list)
-        for table in reversed(TABLES):
+        for table in reversed(DATA_TABLES):
             if not (owned := rows_of(table, type)):
                 continue
             (field, where), first = owned, table.key[0]

@@ -3,18 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Any
 
 from msgspec import Struct
 
 from tokentrail.model.objects import Account
-from tokentrail.model.times import from_ms, to_ms
+from tokentrail.model.tokens import Link
 from tokentrail.query.dossier import Dossier, Use
-from tokentrail.query.roster import start_of
-from tokentrail.query.rosters import read_ties
-from tokentrail.query.subjects import OBJECT
-from tokentrail.query.view import View
 from tokentrail.store.base import Store
+from tokentrail.store.query import OneOf
+from tokentrail.store.tables import LINKS
 
 
 class Former(Struct, frozen=True):
@@ -27,15 +24,19 @@ class Former(Struct, frozen=True):
 
 
 class Pasts:
-    def __init__(self, links: dict[str, list[tuple[Any, ...]]]) -> None:
+    def __init__(self, links: dict[str, list[Link]]) -> None:
         self._links = links
 
     @classmethod
-    async def read(cls, store: Store, view: View, uses: Iterable[Use]) -> "Pasts":
+    async def read(cls, store: Store, uses: Iterable[Use]) -> "Pasts":
         renamed = {
             use.object.key for use in uses if isinstance(use.object, Account) and len(use.object.handles) > 1
         }
-        return cls(await read_ties(store, OBJECT["account"], renamed, view.basis, ["handle", "observed_at"]))
+        links = defaultdict(list)
+        where = {"object": OneOf(renamed), "type": "account"}
+        for link in await store.find(LINKS, where) if renamed else ():
+            links[link.object].append(link)
+        return cls(links)
 
     def formers(self, dossier: Dossier, use: Use) -> list[Former]:
         """The latest first."""
@@ -45,24 +46,19 @@ class Pasts:
         own = (link.handle or account.handle or "").lower()
         linked = link.observed_at if dossier.view.observed(link) else dossier.view.at
         spells = {
-            each.value.lower(): (each.value, to_ms(each.first_seen))
+            each.value.lower(): (each.value, each.first_seen)
             for each in account.handles
             if each.value.lower() != own and (linked is None or each.first_seen <= linked)
         }
-        places: dict[str, list[tuple[int, str]]] = defaultdict(list)
-        place = (to_ms(token.launched_at or token.recorded_at), token.mint)
-        known, at = dossier.view.basis == "known", dossier.at
-        for row in self._links.get(account.key, ()):
-            _, mint, launched, learned, _, _, ended, depth, handle, observed = row
-            name = (handle or "").lower()
-            counts = start_of(row) <= at and not (ended and ended <= at) and (known or observed <= at)
-            if name in spells and counts and not depth and mint != token.mint:
-                dated = launched is not None and not (known and learned and learned > at)
-                if (other := (launched if dated else observed, mint)) < place:
-                    places[name].append(other)
-                    spells[name] = spells[name][0], max(spells[name][1], observed)
+        places: dict[str, list[tuple[datetime, str]]] = defaultdict(list)
+        place = (token.launched_at or token.recorded_at, token.mint)
+        for other in filter(None, map(dossier.view.link, self._links.get(account.key, ()))):
+            name, theirs = (other.handle or "").lower(), (other.launched_at or other.observed_at, other.mint)
+            if name in spells and not other.link_depth and other.mint != token.mint and theirs < place:
+                places[name].append(theirs)
+                spells[name] = spells[name][0], max(spells[name][1], other.observed_at)
         formers = [
-            Former(value, from_ms(seen), list(dict.fromkeys(mint for _, mint in sorted(places[name]))))
+            Former(value, seen, list(dict.fromkeys(mint for _, mint in sorted(places[name]))))
             for name, (value, seen) in spells.items()
         ]
         return sorted(formers, key=lambda each: (each.last_seen, each.handle), reverse=True)

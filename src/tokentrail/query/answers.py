@@ -6,13 +6,13 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
+from tokentrail.index.keys import LinkedKind as LinkedKind
 from tokentrail.model.claim import Ownership
 from tokentrail.model.objects import Metrics, ObjectType
 from tokentrail.model.status import Status
 from tokentrail.query.view import Basis
 
 Severity = Literal["alert", "warning", "note"]
-LinkedKind = Literal["post", "account", "venue", "site", "page", "search"]
 SubjectKind = LinkedKind | Literal["wallet", "tracking", "image", "link"]
 Level = Literal["object", "target"]
 

@@ -4,8 +4,10 @@ from collections.abc import AsyncIterator, Collection
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, get_args
 
+from tokentrail.index.counts import EVERY_RANK
 from tokentrail.model.errors import InputError, UsageError
-from tokentrail.model.times import EPOCH, Clock, now, parse_duration
+from tokentrail.model.times import EPOCH, Clock, now, parse_duration, to_ms
+from tokentrail.model.uses import NEVER
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.query.answers import Card, Found, Listing, Top, Who
 from tokentrail.query.card import read_card
@@ -17,7 +19,6 @@ from tokentrail.query.shapes import notes_if_empty
 from tokentrail.query.view import Basis, View
 from tokentrail.query.who import read_who
 from tokentrail.store.base import Store
-from tokentrail.store.query import Range
 
 if TYPE_CHECKING:
     from tokentrail.query.features import Features
@@ -36,8 +37,8 @@ class Ask:
     `signals.card.UnknownTokenError` for a mint that the store does not hold."""
 
     def __init__(self, store: Store, clock: Clock = now) -> None:
-        self._store, self._clock = store, clock
-        self._ranks = Ranks(store, clock)
+        self._store, self._clock = store.batched(), clock
+        self._ranks = Ranks(self._store, clock)
 
     async def token(self, mint: str, *, as_of: Moment = None, basis: Basis = "reconstructed") -> Card:
         view, at = self._view(as_of, basis)
@@ -82,7 +83,7 @@ class Ask:
             raise UsageError(f"kind must be one of {', '.join(KINDS)}")
         length = None if period == "all" else _duration(period or _DAY)
         since = at - min(length, at - EPOCH) if length is not None else None
-        within = Range(gt=since, le=at) if since else None
+        within = (to_ms(since) + 1, to_ms(at) + 1) if since else None
         rows = await read_top(self._store, view, within, kinds, limit)
         if period is None and not rows:
             since, rows = None, await read_top(self._store, view, None, kinds, limit)
@@ -137,16 +138,17 @@ class Ask:
         from tokentrail.query.features import Features
 
         view, latest = self._view(as_of, basis)
-        launched = Range(ge=_moment(since), lt=_moment(until))
-        if launched.ge and launched.lt and launched.ge >= launched.lt:
+        first, last = _moment(since), _moment(until)
+        if first and last and first >= last:
             raise UsageError("since must be before until")
+        launched = to_ms(first) if first else EVERY_RANK[0], to_ms(last) if last else NEVER
         return Features(
             self._store,
             self._ranks,
             horizon=_duration(at),
             basis=basis,
             view=view,
-            launched=launched if launched.ge or launched.lt else None,
+            launched=launched if first or last else EVERY_RANK,
             until=latest,
         )
 

@@ -1,8 +1,10 @@
 """A token's card."""
 
+import asyncio
 from collections.abc import Mapping
 from datetime import datetime
 
+from tokentrail.index.users import Keys
 from tokentrail.model.claim import Ownership
 from tokentrail.model.errors import InputError
 from tokentrail.model.objects import AnyObject, Content, ObjectType
@@ -14,15 +16,13 @@ from tokentrail.query.demand import demand_of, read_flows
 from tokentrail.query.domains import name_in_domain
 from tokentrail.query.dossier import Dossier, Files, verdict
 from tokentrail.query.findings import age_at_launch, findings_of, seconds_behind
-from tokentrail.query.images import NAMED_AT_MOST
-from tokentrail.query.mentions import count_mentions, spoken_of
+from tokentrail.query.mentions import PostsRead, mentions_of
 from tokentrail.query.ranks import Ranks, token_age
 from tokentrail.query.related import creator_of
-from tokentrail.query.reuse import Standings, Users
-from tokentrail.query.study import Study, label_of, read_dossiers, study
+from tokentrail.query.study import NAMED_AT_MOST, Comparison, Study, label_of, read_dossiers, token_subjects
 from tokentrail.query.view import Basis, View
 from tokentrail.store.base import Store
-from tokentrail.store.tables import PENDING_LOOKUPS, TOKENS
+from tokentrail.store.tables import PENDING_LOOKUPS
 
 Objects = Mapping[tuple[ObjectType, str], AnyObject]
 
@@ -32,17 +32,24 @@ class UnknownTokenError(InputError, LookupError):
 
 
 async def read_card(store: Store, ranks: Ranks, view: View, mint: str, as_of: datetime, basis: Basis) -> Card:
-    row = await store.get(TOKENS, mint)
-    files, dossiers = await read_dossiers(store, view, [row] if row else [])
+    (files, dossiers), flows, coverage = await asyncio.gather(
+        read_dossiers(store, view, [mint]), read_flows(store, view, [mint]), read_coverage(store, view, as_of)
+    )
     if not dossiers:
-        raise UnknownTokenError(await _why_unknown(store, view, mint, stored=row is not None))
-    (studied,) = await study(store, Standings(store, view), view, dossiers, in_full=True)
-    dossier, token = studied.dossier, studied.dossier.token
-    objects = _objects(files, dossier)
+        raise UnknownTokenError(await _why_unknown(store, view, mint, stored=mint in files.tokens))
+    (dossier,) = dossiers
+    token, objects = dossier.token, _objects(files, dossier)
     labels = {name: words.label(found, None, found.key) for name, found in objects.items()}
-    points = await shapes.read_points(store, view, objects.values())
+    comparison, points, first_look = await asyncio.gather(
+        Comparison.read(store, dossiers, _subjects),
+        shapes.read_points(store, view, objects.values()),
+        _first_looks(ranks, dossier, labels, as_of),
+    )
+    studied = comparison.study(dossier)
     own_changes = files.changes_of(view, "token", mint)
-    related, same_image, briefs = await _others(store, view, studied)
+    (related, same_image, briefs), mentions = await asyncio.gather(
+        _others(store, view, studied), _mentions(store, comparison, dossier)
+    )
     observed = [link for link in dossier.links if view.observed(link)]
     return Card(
         mint=mint,
@@ -64,11 +71,11 @@ async def read_card(store: Store, ranks: Ranks, view: View, mint: str, as_of: da
             for name, found in objects.items()
         ],
         quote_chain=_quote_chain(dossier, objects),
-        reuse=await _reuse(store, view, studied, briefs),
+        reuse=_reuse(studied, briefs, mentions),
         related=related,
         same_image=same_image,
-        first_look=await _first_looks(ranks, dossier, labels, as_of),
-        demand=demand_of((await read_flows(store, view, [mint])).get(mint, ()), dossier.at),
+        first_look=first_look,
+        demand=demand_of(flows.get(mint, ()), dossier.at),
         changes=shapes.change_views(
             [*own_changes, *(change for name in objects for change in files.changes_of(view, *name))]
         ),
@@ -85,7 +92,7 @@ async def read_card(store: Store, ranks: Ranks, view: View, mint: str, as_of: da
         first_transfer_at=token.first_transfer_at,
         recorded_at=token.recorded_at,
         fingerprints=token.fingerprints,
-        coverage=await read_coverage(store, view, as_of),
+        coverage=coverage,
         notes=shapes.notes_if_empty(view, dossier.entries),
     )
 
@@ -148,10 +155,24 @@ def _quote_chain(dossier: Dossier, objects: Objects) -> list[Post]:
     return chain
 
 
-async def _reuse(store: Store, view: View, studied: Study, briefs: Mapping[str, Brief]) -> list[Reuse]:
+def _subjects(dossier: Dossier) -> list[Keys]:
+    linked = [keys for use in dossier.uses for keys in (use.subject.keys, mentions_of(use)) if keys]
+    return [*token_subjects(dossier), *linked]
+
+
+async def _mentions(store: Store, comparison: Comparison, dossier: Dossier) -> dict[Keys, int | None]:
+    posts = PostsRead(store)
+    return {
+        keys: await posts.mentions(
+            dossier.view, use.entry.platform, comparison.users(dossier, keys).counts()[1]
+        )
+        for use in dossier.uses
+        if (keys := mentions_of(use))
+    }
+
+
+def _reuse(studied: Study, briefs: Mapping[str, Brief], mentions: Mapping[Keys, int | None]) -> list[Reuse]:
     token = studied.dossier.token
-    spoken = [spoken_of(placed.use) for placed in studied.placed]
-    mentions = {each: await count_mentions(store, view, each) for each in spoken if each}
     return [
         Reuse(
             kind=(use := placed.use).kind,
@@ -165,12 +186,12 @@ async def _reuse(store: Store, view: View, studied: Study, briefs: Mapping[str, 
             effective=standing.effective,
             rank=standing.rank,
             first=briefs[standing.first[1]] if standing.first else None,
-            seconds_behind=seconds_behind(token, standing),
+            seconds_behind=seconds_behind(standing),
             age_at_launch=age_at_launch(token, use.born_at),
-            mentions=mentions[account] if account else None,
+            mentions=mentions.get(mentions_of(use)),
             name_in_domain=name_in_domain(token, use.subject.key) if use.kind == "site" else None,
         )
-        for placed, account in zip(studied.placed, spoken, strict=True)
+        for placed in studied.placed
         if (standing := placed.standing)
     ]
 
@@ -181,13 +202,10 @@ async def _others(
     """Related tokens, those with the same image, and a brief of every token that the card names."""
     token = studied.dossier.token
     groups: list[tuple[Related, list[str]]] = []
-    if studied.creator and studied.creator.effective > 1 and (wallet := creator_of(token)):
-        mints = [
-            mint for _, mint in await Users(store, view, wallet).page(NAMED_AT_MOST + 1) if mint != token.mint
-        ]
-        count = studied.creator.effective - 1
+    if (by_creator := studied.by_creator) and by_creator.count and (wallet := creator_of(token)):
         label = words.short(wallet.key)
-        groups.append((Related(via="wallet", subject=wallet.key, label=label, count=count, tokens=[]), mints))
+        group = Related(via="wallet", subject=wallet.key, label=label, count=by_creator.count, tokens=[])
+        groups.append((group, by_creator.mints))
     for bond in studied.bonds:
         label = bond.subject.partition(":")[2] if bond.via == "tracking" else label_of(bond.use)
         group = Related(via=bond.via, subject=bond.subject, label=label, count=len(bond.mints), tokens=[])

@@ -10,6 +10,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tokentrail.index.keys import kind_of, route_of
 from tokentrail.model.claim import Ownership
 from tokentrail.model.history import Change, handle_mark
 from tokentrail.model.objects import AnyObject, Content, ObjectType
@@ -19,12 +20,11 @@ from tokentrail.model.tokens import Entry, Link, Token
 from tokentrail.query import subjects
 from tokentrail.query.answers import LinkedKind
 from tokentrail.query.marks import Timelines, read_marks
-from tokentrail.query.reuse import sweep_time
 from tokentrail.query.subjects import Subject
 from tokentrail.query.view import View
 from tokentrail.store.base import Store
 from tokentrail.store.query import OneOf, Row, Table
-from tokentrail.store.tables import CHANGES, ENTRIES, LINKS, OBJECTS
+from tokentrail.store.tables import CHANGES, ENTRIES, LINKS, OBJECTS, TOKENS
 
 _STATUS_AFTER = {
     "deleted": Status.NOT_FOUND,
@@ -72,31 +72,36 @@ class Dossier(Struct, gc=False):
 class Shelves(Struct, frozen=True):
     """The tables that files are read from."""
 
+    tokens: Table[Token]
     entries: Table[Entry]
     links: Table[Link]
     objects: Mapping[ObjectType, Table[Any]]
 
 
-_WHOLE_ROWS = Shelves(ENTRIES, LINKS, OBJECTS)
+_WHOLE_ROWS = Shelves(TOKENS, ENTRIES, LINKS, OBJECTS)
 
 
 class Files:
     """The rows of a batch of tokens, from which each one's dossier is made as of any time up to the view's."""
 
     def __init__(self) -> None:
+        self.tokens: dict[str, Token] = {}
         self.entries: dict[str, list[Entry]] = {}
         self.links: dict[str, list[Link]] = {}
         self.objects: dict[ObjectType, dict[str, Any]] = {}
         self.changes: dict[str, list[Change]] = {}
-        self.handles: Timelines[str] = Timelines({})
+        self.handles: Timelines = Timelines({})
 
     @classmethod
     async def read(
         cls, store: Store, view: View, mints: Collection[str], tables: Shelves = _WHOLE_ROWS
     ) -> "Files":
         files = cls()
-        files.entries = await grouped(store, tables.entries, "mint", mints)
-        files.links = await grouped(store, tables.links, "mint", list(files.entries))
+        files.tokens, files.entries, files.links = await asyncio.gather(
+            store.get_many(tables.tokens, mints),
+            grouped(store, tables.entries, "mint", mints),
+            grouped(store, tables.links, "mint", mints),
+        )
         keys: dict[ObjectType, set[str]] = {type: set() for type in OBJECTS}
         for links in files.links.values():
             for link in links:
@@ -115,12 +120,12 @@ class Files:
             changes.sort(key=attrgetter("observed_at", "kind", "field"))
         return files
 
-    def dossier(self, row: Token, view: View) -> Dossier | None:
-        token = view.token(row)
+    def dossier(self, mint: str, view: View) -> Dossier | None:
+        token = view.token(self.tokens[mint]) if mint in self.tokens else None
         if token is None:
             return None
-        entries = [entry for each in self.entries.get(row.mint, ()) if (entry := view.entry(each))]
-        dossier = Dossier(view, sweep_time(view), token, entries, [], [])
+        entries = [entry for each in self.entries.get(mint, ()) if (entry := view.entry(each))]
+        dossier = Dossier(view, view.ms, token, entries, [], [])
         if entries:
             entries.sort(key=_position)
             self._add_uses(dossier)
@@ -144,7 +149,7 @@ class Files:
         roots = {link.target: link for link in links if link.root}
         met: set[tuple[str, str]] = set()
         for target, entry in by_target.items():
-            kind = subjects.kind_of(entry.platform, entry.kind, entry.source_type)
+            kind = kind_of(entry.platform, entry.kind, entry.source_type)
             if kind is None or target is None:
                 continue
             link = roots.get(target)
@@ -216,7 +221,7 @@ async def grouped(store: Store, table: Table[Row], by: str, keys: Collection[str
     return groups
 
 
-async def read_handles(store: Store, view: View, objects: Iterable[AnyObject]) -> Timelines[str]:
+async def read_handles(store: Store, view: View, objects: Iterable[AnyObject]) -> Timelines:
     marks = {handle_mark(each.platform, handle) for each in objects for handle in subjects.handles_of(each)}
     for each in objects:
         marks.update(
@@ -225,7 +230,7 @@ async def read_handles(store: Store, view: View, objects: Iterable[AnyObject]) -
     return await read_marks(store, view, marks)
 
 
-def holders_of(found: AnyObject, handles: Timelines[str], at: int) -> dict[str, list[str]]:
+def holders_of(found: AnyObject, handles: Timelines, at: int) -> dict[str, list[str]]:
     names = subjects.handles_of(found)
     return {each: handles.by(handle_mark(found.platform, each), at) for each in names} if names else {}
 
@@ -253,7 +258,7 @@ def _unlinked(entry: Entry, target: str, kind: LinkedKind) -> Use:
     if entry.status in GONE:
         seen = [each.observed_at or each.at for each in entry.revisions if "status" in each.was]
         use.gone_at = seen[-1] if seen else None
-    if kind in ("post", "venue") and (route := subjects.route_of(entry.url)):
+    if kind in ("post", "venue") and (route := route_of(entry.url)):
         use.born_at = route.published_at
     return use
 

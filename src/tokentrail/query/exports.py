@@ -15,8 +15,6 @@ from tokentrail.query import shapes
 from tokentrail.query.answers import EntryView
 from tokentrail.query.demand import demand_of, read_flows
 from tokentrail.query.dossier import grouped
-from tokentrail.query.reuse import sweep_time
-from tokentrail.query.subjects import OBJECT
 from tokentrail.query.view import View
 from tokentrail.store import tables
 from tokentrail.store.base import Store
@@ -101,7 +99,7 @@ def _entry(entry: Entry) -> dict[str, Any]:
 
 
 async def _tokens(store: Store, view: View, rows: Sequence[Token]) -> Shapes:
-    flows, at = await read_flows(store, view, [row.mint for row in rows]), sweep_time(view)
+    flows, at = await read_flows(store, view, [row.mint for row in rows]), view.ms
     found = []
     for token, then in await _with_entries(store, view, rows):
         shape = {"mint": token.mint, **shapes.fields_of(token, _TOKEN_WORKING)}
@@ -119,8 +117,8 @@ def _link(view: View, link: Any) -> dict[str, Any]:
 async def _objects(store: Store, view: View, rows: Sequence[Any]) -> Shapes:
     objects = [found for found in map(view.object, rows) if found]
     if later := [found.key for found in objects if not view.observed(found)]:
-        where = {"object": OneOf(later), **OBJECT[objects[0].type].where(view)}
-        linked = {key for (key,) in await store.values(tables.LINKS, ["object"], where)}
+        links = await store.find(tables.LINKS, {"object": OneOf(later), "type": objects[0].type})
+        linked = {link.object for link in links if view.link(link)}
         objects = [found for found in objects if view.observed(found) or found.key in linked]
     points = await shapes.read_points(store, view, objects)
     sightings = await _sightings(store, view, [found.key for found in objects if found.type == "account"])

@@ -1,46 +1,39 @@
 """One row of signals for each token, as of its launch plus a horizon. The order of values is that of `columns`."""
 
 import asyncio
-from collections import deque
 from collections.abc import AsyncIterator, Sequence
 from datetime import datetime, timedelta
-from functools import partial
 from typing import Any
 
 import pyarrow as pa
-from msgspec import Struct
 
+from tokentrail.index.counts import Span
+from tokentrail.index.keys import ALL_TOKENS
+from tokentrail.index.users import Keys, User, read_in_order
 from tokentrail.model.claim import Ownership
 from tokentrail.model.objects import Account
 from tokentrail.model.roles import Role
 from tokentrail.model.status import Status
-from tokentrail.model.times import to_ms
-from tokentrail.model.tokens import Token
+from tokentrail.model.times import MILLISECOND, from_ms, to_ms
+from tokentrail.model.uses import NEVER
 from tokentrail.platforms.roles import role_value
 from tokentrail.query import columns, lean
-from tokentrail.query.accounts import Pasts
 from tokentrail.query.demand import demand_of, read_flows
 from tokentrail.query.domains import name_in_domain
 from tokentrail.query.dossier import Dossier, Files, Use, is_home_page, moment_in
-from tokentrail.query.findings import OLD_DOMAIN, age_at_launch
-from tokentrail.query.marks import Counts, read_times
-from tokentrail.query.mentions import Spoken, read_mentions, spoken_of
+from tokentrail.query.findings import OLD_DOMAIN, age_at_launch, seconds_behind
+from tokentrail.query.mentions import PostsRead, mentions_of
 from tokentrail.query.ranks import RULE_VERSION, Ranks, token_age
-from tokentrail.query.related import Bonds, creator_of
-from tokentrail.query.reuse import sweep_time
-from tokentrail.query.rosters import Rosters
+from tokentrail.query.related import creator_of
 from tokentrail.query.shapes import UNDATED_LINKS
+from tokentrail.query.study import Comparison, token_subjects
 from tokentrail.query.view import Basis, View
 from tokentrail.query.words import counted
 from tokentrail.store.base import Store
-from tokentrail.store.query import Range
 
 Values = tuple[Any, ...]
 
-_BATCH = 2000
-_READ_AHEAD = 2
-_TURN = 200
-"""After so many tokens the reads under way get a turn, to send their next queries."""
+_BATCH = 4000
 _STATUS_COLUMN = {
     Status.OK: 0,
     Status.PENDING: 1,
@@ -84,15 +77,6 @@ class Block:
         return arrays
 
 
-class _Batch(Struct):
-    size: int
-    head: Block
-    latest: View
-    """As of the last of its rows."""
-    dossiers: dict[int, Dossier]
-    """By place in the batch."""
-
-
 class Features:
     def __init__(
         self,
@@ -102,14 +86,13 @@ class Features:
         horizon: timedelta,
         basis: Basis,
         view: View,
-        launched: Range | None,
+        launched: Span,
         until: datetime,
     ) -> None:
         """`view` and `launched` say which tokens there are. No row is as of a time later than `until`."""
-        store = store.aside()
         self._store, self._horizon, self._basis = store, horizon, basis
         self._view, self._launched, self._until = view, launched, until
-        self._rows = _Rows(store, ranks, View(until, basis))
+        self._rows = _Rows(store, ranks)
         self.schema = columns.arrow_schema(
             horizon_seconds=f"{horizon.total_seconds():.3f}", basis=basis, rank_rule_version=str(RULE_VERSION)
         )
@@ -128,60 +111,41 @@ class Features:
 
     async def batches(self) -> AsyncIterator[Any]:
         """Arrow record batches, in launch order. With no range, tokens without a launch time come last."""
-        # The store reads the next batches while Python works on this one.
-        ahead: deque[asyncio.Task[_Batch]] = deque()
-        try:
-            async for tokens in self._tokens():
-                ahead.append(asyncio.create_task(self._read(tokens)))
-                if len(ahead) > _READ_AHEAD:
-                    yield await self._finish(await ahead.popleft())
-            while ahead:
-                yield await self._finish(await ahead.popleft())
-        finally:
-            for task in ahead:
-                task.cancel()
-            await asyncio.gather(*ahead, return_exceptions=True)
+        start, end = self._launched
+        while users := await read_in_order(self._store, self._view, ALL_TOKENS, (start, end), _BATCH):
+            for first in range(0, len(users), 2 * _BATCH):
+                yield await self._batch(users[first : first + 2 * _BATCH])
+            start = users[-1].ranked_at + 1
 
-    async def _tokens(self) -> AsyncIterator[list[tuple[Token, Token]]]:
-        """Each as it is stored, and as the table's view has it."""
-        launched = self._launched
-        parts = [(self._view.dated(launched or Range()), ["launched_at", "mint"])]
-        parts += [(where, ["mint"]) for where in ([] if launched else self._view.undated())]
-        for where, order in parts:
-            async for rows in self._store.scan(lean.TOKENS, where, order, _BATCH):
-                if batch := [(row, token) for row in rows if (token := self._view.token(row))]:
-                    yield batch
-
-    async def _read(self, batch: list[tuple[Token, Token]]) -> _Batch:
-        size, basis = len(batch), self._basis
-        due = [token.launched_at and token.launched_at + self._horizon for _, token in batch]
-        latest = View(min(max(filter(None, due), default=self._until), self._until), basis)
-        mints = [row.mint for row, token in batch if token.launched_at]
+    async def _batch(self, users: Sequence[User]) -> Any:
+        size, basis, until, horizon = (
+            len(users),
+            self._basis,
+            to_ms(self._until),
+            self._horizon // MILLISECOND,
+        )
+        latest = View(from_ms(min(users[-1].ranked_at + horizon, until)), basis)
+        mints = [each.mint for each in users if each.ranked_at < NEVER]
         files = await Files.read(self._store, latest, mints, lean.SHELVES)
         head = Block(columns.TOKEN, size)
         dossiers: dict[int, Dossier] = {}
-        for place, ((row, token), at) in enumerate(zip(batch, due, strict=True)):
-            if not place % _TURN:
-                await asyncio.sleep(0)
-            if at is None or token.launched_at is None:
-                head.put(place, (row.mint, None, None, basis, None, True))
+        for place, (launched, _, _, mint, _, _) in enumerate(users):
+            if launched == NEVER:
+                head.put(place, (mint, None, None, basis, None, True))
                 continue
-            view = View(min(at, self._until), basis)
-            dossier = files.dossier(row, view)
+            at = min(launched + horizon, until)
+            dossier = files.dossier(mint, View(from_ms(at), basis))
             if dossier and dossier.token.launched_at:
                 dossiers[place] = dossier
-                if not dossier.entries and row.mint in files.entries:
+                if not dossier.entries and mint in files.entries:
+                    recorded_at = dossier.token.recorded_at
                     self._undated_links += any(
-                        e.recorded_at == row.recorded_at for e in files.entries[row.mint]
+                        each.recorded_at == recorded_at for each in files.entries[mint]
                     )
             else:
                 self._unrecorded += 1
-            times = to_ms(token.launched_at), dossier.at if dossier else sweep_time(view)
-            head.put(place, (row.mint, *times, basis, at == view.at, place in dossiers))
-        return _Batch(size, head, latest, dossiers)
-
-    async def _finish(self, batch: _Batch) -> Any:
-        blocks = [batch.head, *await self._rows.blocks(batch.latest, batch.dossiers, batch.size)]
+            head.put(place, (mint, launched, at, basis, at == launched + horizon, place in dossiers))
+        blocks = [head, *await self._rows.blocks(latest, dossiers, size)]
         arrays = [array for block in blocks for array in block.arrays(self.schema)]
         return pa.RecordBatch.from_arrays(arrays, schema=self.schema)
 
@@ -189,53 +153,35 @@ class Features:
 class _Rows:
     """The signals of one batch after another."""
 
-    def __init__(self, store: Store, ranks: Ranks, last: View) -> None:
+    def __init__(self, store: Store, ranks: Ranks) -> None:
         self._store, self._ranks = store, ranks
-        self._rosters = Rosters(store, last.basis)
-        self._mentions = Counts[Spoken](partial(read_mentions, store, last))
-        self._images = Counts[str](partial(read_times, store, last))
+        self._posts = PostsRead(store)
 
     async def blocks(self, latest: View, dossiers: dict[int, Dossier], size: int) -> list[Block]:
-        store = self._store
-        every = list(dossiers.values())
-        # Of several of one kind, the first stands for the token: what it names goes before authors and places.
-        chosen = [{use.kind: use for use in reversed(each.uses) if not use.depth} for each in every]
-        creators = [creator_of(each.token) for each in every]
-        subjects = [*(use.subject for uses in chosen for use in uses.values()), *filter(None, creators)]
-        launched_from = to_ms(every[0].token.launched_at or every[0].token.recorded_at) if every else 0
-        accounts = [uses["account"] for uses in chosen if "account" in uses]
-        _, _, _, self._bonds, self._pasts, self._flows = await asyncio.gather(
-            self._mentions.load(set(filter(None, map(spoken_of, accounts)))),
-            self._images.load({mark for each in every for mark in each.token.fingerprints}),
-            self._rosters.load(subjects, launched_from),
-            Bonds.read(store, latest, every),
-            Pasts.read(store, latest, accounts),
+        store, every = self._store, list(dossiers.values())
+        self._others, self._flows = await asyncio.gather(
+            Comparison.read(store, every, _subjects, leading=1),
             read_flows(store, latest, [each.token.mint for each in every]),
         )
-
         own = Block(columns.OWN, size)
         kinds = {kind: Block(columns.of_kind(kind), size) for kind in columns.PARTICULAR}
-        for (place, dossier), uses, creator in zip(dossiers.items(), chosen, creators, strict=True):
-            if not place % _TURN:
-                await asyncio.sleep(0)
-            token = dossier.token
-            assert token.launched_at
-            launched = to_ms(token.launched_at)
-            by_wallet = creator and self._rosters.standing(creator, dossier.at, token.mint, launched)
+        for place, dossier in dossiers.items():
+            creator = creator_of(dossier.token)
+            by_wallet = self._others.stats(dossier, creator.keys) if creator else None
             wallet = (by_wallet.effective - 1, by_wallet.rank) if by_wallet else (None, None)
             own.put(place, (*_listing(dossier), *wallet, *self._shared(dossier), *self._demand(dossier)))
-            for kind, use in uses.items():
+            for kind, use in _chosen(dossier).items():
                 looks = await self._looks(dossier, use, _ROLES[kind]) if kind in _ROLES else ()
-                values = (*self._linked(dossier, use, launched), *looks, *self._particular(dossier, use))
+                values = (*self._linked(dossier, use), *looks, *await self._particular(dossier, use))
                 kinds[kind].put(place, values)
         return [own, *kinds.values()]
 
     def _shared(self, dossier: Dossier) -> Values:
         related = same = similar = None
-        if dossier.was_named and self._bonds.own(dossier):
-            related = len({mint for bond in self._bonds.of(dossier) for mint in bond.mints})
+        if dossier.was_named and self._others.bonds.own(dossier):
+            related = len({mint for bond in self._others.bonds.of(dossier) for mint in bond.mints})
         for mark in dossier.token.fingerprints:
-            others = (self._images.count(mark, dossier.at) or 1) - 1
+            others = self._others.stats(dossier, (mark,)).effective - 1
             same, similar = (others, similar) if mark.startswith("image:sha256:") else (same, others)
         return related, same, similar
 
@@ -245,10 +191,9 @@ class _Rows:
         demand = demand_of(self._flows[dossier.token.mint], dossier.at)
         return demand.events, demand.cumm_buy_usd, demand.cumm_sell_usd, demand.incomplete, demand.approximate
 
-    def _linked(self, dossier: Dossier, use: Use, launched: int) -> Values:
+    def _linked(self, dossier: Dossier, use: Use) -> Values:
         token, subject = dossier.token, use.subject
-        standing = self._rosters.standing(subject, dossier.at, token.mint, launched)
-        first_launched, first_mint = standing.first or (launched, token.mint)
+        standing = self._others.stats(dossier, subject.keys)
         ownership = use.ownership
         if ownership is None and use.kind in _ROLES and use.link and use.link.status is Status.OK:
             ownership = Ownership.NONE
@@ -261,8 +206,8 @@ class _Rows:
             standing.direct,
             standing.effective,
             standing.rank,
-            first_mint,
-            (launched - first_launched) / 1000,
+            standing.first and standing.first[1],
+            seconds_behind(standing),
             age_at_launch(token, use.born_at),
             ownership,
             gone,
@@ -284,17 +229,19 @@ class _Rows:
         values.append(cohorts and cohorts.cutoff_ms)
         return values
 
-    def _particular(self, dossier: Dossier, use: Use) -> Values:
+    async def _particular(self, dossier: Dossier, use: Use) -> Values:
         found = use.object
         if use.kind == "post":
             depths = [each.link_depth for each in dossier.links if each.target == use.entry.target]
             return (max(depths) if found and (len(depths) > 1 or not found.stub) else None,)
         if use.kind == "account":
-            spoken = spoken_of(use)
-            mentions = self._mentions.count(spoken, dossier.at) if spoken else None
+            mentions = None
+            if spoken := mentions_of(use):
+                _, count = self._others.users(dossier, spoken).counts()
+                mentions = await self._posts.mentions(dossier.view, use.entry.platform, count)
             if not isinstance(found, Account) or not found.handles:
                 return use.named, None, None, None, mentions
-            earlier = {mint for former in self._pasts.formers(dossier, use) for mint in former.mints}
+            earlier = {mint for former in self._others.pasts.formers(dossier, use) for mint in former.mints}
             return use.named, found.handle, len(found.handles), len(earlier), mentions
         data = found.data if found else {}
         if use.kind == "site":
@@ -306,6 +253,18 @@ class _Rows:
         if use.kind == "page":
             return use.entry.source_type, data.get("pattern")
         return (use.named,) if use.kind == "venue" else ()
+
+
+def _chosen(dossier: Dossier) -> dict[str, Use]:
+    """Of several of one kind, the first stands for the token: what it names goes before authors and places."""
+    return {use.kind: use for use in reversed(dossier.uses) if not use.depth}
+
+
+def _subjects(dossier: Dossier) -> list[Keys]:
+    linked = [
+        keys for use in _chosen(dossier).values() for keys in (use.subject.keys, mentions_of(use)) if keys
+    ]
+    return [*token_subjects(dossier), *linked]
 
 
 def _listing(dossier: Dossier) -> Values:

@@ -5,17 +5,16 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
+from tokentrail.index.users import ReuseStats
 from tokentrail.model.claim import Ownership
 from tokentrail.model.objects import Account
 from tokentrail.model.status import GONE, Status
-from tokentrail.model.times import from_ms, to_ms
+from tokentrail.model.times import from_ms
 from tokentrail.model.tokens import Token
 from tokentrail.query.answers import Finding, Severity
 from tokentrail.query.domains import name_in_domain
 from tokentrail.query.dossier import Dossier, Use, is_home_page
-from tokentrail.query.images import NAMED_AT_MOST
-from tokentrail.query.roster import Standing
-from tokentrail.query.study import Placed, Study, label_of
+from tokentrail.query.study import NAMED_AT_MOST, Placed, Study, label_of
 from tokentrail.query.words import around_launch, counted, noun, ordinal, short, span
 
 OLD_DOMAIN = timedelta(days=730)
@@ -38,9 +37,9 @@ def findings_of(study: Study) -> list[Finding]:
     for placed in study.placed:
         use = placed.use
         if use.depth:
-            found += _quoted(token, placed)
+            found += _quoted(placed)
             continue
-        found += _reuse(token, placed)
+        found += _reuse(placed)
         if use.kind == "page" and use.entry.source_type == "web_site":
             found += _page_of_site(study.dossier, placed)
             continue
@@ -55,10 +54,10 @@ def findings_of(study: Study) -> list[Finding]:
     return sorted(found, key=lambda each: _SEVERITIES.index(each.severity))
 
 
-def seconds_behind(token: Token, standing: Standing) -> float | None:
-    if token.launched_at is None or standing.first is None:
+def seconds_behind(standing: ReuseStats) -> float | None:
+    if standing.ranked_at is None or standing.first is None:
         return None
-    return (to_ms(token.launched_at) - standing.first[0]) / 1000
+    return (standing.ranked_at - standing.first[0]) / 1000
 
 
 def age_at_launch(token: Token, born_at: datetime | None) -> float | None:
@@ -79,7 +78,7 @@ def _name(use: Use) -> str:
     )
 
 
-def _reuse(token: Token, placed: Placed) -> Iterator[Finding]:
+def _reuse(placed: Placed) -> Iterator[Finding]:
     use, standing = placed.use, placed.standing
     # Many tokens on one famous author, or on one newspaper's domain, say nothing of this token.
     if not standing or not (use.named or placed.own) or (use.kind == "site" and not is_home_page(use.entry)):
@@ -87,7 +86,7 @@ def _reuse(token: Token, placed: Placed) -> Iterator[Finding]:
     thing = f"this {noun(use.kind, use.entry.platform)}"
     if use.kind in ("site", "account"):
         thing += f" ({label_of(use)})"
-    behind = seconds_behind(token, standing)
+    behind = seconds_behind(standing)
     evidence = {
         "rank": standing.rank,
         "direct": standing.direct,
@@ -122,7 +121,7 @@ def _page_of_site(dossier: Dossier, placed: Placed) -> Iterator[Finding]:
         yield from _ownership(placed)
 
 
-def _quoted(token: Token, placed: Placed) -> Iterator[Finding]:
+def _quoted(placed: Placed) -> Iterator[Finding]:
     """A quote is a new post, which would otherwise pass as the first of its story."""
     use, standing = placed.use, placed.standing
     if use.kind == "post" and standing and standing.first and standing.rank and standing.rank > 1:
@@ -131,7 +130,7 @@ def _quoted(token: Token, placed: Placed) -> Iterator[Finding]:
         evidence = {
             "rank": standing.rank,
             "first_mint": standing.first[1],
-            "seconds_behind": seconds_behind(token, standing),
+            "seconds_behind": seconds_behind(standing),
         }
         yield _about(use, "quotes_reused_post", "warning", text, **evidence)
 

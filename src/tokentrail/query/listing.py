@@ -1,29 +1,31 @@
 """Tokens, newest first, each with its findings."""
 
+import re
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from msgspec import Struct
 
+from tokentrail.index.counts import EVERY_RANK
+from tokentrail.index.keys import ALL_TOKENS
+from tokentrail.index.users import User, read_in_order
 from tokentrail.model.errors import UsageError
-from tokentrail.model.times import from_ms, to_ms
+from tokentrail.model.uses import NEVER
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.query import shapes
 from tokentrail.query.answers import Listed
 from tokentrail.query.codes import CODES
 from tokentrail.query.dossier import Dossier, Use
 from tokentrail.query.findings import findings_of
-from tokentrail.query.reuse import Place, Standings
-from tokentrail.query.study import read_dossiers, study
+from tokentrail.query.study import Comparison, finding_subjects, read_dossiers
 from tokentrail.query.view import View
 from tokentrail.store.base import Store
-from tokentrail.store.query import PRESENT, Range, Where
+from tokentrail.store.query import Range
 from tokentrail.store.tables import LINKS, TOKENS
 
 _MOST_EXAMINED = 400
 """A filter that few tokens pass gives a short page and a cursor, so that no page takes long."""
 _FILTERED_AT_ONCE = 100
-_NEWEST_FIRST = ("-launched_at", "-mint")
 
 
 class Filter(Struct, frozen=True):
@@ -58,32 +60,22 @@ def _is_linked_post(use: Use) -> bool:
     return use.kind == "post" and not use.depth
 
 
-async def _sharing_a_post(standings: Standings, dossiers: Sequence[Dossier]) -> list[Dossier]:
-    """Counts the posts alone, which is a small part of a study."""
-    posts = [[use.subject for use in each.uses if _is_linked_post(use)] for each in dossiers]
-    await standings.load(subject for each in posts for subject in each)
-    return [
-        dossier
-        for dossier, subjects in zip(dossiers, posts, strict=True)
-        if any([(await standings.of(each, dossier.token)).effective > 1 for each in subjects])
-    ]
-
-
 async def read_listing(
     store: Store, view: View, wanted: Filter, limit: int, cursor: str | None
 ) -> tuple[list[Listed], str | None]:
-    standings = Standings(store, view)
     after = _place(cursor) if cursor else None
     size = max(limit, _FILTERED_AT_ONCE) if wanted.platform or wanted.codes else limit
     tokens: list[Listed] = []
+    places: dict[str, User] = {}
     for _ in range(max(_MOST_EXAMINED // size, 1)):
-        places = await _newest(store, view, after, size + 1)
-        tokens += await _listed(store, standings, view, wanted, [mint for _, mint in places[:size]])
+        users = await _newest(store, view, after, size + 1)
+        places |= {each.mint: each for each in users}
+        tokens += await read_listed(store, view, wanted, [each.mint for each in users[:size]])
         if len(tokens) > limit:
-            return tokens[:limit], _cursor((tokens[limit - 1].launched_at, tokens[limit - 1].mint))
-        if len(places) <= size:
+            return tokens[:limit], _cursor(places[tokens[limit - 1].mint])
+        if len(users) <= size:
             return tokens, None
-        after = places[size - 1]
+        after = users[size - 1]
         if len(tokens) == limit:
             break
     return tokens, after and _cursor(after)
@@ -98,19 +90,14 @@ async def read_touched(store: Store, view: View, wanted: Filter, limit: int, sin
         where = {"platform": platform, "linked_at": period, "root": True}
         touched += await store.values(LINKS, ["linked_at", "mint"], where, ["-linked_at"], limit)
     mints = list(dict.fromkeys(mint for _, mint in sorted(touched, reverse=True)))[:limit]
-    return await _listed(store, Standings(store, view), view, wanted, mints)
+    return await read_listed(store, view, wanted, mints)
 
 
-async def _listed(
-    store: Store, standings: Standings, view: View, wanted: Filter, mints: Sequence[str]
-) -> list[Listed]:
-    rows = await store.get_many(TOKENS, mints)
-    _, dossiers = await read_dossiers(store, view, [rows[mint] for mint in mints if mint in rows])
+async def read_listed(store: Store, view: View, wanted: Filter, mints: Sequence[str]) -> list[Listed]:
+    passing = list(filter(wanted.may_pass, (await read_dossiers(store, view, mints))[1]))
+    comparison = await Comparison.read(store, passing, finding_subjects)
     listed = []
-    passing = list(filter(wanted.may_pass, dossiers))
-    if "reused_post" in wanted.codes:
-        passing = await _sharing_a_post(standings, passing)
-    for studied in await study(store, standings, view, passing, in_full=False):
+    for studied in map(comparison.study, passing):
         findings, token, entries = findings_of(studied), studied.dossier.token, studied.dossier.entries
         if {each.code for each in findings}.issuperset(wanted.codes):
             listed.append(
@@ -128,39 +115,27 @@ async def _listed(
     return listed
 
 
-async def _newest(store: Store, view: View, after: Place | None, limit: int) -> list[Place]:
-    recorded: Where = {"recorded_at": Range(le=view.at)} if view.at else {}
-    visible = recorded if view.basis == "known" else {}
-    launched, mint = after or (None, None)
-    dated: list[Where] = []
-    if after is None:
-        dated = [view.dated(PRESENT)]
-    elif launched:
-        dated = [
-            {**view.dated(Range(ge=launched, le=launched)), "mint": Range(lt=mint)},
-            view.dated(Range(lt=launched)),
-        ]
-    places: list[Place] = []
-    for where in dated:
-        places += await store.values(
-            TOKENS, ["launched_at", "mint"], {**where, **visible}, _NEWEST_FIRST, limit
-        )
-    if len(places) < limit:
-        rest = {**recorded, "mint": Range(gt=None if launched else mint)}
-        mints = await store.union([(TOKENS, {**where, **rest}) for where in view.undated()], ["mint"], limit)
-        places += [(None, each) for (each,) in mints]
-    return places[:limit]
+async def _newest(store: Store, view: View, after: User | None, limit: int) -> list[User]:
+    """Tokens without a launch time come last, by mint."""
+    users: list[User] = []
+    if after and after.ranked_at < NEVER:
+        level = await read_in_order(store, view, ALL_TOKENS, (after.ranked_at, after.ranked_at + 1), 1)
+        users = [each for each in reversed(level) if each[:4] < after[:4]]
+    if not after or after.ranked_at < NEVER:
+        earlier = EVERY_RANK[0], after.ranked_at if after else NEVER
+        users += await read_in_order(store, view, ALL_TOKENS, earlier, limit, newest_first=True)
+    if len(users) < limit:
+        undated = await read_in_order(store, view, ALL_TOKENS, (NEVER, EVERY_RANK[1]), 1)
+        users += [each for each in undated if not after or each[:4] > after[:4]]
+    return users[:limit]
 
 
-def _cursor(place: Place) -> str:
-    return f"{to_ms(place[0]) if place[0] else ''}_{place[1]}"
+def _cursor(user: User) -> str:
+    return "_".join(map(str, user[:4]))
 
 
-def _place(cursor: str) -> Place:
-    time, _, mint = cursor.partition("_")
-    try:
-        if mint.isascii() and mint.isalnum():
-            return from_ms(int(time)) if time else None, mint
-    except (ValueError, OverflowError):
-        pass
-    raise UsageError("that cursor is not one that a page of tokens gave")
+def _place(cursor: str) -> User:
+    found = re.fullmatch(r"(-?\d{1,16})_(\d{1,18})_(\d{1,18})_(\w{1,64})", cursor, re.ASCII)
+    if found is None:
+        raise UsageError("that cursor is not one that a page of tokens gave")
+    return User(int(found[1]), int(found[2]), int(found[3]), found[4], 0, 0)

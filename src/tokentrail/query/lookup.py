@@ -4,17 +4,20 @@ import re
 
 from msgspec import Struct
 
+from tokentrail.index import keys
+from tokentrail.index.counts import EVERY_RANK
+from tokentrail.index.users import User, read_in_order
 from tokentrail.model.addresses import is_mint
 from tokentrail.model.errors import InputError
 from tokentrail.model.history import handle_mark, tracking_mark
 from tokentrail.model.objects import AnyObject, ObjectType
 from tokentrail.model.route import Route
+from tokentrail.model.tokens import Link
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.query import subjects
 from tokentrail.query.answers import SubjectKind
 from tokentrail.query.dossier import holders_of, read_handles
-from tokentrail.query.reuse import Users, sweep_time
-from tokentrail.query.subjects import OBJECT, TARGET, Subject
+from tokentrail.query.subjects import Subject
 from tokentrail.query.view import View
 from tokentrail.store.base import Store
 from tokentrail.store.query import Range
@@ -29,7 +32,6 @@ _LATEST_LINKS = 20
 
 class Named(Struct, frozen=True):
     subject: Subject
-    """An image or a tracking id has no ties of its own: its key is a mark."""
     target: str
     object: AnyObject | None = None
     url: str | None = None
@@ -53,7 +55,7 @@ class Lookup:
 
     async def handles(self, name: str) -> list[Named]:
         """The name on each platform that has such names, X first."""
-        routes = [subjects.route_of(f"@{name}", platform) for platform in sorted(PLATFORMS, key="x".__ne__)]
+        routes = [keys.route_of(f"@{name}", platform) for platform in sorted(PLATFORMS, key="x".__ne__)]
         return [await self._route(route) for route in routes if route]
 
     async def _named(self, text: str) -> Named | None:
@@ -61,7 +63,7 @@ class Lookup:
         if handle := _HANDLE.fullmatch(text):
             choices = await self.handles(handle[1])
             for each in choices:
-                if await Users(self._store, self._view, each.subject).page(1):
+                if await self._first_user(*each.subject.keys):
                     return each
             return choices[0] if choices else None
         if head in OBJECTS and rest:
@@ -76,7 +78,7 @@ class Lookup:
             return await self._key_or_target(text)
         if is_mint(text):
             return Named(subjects.wallet(text), text)
-        route = subjects.route_of(text)
+        route = keys.route_of(text)
         if route is None:
             return await self._bare_id(text) or await self._stored_site(text.lower())
         if route.domain and "://" not in text and "/" not in text.rstrip("/") and route.kind == "content":
@@ -91,27 +93,53 @@ class Lookup:
         """None unless some token had linked it."""
         row = await self._store.get(OBJECTS[type], key)
         found = row and self._view.object(row)
-        where = {"object": key, **OBJECT[type].where(self._view)}
-        if not found or not await self._store.values(LINKS, ["mint"], where, limit=1):
+        if not found or not await self._was_linked(type, key):
             return None
         return await self._of_object(found, target)
 
     async def by_target(self, target: str) -> Named:
         """A target that some token has, or none."""
-        where = {"target": target, **TARGET.where(self._view)}
-        for entry in await self._store.find(ENTRIES, where, ["launched_at", "mint"], 1):
-            then = self._view.entry(entry)
-            if then and (route := subjects.route_of(then.url)) and route.target == target:
+        for kind in (None, "post"):
+            if named := await self.by_index_key(keys.target_key(kind, target), target):
+                return named
+        return _unread("link", target)
+
+    async def by_index_key(self, key: str, target: str | None = None) -> Named | None:
+        """The subject of a site's, a target's or an object's key. None unless some token had used it."""
+        head, _, rest = key.partition(":")
+        if head == "site":
+            return await self.site(rest)
+        if head in OBJECTS and (named := await self.by_key(head, rest, target)):
+            return named
+        first = await self._first_user(key)
+        for row in await self._store.find(ENTRIES, {"mint": first.mint}) if first else ():
+            entry = self._view.entry(row)
+            route = keys.route_of(entry.url) if entry else None
+            if route and key == keys.target_key(
+                keys.kind_of(route.platform, route.kind, route.source_type), route.target
+            ):
                 return await self._route(route)
-        quoted = await self.by_key("content", subjects.guessed_key(target), target)
-        return quoted or _unread("link", target)
+        return None
+
+    async def _was_linked(self, type: ObjectType, key: str) -> bool:
+        if self._view.at is None or type != "content":
+            return bool(await self._first_user(keys.object_key(type, key)))
+        # The index files a post's unread links under the same key, and they vouch for no later read.
+        where = {"object": key, "type": type, "declared_at": Range(le=self._view.at)}
+        return any(map(self._view.link, await self._store.find(LINKS, where, ["linked_at"], _LATEST_LINKS)))
+
+    async def _first_user(self, *names: str) -> User | None:
+        for name in names:
+            for user in await read_in_order(self._store, self._view, name, EVERY_RANK, 1):
+                return user
+        return None
 
     async def _key_or_target(self, text: str) -> Named:
         for type in OBJECTS:
             if found := await self.by_key(type, text):
                 return found
         platform, _, rest = text.partition(":")
-        if rest.startswith("@") and (route := subjects.route_of(rest, platform)):
+        if rest.startswith("@") and (route := keys.route_of(rest, platform)):
             return await self._route(route)
         return await self.by_target(text) if ":" in rest else _unread("link", text)
 
@@ -125,10 +153,10 @@ class Lookup:
     async def _stored_site(self, domain: str) -> Named | None:
         """Under a suffix that the router does not know, only a token's link shows that a name is a domain."""
         named = await self.site(domain)
-        return named if await Users(self._store, self._view, named.subject).page(1) else None
+        return named if await self._first_user(*named.subject.keys) else None
 
     async def _route(self, route: Route) -> Named:
-        kind = subjects.kind_of(route.platform, route.kind, route.source_type)
+        kind = keys.kind_of(route.platform, route.kind, route.source_type)
         handle = None
         if route.id and route.target == subjects.handle_target(route.platform, "account", route.id):
             handle = route.id
@@ -136,24 +164,24 @@ class Lookup:
         found = found or await self._linked(route.target)
         if found is None and kind:
             type: ObjectType = "account" if kind == "account" else "venue" if kind == "venue" else "content"
-            key = route.url if route.platform == "web" else subjects.guessed_key(route.target)
+            key = route.url if route.platform == "web" else keys.guessed_object(route.target)
             guessed = None if handle else await self.by_key(type, key)
             found = guessed.object if guessed else None
         if found is None:
             subject = subjects.of_target(kind or "link", route.target)
             return Named(subject, route.target, None, route.url, route.platform, handle)
         subject = (await self._of_object(found, route.target)).subject
-        if (TARGET, route.target) not in subject.ties:
+        if keys.target_key(kind, route.target) not in subject.keys:
             # The handle has changed hands. It was asked for, so the tokens of its other holders are listed too.
-            subject = Subject(subject.kind, route.target, (*subject.ties, (TARGET, route.target)))
+            subject = Subject(
+                subject.kind, route.target, (*subject.keys, keys.target_key(kind, route.target))
+            )
         return Named(subject, route.target, found, route.url, route.platform, handle)
 
     async def _of_object(self, found: AnyObject, target: str | None) -> Named:
-        holders = holders_of(
-            found, await read_handles(self._store, self._view, [found]), sweep_time(self._view)
-        )
+        holders = holders_of(found, await read_handles(self._store, self._view, [found]), self._view.ms)
         kind = subjects.kind_of_object(found)
-        if found.type == "content" and (route := subjects.route_of(found.url)) and route.kind == "search":
+        if found.type == "content" and (route := keys.route_of(found.url)) and route.kind == "search":
             kind = "search"
         subject = subjects.of_object(kind, found, target, holders)
         return Named(
@@ -173,12 +201,13 @@ class Lookup:
     async def _linked(self, target: str) -> AnyObject | None:
         """What the target was last found to be."""
         view = self._view
-        where = {"target": target, "root": True}
-        until = {"observed_at": Range(le=view.at)} if view.at else {}
-        if view.at and view.basis == "known":
-            until = {"linked_at": Range(le=view.at)}
-        rows = await self._store.find(LINKS, {**where, **until}, ["-observed_at"], _LATEST_LINKS)
-        links = [link for row in rows if (link := view.link(row))]
+        # A link's `observed_at` moves when a later read replaces a failed one. Its `linked_at` never does.
+        times = ["linked_at"] if view.basis == "known" else ["linked_at", "observed_at"]
+        links: list[Link] = []
+        for time in times:
+            where = {"target": target, "root": True, time: Range(le=view.at)}
+            rows = await self._store.find(LINKS, where, ["-linked_at"], _LATEST_LINKS)
+            links += [link for row in rows if (link := view.link(row)) and view.observed(link)]
         if not links:
             return None
         link = max(links, key=lambda each: (each.observed_at, each.object))
@@ -187,7 +216,7 @@ class Lookup:
 
 
 def _marked(kind: SubjectKind, mark: str) -> Named:
-    return Named(Subject(kind, mark, ()), mark)
+    return Named(Subject(kind, mark, (mark,)), mark)
 
 
 def _unread(kind: SubjectKind, target: str) -> Named:

@@ -1,96 +1,44 @@
 """The tokens that only speak of an account: their posts quote or mention it."""
 
-import asyncio
-from collections import defaultdict
-from collections.abc import Collection
-from typing import Any
-
-from msgspec import Struct
-
+from tokentrail.index.keys import quoted_key
+from tokentrail.index.users import Keys
 from tokentrail.model.history import mention_mark
-from tokentrail.model.objects import Account, ObjectType
+from tokentrail.model.objects import Account
+from tokentrail.model.status import Status
+from tokentrail.model.tokens import Link
 from tokentrail.query.dossier import Use
-from tokentrail.query.marks import Times, read_marks
-from tokentrail.query.subjects import OBJECT, QUOTED
 from tokentrail.query.view import View
 from tokentrail.store.base import Store
-from tokentrail.store.query import OneOf
 from tokentrail.store.tables import LINKS
 
-_TYPES: tuple[ObjectType, ...] = ("content", "account")
-Ties = dict[ObjectType, dict[str, int]]
-"""The objects whose links count, each with the time from which they do."""
+_FIRST_POSTS = 50
 
 
-class Spoken(Struct, frozen=True):
-    """An account, or only a handle, of which posts may speak."""
-
-    platform: str
-    handle: str | None
-    key: str | None
+def mention_keys(platform: str, handle: str | None, account: str | None) -> Keys:
+    return tuple(filter(None, (handle and mention_mark(platform, handle), account and quoted_key(account))))
 
 
-def spoken_of(use: Use) -> Spoken | None:
-    """For an account that the token names."""
+def mentions_of(use: Use) -> Keys:
+    """Empty unless it is an account that the token names."""
     if use.kind != "account" or not use.named or not use.entry.platform:
-        return None
+        return ()
     if isinstance(use.object, Account):
-        return Spoken(use.object.platform, use.object.handle, use.object.key)
-    return Spoken(use.entry.platform, use.subject.key.rpartition(":")[2], None)
+        return mention_keys(use.object.platform, use.object.handle, use.object.key)
+    return mention_keys(use.entry.platform, use.subject.key.rpartition(":")[2], None)
 
 
-async def count_mentions(store: Store, view: View, account: Spoken) -> int:
-    """As of the view's time, counted by the store."""
-    ties = (await _ties(store, view, [account]))[account]
-    links = [
-        (LINKS, _links_to(type, keys) | OBJECT[type].started(view)) for type, keys in ties.items() if keys
-    ]
-    return await store.count_union(links, ["mint"]) if links else 0
+class PostsRead:
+    """No mention means none only once some post of that platform has been read. Until then it is unknown."""
 
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._first: dict[str, list[Link]] = {}
 
-async def read_mentions(store: Store, view: View, accounts: Collection[Spoken]) -> Times[Spoken]:
-    """For any time up to the view's."""
-    ties = await _ties(store, view, accounts)
-    reads = [
-        _starts(store, view, type, {key for each in ties.values() for key in each[type]}) for type in _TYPES
-    ]
-    links = dict(zip(_TYPES, await asyncio.gather(*reads), strict=True))
-    found = {}
-    for account, each in ties.items():
-        first: dict[str, int] = {}
-        for type, keys in each.items():
-            for key, seen in keys.items():
-                for _, mint, start, held in links[type].get(key, ()):
-                    if first.setdefault(mint, time := max(seen, start, held or 0)) > time:
-                        first[mint] = time
-        if first:
-            found[account] = sorted(first.values())
-    return found
-
-
-async def _ties(store: Store, view: View, accounts: Collection[Spoken]) -> dict[Spoken, Ties]:
-    marks = {each: mention_mark(each.platform, each.handle) for each in accounts if each.handle}
-    posts = (await read_marks(store, view, set(marks.values()))).holders
-    return {
-        each: {
-            "content": {post: seen for seen, post in posts.get(marks.get(each, ""), ())},
-            "account": {each.key: 0} if each.key else {},
-        }
-        for each in accounts
-    }
-
-
-def _links_to(type: ObjectType, keys: Collection[str]) -> dict[str, Any]:
-    """Any link to a post that mentions it, and a link to the account itself by way of a quote."""
-    return {"object": OneOf(keys), "type": type, **(QUOTED if type == "account" else {})}
-
-
-async def _starts(
-    store: Store, view: View, type: ObjectType, keys: set[str]
-) -> dict[str, list[tuple[Any, ...]]]:
-    """For each object, rows of (key, mint, two starts)."""
-    fields = ["object", "mint", *OBJECT[type].starts[view.basis]]
-    by_key = defaultdict(list)
-    for row in await store.plain_values(LINKS, fields, _links_to(type, keys)) if keys else ():
-        by_key[row[0]].append(row)
-    return by_key
+    async def mentions(self, view: View, platform: str | None, count: int) -> int | None:
+        if count or not platform:
+            return count
+        if platform not in self._first:
+            where = {"platform": platform, "type": "content"}
+            self._first[platform] = await self._store.find(LINKS, where, ["linked_at"], _FIRST_POSTS)
+        links = map(view.link, self._first[platform])
+        return 0 if any(link and link.status is Status.OK for link in links) else None

@@ -35,7 +35,7 @@ def creator_of(token: Token) -> Subject | None:
 
 
 class Bonds:
-    def __init__(self, owners: Timelines[str], tracked: Timelines[str]) -> None:
+    def __init__(self, owners: Timelines, tracked: Timelines) -> None:
         self._owners, self._tracked = owners, tracked
 
     @classmethod

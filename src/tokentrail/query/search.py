@@ -2,15 +2,16 @@
 
 import re
 
+from tokentrail.index.keys import name_key
+from tokentrail.index.users import read_page, read_subject
 from tokentrail.model.errors import InputError
 from tokentrail.model.tokens import Token
+from tokentrail.model.uses import NEVER
 from tokentrail.query.answers import Hit
 from tokentrail.query.lookup import Lookup, Named
-from tokentrail.query.reuse import Users
 from tokentrail.query.view import View
-from tokentrail.query.who import label_of, marked_tokens
+from tokentrail.query.who import label_of
 from tokentrail.store.base import Store
-from tokentrail.store.query import PRESENT, Range
 from tokentrail.store.tables import TOKENS
 
 _MINT_IN_URL = re.compile(r"(?<![1-9A-HJ-NP-Za-km-z])[1-9A-HJ-NP-Za-km-z]{32,44}(?![1-9A-HJ-NP-Za-km-z])")
@@ -25,10 +26,7 @@ async def read_hits(store: Store, view: View, text: str, limit: int) -> list[Hit
     rows = await store.get_many(TOKENS, _MINT_IN_URL.findall(text)[:_MOST_MINTS])
     hits = [_hit(token) for _, row in sorted(rows.items()) if (token := view.token(row))]
     for named in await _subjects(Lookup(store, view), text):
-        if named.subject.ties:
-            _, count = await Users(store, view, named.subject).counts()
-        else:
-            count = len(await marked_tokens(store, view, named.subject))
+        _, count = (await read_subject(store, view, named.subject.keys)).counts()
         if count:
             subject = named.url if named.handle and named.url else named.subject.key
             label = f"{label_of(named)} on {named.platform}" if named.handle else label_of(named)
@@ -48,25 +46,14 @@ async def _subjects(lookup: Lookup, text: str) -> list[Named]:
 
 
 async def _by_ticker(store: Store, view: View, text: str, limit: int) -> list[Token]:
-    bare = text.removeprefix("$")
-    tokens = []
-    recorded = {"recorded_at": Range(le=view.at)} if view.at else {}
-    dated = {**view.dated(PRESENT), **(recorded if view.basis == "known" else {})}
-    parts = [
-        (dated, ["-launched_at", "-mint"]),
-        *(({**each, **recorded}, ["-mint"]) for each in view.undated()),
+    _, users = await read_page(store, view, (name_key(text),), None)
+    mints = [
+        each.mint
+        for each in sorted(users, key=lambda each: (each.ranked_at < NEVER, each), reverse=True)
+        if not each.depth
     ]
-    for spelling in {bare, bare.upper(), bare.lower(), bare.title()}:
-        for symbol in {spelling, f"${spelling}"}:
-            for where, order in parts:
-                rows = await store.find(TOKENS, {"symbol": symbol, **where}, order, limit)
-                tokens += [token for row in rows if (token := view.token(row)) and token.symbol]
-                if where is dated and len(rows) == limit:
-                    break
-    tokens.sort(
-        key=lambda each: (each.launched_at is not None, each.launched_at or 0, each.mint), reverse=True
-    )
-    return tokens[:limit]
+    rows = await store.get_many(TOKENS, mints[:limit])
+    return [token for mint in mints[:limit] if (token := view.token(rows[mint]))]
 
 
 def _hit(token: Token) -> Hit:

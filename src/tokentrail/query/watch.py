@@ -3,21 +3,26 @@
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
+from tokentrail.index.counts import EVERY_RANK
+from tokentrail.index.keys import key_hash, route_of
+from tokentrail.index.users import Wanted, read_in_order, read_subject, users_among
 from tokentrail.model.errors import InputError
+from tokentrail.model.times import from_ms, to_ms
 from tokentrail.model.tokens import Token
+from tokentrail.model.uses import NEVER
 from tokentrail.query.answers import Listed
 from tokentrail.query.dossier import Dossier
-from tokentrail.query.listing import Filter, _listed
+from tokentrail.query.listing import Filter, read_listed
 from tokentrail.query.lookup import Lookup, Named
-from tokentrail.query.reuse import Place, Standings, Users
 from tokentrail.query.study import read_dossiers
-from tokentrail.query.subjects import Subject, handle_target, route_of
+from tokentrail.query.subjects import Subject, handle_target
 from tokentrail.query.view import View
-from tokentrail.query.who import marked_tokens
 from tokentrail.store.base import Store
 from tokentrail.store.query import OneOf, Range
-from tokentrail.store.tables import TOKENS
+from tokentrail.store.tables import TOKENS, USES
 
+Place = tuple[datetime, str]
+"""When a token came to use something, and its mint."""
 _AT_ONCE = 200
 
 
@@ -28,11 +33,11 @@ class Watch:
         self._view = View(at=known_at, basis="known") if known_at else View()
 
     async def listed(self, mints: Sequence[str]) -> dict[str, Listed]:
-        rows = await _listed(self._store, Standings(self._store, self._view), self._view, Filter(), mints)
+        rows = await read_listed(self._store, self._view, Filter(), mints)
         return {row.mint: row for row in rows}
 
     async def dossiers(self, tokens: Sequence[Token]) -> list[Dossier]:
-        return (await read_dossiers(self._store, self._view, tokens))[1]
+        return (await read_dossiers(self._store, self._view, [each.mint for each in tokens]))[1]
 
     async def named(self, query: str) -> Named:
         """As for `who`, but a bare @handle is X's, so that its meaning does not hang on what is stored."""
@@ -45,33 +50,29 @@ class Watch:
 
     async def users_among(self, subject: Subject, mints: Collection[str]) -> set[str]:
         """Those of the mints that `who` lists for the subject."""
-        if not subject.ties:
-            return {mint for _, mint in await marked_tokens(self._store, self._view, subject)}.intersection(
-                mints
-            )
-        found = set()
-        for source, key in subject.ties:
-            where = {source.key: key, **source.where(self._view), "mint": OneOf(mints)}
-            found |= {mint for (mint,) in await self._store.values(source.table, ["mint"], where)}
-        return found
+        return await users_among(self._store, self._view, subject.keys, mints)
 
     async def has_live_user(self, subject: Subject) -> bool:
-        latest_first = [
-            mint for _, mint in reversed(await Users(self._store, self._view, subject).page(None))
-        ]
-        for start in range(0, len(latest_first), _AT_ONCE):
-            tokens = await self._store.get_many(TOKENS, latest_first[start : start + _AT_ONCE])
-            if any(token.live for token in tokens.values()):
-                return True
+        for key in subject.keys:
+            span = EVERY_RANK
+            while users := await read_in_order(
+                self._store, self._view, key, span, _AT_ONCE, newest_first=True
+            ):
+                tokens = await self._store.get_many(TOKENS, [each.mint for each in users])
+                if any(token.live for token in tokens.values()):
+                    return True
+                span = span[0], users[-1].ranked_at
         return False
 
     async def burst(self, subject: Subject, around: datetime, tokens: int, within: timedelta) -> list[Place]:
         """That many users which launched within that long of each other and around that time, or none."""
         period = Range(ge=around - within, le=around + within)
         # The period is two windows long, so one of its halves holds a burst if there are this many.
-        dated = await Users(self._store, self._view, subject, period).page(2 * tokens)
+        span = to_ms(period.ge), to_ms(period.le) + 1
+        users = await read_subject(self._store, self._view, subject.keys, Wanted([span], leading=0))
+        dated = [(from_ms(each.ranked_at), each.mint) for each in users.listed(span, 2 * tokens)]
         places = sorted([*dated, *await self._undated(subject, period)])
-        times = [launched for launched, _ in places if launched]
+        times = [at for at, _ in places]
         for start, (first, last) in enumerate(zip(times, times[tokens - 1 :], strict=False)):
             if last - first <= within:
                 return places[start : start + tokens]
@@ -79,12 +80,10 @@ class Watch:
 
     async def _undated(self, subject: Subject, period: Range) -> list[Place]:
         """The live users with no launch time that were first recorded in the period, placed at that time."""
-        mints: set[str] = set()
-        for source, key in subject.ties:
-            # No tie is stored before its token.
-            stored = {source.starts["known"][0]: Range(ge=period.ge)}
-            where = {source.key: key, **source.where(self._view), "launched_at": None, **stored}
-            mints.update(mint for (mint,) in await self._store.values(source.table, ["mint"], where))
+        where = {"key": OneOf([*map(key_hash, subject.keys)]), "ranked_at": NEVER, **self._view.in_use()}
+        # No use is stored before its token.
+        where["known_from"] = Range(ge=to_ms(period.ge), le=self._view.ms)
+        mints = {mint for (mint,) in await self._store.values(USES, ["mint"], where)}
         return [
             (each.recorded_at, each.mint)
             for each in (await self._store.get_many(TOKENS, mints)).values()

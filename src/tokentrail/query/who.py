@@ -1,25 +1,26 @@
 """The tokens that use one thing, first to last, and what is known of the thing."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
+from tokentrail.index import keys, users
 from tokentrail.model.history import handle_mark
 from tokentrail.model.launchpads import LAUNCHPAD_WALLETS
 from tokentrail.model.objects import Account
 from tokentrail.model.tokens import Link
+from tokentrail.model.uses import NEVER
 from tokentrail.query import shapes, subjects, words
 from tokentrail.query.answers import Holder, User, Who
 from tokentrail.query.coverage import read_coverage
 from tokentrail.query.dossier import grouped, verdict
 from tokentrail.query.lookup import Named
 from tokentrail.query.marks import read_marks
-from tokentrail.query.mentions import Spoken, count_mentions
-from tokentrail.query.reuse import Place, Users, sweep_time
-from tokentrail.query.subjects import DOMAIN, OBJECT, TARGET, Subject
+from tokentrail.query.mentions import PostsRead, mention_keys
+from tokentrail.query.subjects import Subject
 from tokentrail.query.view import Basis, View
 from tokentrail.store.base import Store
-from tokentrail.store.query import OneOf
 from tokentrail.store.tables import ACCOUNTS, CHANGES, ENTRIES, LINKS, TOKENS
 
 _AT_ONCE = 2000
@@ -29,22 +30,22 @@ async def read_who(
     store: Store, view: View, named: Named, limit: int | None, offset: int, as_of: datetime, basis: Basis
 ) -> Who:
     subject, found = named.subject, named.object
-    if subject.ties:
-        users = Users(store, view, subject)
-        (direct, effective), places = await users.counts(), await users.page(limit, offset)
-        first = await users.page(1) if offset else places[:1]
-    else:
-        everyone = await marked_tokens(store, view, subject)
-        direct = effective = len(everyone)
-        places, first = everyone[offset:][:limit], everyone[:1]
-    tokens: list[User] = []
-    for start in range(0, len(places), _AT_ONCE):
-        page = places[start : start + _AT_ONCE]
-        tokens += await _users(store, view, subject, page, offset + start, first[0][0])
-    points = (
-        (await shapes.read_points(store, view, [found])).get((found.type, found.key), []) if found else []
+    (everyone, listed), mentions, handles, coverage, points, changes = await asyncio.gather(
+        users.read_page(store, view, subject.keys, limit, offset),
+        _mentions(store, view, named),
+        _handles(store, view, named),
+        read_coverage(store, view, as_of),
+        shapes.read_points(store, view, [found] if found else []),
+        grouped(store, CHANGES, "subject", [found.key] if found else []),
     )
-    changes = await store.find(CHANGES, {"subject": found.key, "type": found.type}) if found else []
+    direct, effective = everyone.counts()
+    tokens: list[User] = []
+    for start in range(0, len(listed), _AT_ONCE):
+        page = listed[start : start + _AT_ONCE]
+        tokens += await _users(
+            store, view, subject, page, offset + start, everyone.listed(limit=1)[0].ranked_at
+        )
+    series = points.get((found.type, found.key), []) if found else []
     label = label_of(named)
     notes = shapes.notes_if_empty(view, effective)
     if subject.key in LAUNCHPAD_WALLETS:
@@ -53,7 +54,6 @@ async def read_who(
         )
     if subject.kind == "wallet" and not effective and await _is_token(store, view, subject.key):
         notes = [f"This is a token's mint, and no wallet: see `tokentrail show {subject.key}`."]
-    handles = await _handles(store, view, named)
     if len({each.object for each in handles if ":@" not in each.object}) > 1:
         notes.append("A handle here has been held by more than one account.")
     return Who(
@@ -67,14 +67,18 @@ async def read_who(
         url=named.url,
         platform=named.platform,
         level=subject.level,
-        mentions=await _mentions(store, view, named),
-        object=shapes.object_shape(view, found, points) if found else None,
+        mentions=mentions,
+        object=shapes.object_shape(view, found, series) if found else None,
         handles=handles,
-        changes=shapes.change_views(filter(view.saw, changes)),
-        series=[shapes.series_of(found, label, points)] if found and points else [],
+        changes=shapes.change_views(
+            each for each in changes.get(found.key, ()) if each.type == found.type and view.saw(each)
+        )
+        if found
+        else [],
+        series=[shapes.series_of(found, label, series)] if found and series else [],
         as_of=as_of,
         basis=basis,
-        coverage=await read_coverage(store, view, as_of),
+        coverage=coverage,
         notes=notes,
     )
 
@@ -90,34 +94,25 @@ def label_of(named: Named) -> str:
     return f"@{named.handle}" if named.handle else words.label(named.object, named.url, named.target)
 
 
-async def marked_tokens(store: Store, view: View, subject: Subject) -> list[Place]:
-    """Those with an image, or that link a page with a tracking id."""
-    mints = (await read_marks(store, view, [subject.key])).by(subject.key, sweep_time(view))
-    if subject.kind == "tracking" and mints:
-        where = {"object": OneOf(mints), **OBJECT["content"].where(view)}
-        mints = [mint for (mint,) in await store.values(LINKS, ["mint"], where)]
-    rows = await store.get_many(TOKENS, set(mints))
-    places = [(token.launched_at, token.mint) for row in rows.values() if (token := view.token(row))]
-    return sorted(places, key=lambda place: (place[0] is None, place[0] or 0, place[1]))
-
-
 async def _users(
-    store: Store, view: View, subject: Subject, places: Sequence[Place], before: int, first: datetime | None
+    store: Store, view: View, subject: Subject, page: Sequence[users.User], before: int, first: int
 ) -> list[User]:
-    mints = [mint for _, mint in places]
-    briefs = await shapes.read_briefs(store, view, mints)
-    links, by_address = await _ties(store, view, subject, mints)
-    changes = await grouped(store, CHANGES, "subject", list(links))
-    users = []
-    for number, (launched_at, mint) in enumerate(places, before + 1):
+    mints = [each.mint for each in page]
+    briefs, (links, by_address), changes = await asyncio.gather(
+        shapes.read_briefs(store, view, mints),
+        _links_to(store, view, subject, mints),
+        grouped(store, CHANGES, "subject", mints),
+    )
+    found = []
+    for number, (ranked_at, _, _, mint, _, _) in enumerate(page, before + 1):
         user = User(
             mint=mint,
             name=briefs[mint].name,
             symbol=briefs[mint].symbol,
-            launched_at=launched_at,
-            rank=number if launched_at else None,
+            launched_at=briefs[mint].launched_at,
+            rank=number if ranked_at < NEVER else None,
             link_depth=0,
-            seconds_behind=(launched_at - first).total_seconds() if launched_at and first else None,
+            seconds_behind=(ranked_at - first) / 1000 if ranked_at < NEVER else None,
         )
         if mint in links:
             link = min(
@@ -126,27 +121,33 @@ async def _users(
             seen = sorted(filter(view.saw, changes.get(mint, ())), key=lambda each: each.observed_at)
             user.link_depth = 0 if mint in by_address else link.link_depth
             user.object, user.handle, user.ownership = link.object, link.handle, verdict(link, seen)[0]
-        users.append(user)
-    return users
+        found.append(user)
+    return found
 
 
-async def _ties(
+async def _links_to(
     store: Store, view: View, subject: Subject, mints: list[str]
 ) -> tuple[dict[str, list[Link]], set[str]]:
     """Each token's links to the subject, and the tokens that have its very address."""
     links: dict[str, list[Link]] = defaultdict(list)
     if subject.kind in ("wallet", "image", "tracking"):
         return links, set()
-    ties = set(subject.ties)
+    entries, stored = await asyncio.gather(
+        grouped(store, ENTRIES, "mint", mints), grouped(store, LINKS, "mint", mints)
+    )
     addresses = {
         (mint, entry.target)
-        for mint, rows in (await grouped(store, ENTRIES, "mint", mints)).items()
+        for mint, rows in entries.items()
         for entry in map(view.entry, rows)
-        if entry and ((TARGET, entry.target) in ties or (DOMAIN, entry.domain) in ties)
+        if entry and entry.target
+        if keys.target_key(subject.kind, entry.target) in subject.keys
+        or keys.site_key(entry.domain or "") in subject.keys
     }
-    for mint, rows in (await grouped(store, LINKS, "mint", mints)).items():
+    for mint, rows in stored.items():
         for row in rows:
-            tied = (OBJECT[row.type], row.object) in ties or (row.root and (mint, row.target) in addresses)
+            tied = keys.object_key(row.type, row.object) in subject.keys or (
+                row.root and (mint, row.target) in addresses
+            )
             if tied and (link := view.link(row)):
                 links[mint].append(link)
     return links, {mint for mint, _ in addresses}
@@ -175,7 +176,8 @@ async def _mentions(store: Store, view: View, named: Named) -> int | None:
     if named.subject.kind != "account" or named.platform is None:
         return None
     found = named.object if isinstance(named.object, Account) else None
-    account = Spoken(named.platform, named.handle, None)
-    if found:
-        account = Spoken(named.platform, named.handle or found.handle, found.key)
-    return await count_mentions(store, view, account)
+    spoken = mention_keys(
+        named.platform, named.handle or (found.handle if found else None), found.key if found else None
+    )
+    _, count = (await users.read_subject(store, view, spoken, users.Wanted(leading=0))).counts()
+    return await PostsRead(store).mentions(view, named.platform, count)

@@ -40,6 +40,11 @@ async def object_ops(
         # Without transactions a crash can fall between a row and its point, and the next meeting mends that.
         if stored is None or row.metrics_at != stored.metrics_at or not store.atomic:
             ops += [InsertIfAbsent(SERIES, point) for point in _latest_point(row, now)]
+        marks = dict.fromkeys(_marks(seen))
+        if marks and stored and seen.type == "content":
+            # A content's new mark has every token that links it indexed again.
+            for (held,) in await store.values(MARKS, ["mark"], {"holder": seen.key, "type": seen.type}):
+                marks.pop(held, None)
         ops += [
             InsertIfAbsent(
                 MARKS,
@@ -47,7 +52,7 @@ async def object_ops(
                     mark=mark, type=seen.type, holder=seen.key, observed_at=seen.observed_at, recorded_at=now
                 ),
             )
-            for mark in _marks(seen)
+            for mark in marks
         ]
     return ops
 

@@ -12,14 +12,13 @@ from tokentrail.concurrency.pool import for_each
 from tokentrail.coordination.budget import StoreBudget
 from tokentrail.model.cache import Cache
 from tokentrail.model.errors import DeferredError, NotArchivedError, ReadError
-from tokentrail.model.history import Mark
 from tokentrail.model.revision import amend, revise
 from tokentrail.model.tokens import Token
 from tokentrail.net.priority import REFRESH, request_priority
 from tokentrail.record.context import Context
 from tokentrail.store.base import until_no_conflict
-from tokentrail.store.query import CompareAndSwap, InsertIfAbsent, Op, Range
-from tokentrail.store.tables import MARKS, TOKENS
+from tokentrail.store.query import CompareAndSwap, Range
+from tokentrail.store.tables import TOKENS
 
 if TYPE_CHECKING:
     from tokentrail.net.client import Http
@@ -112,18 +111,11 @@ class Images:
         token = await store.get(TOKENS, mint)
         if token is None:
             return
-        ops: list[Op] = []
         if isinstance(outcome, ReadError):
             after = _put_off(token, outcome, now)
         else:
             after = amend(revise(token, now, {"fingerprints": outcome}), image_due_at=None)
-            ops += [
-                InsertIfAbsent(
-                    MARKS, Mark(mark=mark, type="token", holder=mint, observed_at=now, recorded_at=now)
-                )
-                for mark in outcome
-            ]
-        await store.write([*ops, CompareAndSwap(TOKENS, after, token.version)])
+        await store.write([CompareAndSwap(TOKENS, after, token.version)])
 
 
 def _put_off(token: Token, failure: ReadError, now: datetime) -> Token:

@@ -5,11 +5,11 @@ import random
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Protocol, Self, TypeVar
 
 from tokentrail.disk import DiskSpace
 from tokentrail.model.errors import ConflictError
-from tokentrail.store.query import OneOf, Op, Row, Selection, Table, Where
+from tokentrail.store.query import OneOf, Op, Row, Table, Where
 
 T = TypeVar("T")
 FORMAT_VERSION = 2
@@ -17,15 +17,8 @@ _CONFLICT_TRIES = 60
 _LONGEST_PAUSE_SECONDS = 0.1
 
 
-class Store(ABC):
+class StoreReads(ABC):
     """Every method raises StoreError on a fault. In `order`, "-field" descends, and null is the least value."""
-
-    atomic: ClassVar[bool]
-    """Whether a write is all or nothing. If not, a fault or conflict leaves the operations before it done."""
-
-    @abstractmethod
-    async def write(self, ops: Sequence[Op]) -> None:
-        """Applies the operations in order, and returns once they are durable."""
 
     @abstractmethod
     async def find(
@@ -77,44 +70,10 @@ class Store(ABC):
         """Of the disk that holds the store. None if a server does not say."""
 
     @abstractmethod
-    async def backup(self, path: Path) -> None:
-        """Writes the store to an SQLite file, while others write to it. The file appears whole or not at all."""
-
-    @abstractmethod
-    async def reclaim(self) -> None:
-        """Gives the space of deleted rows back to the file system, and needs next to none to do so."""
-
-    @abstractmethod
-    async def close(self) -> None: ...
-
-    def aside(self) -> "Store":
-        """The same store, for long reads: while one is out, the caller's loop goes on with other work."""
-        return self
-
-    @abstractmethod
     async def plain_values(
-        self, table: Table[Any], fields: Sequence[str], where: Where
+        self, table: Table[Any], fields: Sequence[str], *parts: Where
     ) -> list[tuple[Any, ...]]:
-        """As `values`, for bulk work: times are Unix milliseconds."""
-
-    @abstractmethod
-    async def union(
-        self, selections: Sequence[Selection], fields: Sequence[str], limit: int | None, offset: int = 0
-    ) -> list[tuple[Any, ...]]:
-        """The distinct values of those fields over all the selections, in their order. None may be null."""
-
-    @abstractmethod
-    async def count_union(
-        self, selections: Sequence[Selection], fields: Sequence[str], without: Sequence[Selection] = ()
-    ) -> int:
-        """How many such values there are, less those that a selection of `without` has too.
-
-        The last field must tell them apart by itself. Any before it only give the order of an index.
-        """
-
-    async def crowded(self, table: Table[Any], field: str, where: Where, least: int) -> list[Any]:
-        """Those of the values that `where` lists for a field which at least so many rows have."""
-        return [value for value, count in await self.tally(table, [field], where) if count >= least]
+        """As `values`, for bulk work: times are Unix milliseconds. The parts must not overlap."""
 
     async def get(self, table: Table[Row], *key: Any) -> Row | None:
         rows = await self.find(table, dict(zip(table.key, key, strict=True)))
@@ -125,6 +84,49 @@ class Store(ABC):
         (name,) = table.key
         rows = await self.find(table, {name: OneOf(keys)}) if keys else []
         return {getattr(row, name): row for row in rows}
+
+
+class Follower(Protocol):
+    """Keeps derived tables in step with the rest."""
+
+    async def write(self, ops: Sequence[Op]) -> None:
+        """Takes each write, and passes it on to `Store.apply`."""
+
+    async def follow(self, transaction: StoreReads, ops: Sequence[Op]) -> list[Op]:
+        """On an atomic store: what else to write in the transaction that has just applied these."""
+
+    async def catch_up(self) -> None:
+        """Finishes what other processes have begun."""
+
+
+class Store(StoreReads):
+    atomic: ClassVar[bool]
+    """Whether a write is all or nothing. If not, a fault or conflict leaves the operations before it done."""
+
+    follower: Follower | None = None
+
+    async def write(self, ops: Sequence[Op]) -> None:
+        """Applies the operations in order, and returns once they are durable and the index has followed."""
+        await (self.follower.write(ops) if self.follower else self.apply(ops))
+
+    @abstractmethod
+    async def apply(self, ops: Sequence[Op]) -> None:
+        """The back end's part of `write`."""
+
+    def batched(self) -> Self:
+        """The same store, but small reads that are gathered go to a server as one command."""
+        return self
+
+    @abstractmethod
+    async def backup(self, path: Path) -> None:
+        """Writes the store to an SQLite file, while others write to it. The file appears whole or not at all."""
+
+    @abstractmethod
+    async def reclaim(self) -> None:
+        """Gives the space of deleted rows back to the file system, and needs next to none to do so."""
+
+    @abstractmethod
+    async def close(self) -> None: ...
 
 
 async def until_no_conflict(attempt: Callable[[], Awaitable[T]]) -> T:

@@ -14,8 +14,6 @@ class Index:
     fields: tuple[str, ...]
     only_with: str | None = None
     """Leaves out rows in which this field is null. A query uses it only if it rules those out too."""
-    only_positive: str | None = None
-    """Holds only the rows in which this field is over 0, for queries that ask for `Range(gt=0)`."""
     carries: tuple[str, ...] = ()
     """More fields for MongoDB's copy, to spare it the rows. SQLite reads neighbouring rows fast enough."""
 
@@ -72,7 +70,6 @@ class OneOf(Struct, frozen=True):
 Where = Mapping[str, Any]
 """Field to a value, None, a Range or a OneOf. All must hold."""
 PRESENT = Range()
-Selection = tuple[Table[Any], Where]
 
 
 class Insert(Struct, frozen=True):
@@ -104,17 +101,9 @@ class CompareAndSwap(Struct, frozen=True):
     version: int
 
 
-class Add(Struct, frozen=True):
-    """Inserts the row or, if its key is taken, adds these fields' numbers to the stored row's."""
-
-    table: Table[Any]
-    row: Any
-    fields: tuple[str, ...]
-
-
 class Delete(Struct, frozen=True):
     table: Table[Any]
     where: Where
 
 
-Op = Insert | InsertIfAbsent | Upsert | CompareAndSwap | Add | Delete
+Op = Insert | InsertIfAbsent | Upsert | CompareAndSwap | Delete

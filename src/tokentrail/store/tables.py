@@ -8,26 +8,18 @@ from tokentrail.model.objects import Account, Content, ObjectType, Venue
 from tokentrail.model.outcomes import OutcomeHistory
 from tokentrail.model.ranks import MetricRanks
 from tokentrail.model.tokens import Entry, Link, Token
+from tokentrail.model.uses import IndexState, IndexTask, Use, UseCount
 from tokentrail.model.working import KeyValue, PendingLookup, Read, Scheduled, Spend
 from tokentrail.store.query import Index, Table
-
-# What an as-of read asks of a row, so that the indexes that count tokens answer without the rows.
-_AS_OF = ("launched_at", "mint", "declared_at", "holds_from", "launch_learned_at")
-_BY_OBJECT = ("object", "type", *_AS_OF, "linked_at", "ended_at", "link_depth")
 
 TOKENS = Table(
     "tokens",
     Token,
     key=("mint",),
     indexes=(
-        Index(("launched_at", "mint", "recorded_at", "launch_learned_at")),
+        Index(("launched_at",)),
         Index(("recorded_at",)),
-        Index(
-            ("creator", "launched_at", "mint", "recorded_at", "creator_learned_at", "launch_learned_at"),
-            only_with="creator",
-        ),
         Index(("image_due_at",), only_with="image_due_at"),
-        Index(("symbol", "launched_at"), only_with="symbol"),
     ),
     columns=("version",),
 )
@@ -36,17 +28,10 @@ ENTRIES = Table(
     Entry,
     key=("mint", "id"),
     indexes=(
-        Index(("target", *_AS_OF, "target_at"), only_with="target"),
-        Index(("domain", *_AS_OF, "target_at"), only_with="domain"),
-        Index(("origin", *_AS_OF, "recorded_at"), only_with="origin"),
-        Index(("origin_domain", *_AS_OF, "recorded_at"), only_with="origin_domain"),
+        Index(("target",), only_with="target"),
+        Index(("origin",), only_with="origin"),
         Index(("status", "platform", "provider")),
         Index(("platform", "priority", "due_at"), only_with="due_at"),
-        Index(
-            ("kind", "launched_at", "source_type"),
-            only_with="kind",
-            carries=("target", "domain", *_AS_OF[1:], "target_at"),
-        ),
     ),
     columns=("version", "last_attempt_at"),
 )
@@ -55,11 +40,9 @@ LINKS = Table(
     Link,
     key=("mint", "target", "type", "object"),
     indexes=(
-        Index(_BY_OBJECT),
-        Index(("target", "root", "observed_at")),
-        Index(("type", "launched_at"), carries=("object", "platform", *_AS_OF[1:], "linked_at", "ended_at")),
+        Index(("object", "linked_at")),
+        Index(("target", "linked_at")),
         Index(("platform", "linked_at")),
-        Index(_BY_OBJECT, only_positive="link_depth"),
     ),
     columns=("version", "handle"),
 )
@@ -89,7 +72,7 @@ MARKS = Table(
     "marks",
     Mark,
     key=("mark", "type", "holder"),
-    indexes=(Index(("mark", "observed_at", "recorded_at", "holder", "type")),),
+    indexes=(Index(("holder",)),),
 )
 FLOW_EVENTS = Table(
     "flow_events",
@@ -121,8 +104,22 @@ KEY_VALUES = Table(
     columns=("version",),
 )
 
+USES = Table(
+    "uses",
+    Use,
+    key=("key", "ranked_at", "token", "part"),
+    indexes=(
+        Index(("token",)),
+        Index(("kind", "ranked_at"), only_with="kind"),
+    ),
+    clustered=True,
+)
+USE_COUNTS = Table("use_counts", UseCount, key=("key", "end", "start"), clustered=True)
+INDEX_TASKS = Table("index_tasks", IndexTask, key=("id",))
+INDEX_STATE = Table("index_state", IndexState, key=("version",))
+
 OBJECTS: dict[ObjectType, Table[Any]] = {"account": ACCOUNTS, "venue": VENUES, "content": CONTENTS}
-TABLES: tuple[Table[Any], ...] = (
+DATA_TABLES: tuple[Table[Any], ...] = (
     *OBJECTS.values(),
     SERIES,
     CHANGES,
@@ -140,3 +137,5 @@ TABLES: tuple[Table[Any], ...] = (
     GAPS,
     KEY_VALUES,
 )
+"""What a store holds, apart from its index."""
+TABLES: tuple[Table[Any], ...] = (*DATA_TABLES, USES, USE_COUNTS, INDEX_TASKS, INDEX_STATE)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from tokentrail.index.keys import guessed_object
 from tokentrail.query import words
 from tokentrail.query.answers import Brief, Card, Reuse
-from tokentrail.query.subjects import guessed_key
 
 WIDTH, HEIGHT = 800, 34
 """Of the picture, and of one node."""
@@ -105,7 +105,7 @@ def _key(use: Reuse, card: Card) -> str:
     if use.subject.startswith(f"{use.kind}:"):
         return use.subject.partition(":")[2]
     named = [link.object for link in card.links if link.root and link.target == use.subject]
-    return named[0] if named else guessed_key(use.subject) if use.kind == "post" else use.subject
+    return named[0] if named else guessed_object(use.subject) if use.kind == "post" else use.subject
 
 
 def _thing(use: Reuse, mint: str) -> Node:

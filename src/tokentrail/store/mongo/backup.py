@@ -10,7 +10,7 @@ from tokentrail.store.base import Store
 from tokentrail.store.query import Upsert
 from tokentrail.store.sqlite.maintenance import written_whole
 from tokentrail.store.sqlite.store import SqliteStore
-from tokentrail.store.tables import ENTRIES, LINKS, TABLES, TOKENS
+from tokentrail.store.tables import DATA_TABLES, ENTRIES, LINKS, TOKENS
 
 _BATCH = 5000
 
@@ -19,7 +19,7 @@ async def backup(store: Store, path: Path) -> None:
     with written_whole(path) as partial:
         copy = await SqliteStore.open(partial)
         try:
-            for table in reversed(TABLES):
+            for table in reversed(DATA_TABLES):
                 async for rows in store.scan(table, {}, batch=_BATCH):
                     if table in (ENTRIES, LINKS):  # Those of a token that came after the tokens were read go.
                         known = await copy.get_many(TOKENS, {row.mint for row in rows})

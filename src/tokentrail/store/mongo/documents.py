@@ -1,6 +1,6 @@
 """How a table lies in MongoDB: one document for each row, under the row's own field names."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any, get_args
@@ -21,7 +21,6 @@ _JSON_SUBTYPE = 128
 _LARGEST_BYTES = 16_000_000
 _COMPARISONS = (("gt", "$gt"), ("ge", "$gte"), ("lt", "$lt"), ("le", "$lte"))
 _OPPOSITE = {"$gt": "$lte", "$gte": "$lt", "$lt": "$gte", "$lte": "$gt"}
-_NO_TIME = {"$not": {"$gte": datetime.min.replace(tzinfo=UTC)}}
 
 
 def _from_bson(value: object) -> object:
@@ -54,10 +53,10 @@ class Shape:
         }
         """The fields that hold a time."""
 
-    def document(self, row: Any, without: Collection[str] = ()) -> RawBSONDocument:
+    def document(self, row: Any) -> RawBSONDocument:
         try:
             fields = msgspec.to_builtins(row, builtin_types=self.NATIVE, str_keys=True)
-            for name in (*self.omitted(row), *without):
+            for name in self.omitted(row):
                 del fields[name]
             try:
                 encoded = bson.encode(fields)
@@ -85,8 +84,8 @@ class Shape:
             fields = [*index.fields, *index.carries]
             name = "+".join(fields)
             options: Document = {"name": name}
-            if only := index.only_with or index.only_positive:
-                partial = {only: {"$exists": True} if index.only_with else {"$gt": 0}}
+            if only := index.only_with:
+                partial = {only: {"$exists": True}}
                 options = {"name": f"{name} with {only}", "partialFilterExpression": partial}
             models.append(IndexModel(fields, **options))
         return models
@@ -108,11 +107,8 @@ def _storable(value: Any) -> Any:
     return value
 
 
-def filter_of(where: Where, times: Collection[str] = ()) -> Document:
-    """MongoDB reads each row to match a null, but answers "not in this range" from an index.
-
-    So null is asked in that way in an open range, and of the fields in `times`.
-    """
+def filter_of(where: Where) -> Document:
+    """MongoDB reads each row to match a null, but answers "not in this range" from an index."""
     terms: Document = {}
     for name, wanted in where.items():
         if isinstance(wanted, OneOf):
@@ -125,7 +121,7 @@ def filter_of(where: Where, times: Collection[str] = ()) -> Document:
                 outside = [{name: {"$not": {_OPPOSITE[sign]: edge}}} for sign, edge in bounds.items()]
                 terms.setdefault("$and", []).extend(outside)
         else:
-            terms[name] = _NO_TIME if wanted is None and name in times else wanted
+            terms[name] = wanted
     return terms
 
 

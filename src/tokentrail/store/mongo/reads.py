@@ -1,9 +1,8 @@
 """The MongoDB store's reads."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import pairwise
 from typing import Any
 
 from pymongo.asynchronous.collection import AsyncCollection
@@ -12,23 +11,24 @@ from pymongo.errors import PyMongoError
 
 from tokentrail.disk import DiskSpace
 from tokentrail.model.errors import StoreError
-from tokentrail.store.base import Store
+from tokentrail.store.base import StoreReads
 from tokentrail.store.mongo.connection import reason_of
 from tokentrail.store.mongo.documents import Document, filter_of, shape_of, sort_of, value_at
-from tokentrail.store.query import Row, Selection, Table, Where
+from tokentrail.store.mongo.pipelines import Pipelines
+from tokentrail.store.query import Row, Table, Where
 
 _WITHOUT_ID = {"_id": False}
 _ONE_TRIP_ROWS = 100_000
 """MongoDB's first batch is otherwise 101 rows, and a second trip fetches the rest."""
-_PLAIN_ROWS = 10_000
 
 
-class MongoReads(Store):
+class MongoReads(StoreReads):
     def __init__(self, database: AsyncDatabase[Document], name: str) -> None:
         self.database = database
         self.name = name
         """The URL without its password."""
         self._collections: dict[str, AsyncCollection[Document]] = {}
+        self._pipelines: Pipelines | None = None
 
     async def find(
         self,
@@ -61,26 +61,24 @@ class MongoReads(Store):
         limit: int | None = None,
     ) -> list[tuple[Any, ...]]:
         wanted = _WITHOUT_ID | dict.fromkeys(fields, True)
-        documents = await self._documents(table, _index_filter(table, where, order), wanted, order, limit)
+        documents = await self._documents(table, filter_of(where), wanted, order, limit)
         return [tuple([value_at(document, field) for field in fields]) for document in documents]
 
     async def plain_values(
-        self, table: Table[Any], fields: Sequence[str], where: Where
+        self, table: Table[Any], fields: Sequence[str], *parts: Where
     ) -> list[tuple[Any, ...]]:
         """The server makes each row a list, which takes a fraction of a document's time and memory."""
         times = shape_of(table).times
         row = [{"$toLong": f"${field}"} if field in times else f"${field}" for field in fields]
-        stages = [_match(table, where), {"$project": _WITHOUT_ID | {"row": row}}]
-        rows: list[tuple[Any, ...]] = []
-        with self._reading():
-            async with await self._collection(table).aggregate(stages, batchSize=_PLAIN_ROWS) as cursor:
-                while documents := await cursor.to_list(_PLAIN_ROWS):
-                    rows += [tuple(document["row"]) for document in documents]
-        return rows
+        # Joined by $or, many parts would take the planner far longer than each takes by itself.
+        reads = self._pipelines or Pipelines(self._aggregate)
+        stages = ([_match(where), {"$project": _WITHOUT_ID | {"row": row}}] for where in parts)
+        found = await asyncio.gather(*(reads.run(table.name, each) for each in stages))
+        return [tuple(document["row"]) for documents in found for document in documents]
 
     async def count(self, table: Table[Any], where: Where, distinct: Sequence[str] = ()) -> int:
         grouping = [{"$group": {"_id": _group_key(distinct)}}] if distinct else []
-        counted = await self._aggregate(table, [_match(table, where), *grouping, {"$count": "n"}])
+        counted = await self._aggregate(table.name, [_match(where), *grouping, {"$count": "n"}])
         return int(counted[0]["n"]) if counted else 0
 
     async def tally(
@@ -94,7 +92,7 @@ class MongoReads(Store):
         if limit == 0:
             return []
         names = list(_group_key(by))
-        stages: list[Document] = [_match(table, where)]
+        stages: list[Document] = [_match(where)]
         if distinct:
             known = {"$cond": [{"$eq": [f"$_id.f{len(by)}", None]}, 0, 1]}
             stages += [
@@ -106,38 +104,8 @@ class MongoReads(Store):
         stages.append({"$sort": {"n": -1} | {f"_id.{name}": 1 for name in names}})
         if limit is not None:
             stages.append({"$limit": limit})
-        groups = await self._aggregate(table, stages)
+        groups = await self._aggregate(table.name, stages)
         return [(*(value_at(group["_id"], name) for name in names), int(group["n"])) for group in groups]
-
-    async def union(
-        self, selections: Sequence[Selection], fields: Sequence[str], limit: int | None, offset: int = 0
-    ) -> list[tuple[Any, ...]]:
-        parts: Sequence[Iterable[tuple[Any, ...]]]
-        if limit is None:
-            parts = await asyncio.gather(*(self.values(table, fields, where) for table, where in selections))
-        else:
-            parts = await asyncio.gather(*(self._first(*each, fields, offset + limit) for each in selections))
-        return sorted({row for part in parts for row in part})[offset:][:limit]
-
-    async def count_union(
-        self, selections: Sequence[Selection], fields: Sequence[str], without: Sequence[Selection] = ()
-    ) -> int:
-        wanted: Document = _WITHOUT_ID | {fields[-1]: True}
-        parts = [
-            (table, [_match(table, where), {"$project": projection}])
-            for each, projection in ((selections, wanted), (without, wanted | {"out": {"$literal": True}}))
-            for table, where in each
-        ]
-        (table, stages), *others = parts
-        stages += [{"$unionWith": {"coll": other.name, "pipeline": pipeline}} for other, pipeline in others]
-        group = {"_id": f"${fields[-1]}"}
-        if without:
-            stages += [{"$group": group | {"out": {"$max": "$out"}}}, {"$match": {"out": None}}]
-        else:
-            stages.append({"$group": group})
-        stages.append({"$count": "n"})
-        counted = await self._aggregate(table, stages)
-        return int(counted[0]["n"]) if counted else 0
 
     async def disk_space(self) -> DiskSpace | None:
         with self._reading():
@@ -150,17 +118,6 @@ class MongoReads(Store):
             stats = await self.database.command("dbStats")
         return int(stats["storageSize"] + stats["indexSize"])
 
-    async def _first(
-        self, table: Table[Any], where: Where, fields: Sequence[str], count: int
-    ) -> set[tuple[Any, ...]]:
-        """At least the first so many distinct values. An index gives them in order, repeats and all."""
-        limit = 3 * count
-        while True:
-            rows = await self.values(table, fields, where, fields, limit)
-            if len(distinct := set(rows)) >= count or len(rows) < limit:
-                return distinct
-            limit *= 4
-
     async def _documents(
         self,
         table: Table[Any],
@@ -172,6 +129,10 @@ class MongoReads(Store):
     ) -> list[Document]:
         if limit == 0:  # To MongoDB, 0 means no limit.
             return []
+        if self._pipelines:
+            steps = {"$match": terms, "$sort": dict(sort_of(order) or ()), "$skip": offset, "$limit": limit}
+            stages = [{name: step} for name, step in steps.items() if step]
+            return await self._pipelines.run(table.name, [*stages, {"$project": wanted}])
         with self._reading():
             return (
                 await self._collection(table)
@@ -186,9 +147,9 @@ class MongoReads(Store):
                 .to_list()
             )
 
-    async def _aggregate(self, table: Table[Any], stages: list[Document]) -> list[Document]:
+    async def _aggregate(self, collection: str, stages: list[Document]) -> list[Document]:
         with self._reading():
-            cursor = await self._collection(table).aggregate(
+            cursor = await self.database[collection].aggregate(
                 stages, allowDiskUse=True, batchSize=_ONE_TRIP_ROWS
             )
             return await cursor.to_list()
@@ -210,17 +171,8 @@ def _whole_rows(table: Table[Any]) -> dict[str, bool]:
     return _WITHOUT_ID | dict.fromkeys(table.unread, False)
 
 
-def _match(table: Table[Any], where: Where) -> Document:
-    return {"$match": _index_filter(table, where)}
-
-
-def _index_filter(table: Table[Any], where: Where, order: Sequence[str] = ()) -> Document:
-    """An index keeps its order only past a plain null, so one that comes before the order's fields stays plain."""
-    ordered = {name.removeprefix("-") for name in order}
-    leading = {
-        name for index in table.indexes for name, following in pairwise(index.fields) if following in ordered
-    }
-    return filter_of(where, shape_of(table).times - leading)
+def _match(where: Where) -> Document:
+    return {"$match": filter_of(where)}
 
 
 def _group_key(fields: Sequence[str]) -> Document:

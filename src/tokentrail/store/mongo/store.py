@@ -12,8 +12,10 @@ from pymongo.errors import PyMongoError
 
 from tokentrail.concurrency.batcher import Batcher
 from tokentrail.model.errors import StoreError
+from tokentrail.store.base import Store
 from tokentrail.store.mongo.connection import connect, prepare, reason_of
 from tokentrail.store.mongo.documents import Document
+from tokentrail.store.mongo.pipelines import Pipelines
 from tokentrail.store.mongo.reads import MongoReads
 from tokentrail.store.mongo.writer import Writer
 from tokentrail.store.query import OneOf, Op, Row, Table, Where
@@ -21,7 +23,7 @@ from tokentrail.store.servers import public_name
 from tokentrail.store.tables import TABLES
 
 
-class MongoStore(MongoReads):
+class MongoStore(MongoReads, Store):
     atomic = False
 
     def __init__(self, database: AsyncDatabase[Document], name: str) -> None:
@@ -42,7 +44,12 @@ class MongoStore(MongoReads):
             raise
         return store
 
-    async def write(self, ops: Sequence[Op]) -> None:
+    def batched(self) -> Self:
+        store = copy(self)
+        store._pipelines = Pipelines(self._aggregate)
+        return store
+
+    async def apply(self, ops: Sequence[Op]) -> None:
         await self._writer.write(ops)
 
     async def find(
@@ -56,7 +63,15 @@ class MongoStore(MongoReads):
         """Look-ups by a key, or by its first fields, share one query: the driver's cost is for each query."""
         fields = table.key[: len(where)]
         key = tuple([value for name in fields if type(value := where.get(name)) is str and value.isascii()])
-        if not key or len(key) != len(where) or order or limit is not None or offset or table.unread:
+        if (
+            not key
+            or len(key) != len(where)
+            or order
+            or limit is not None
+            or offset
+            or table.unread
+            or self._pipelines
+        ):
             return await super().find(table, where, order, limit, offset)
         if (lane := (table.name, *fields)) not in self._lookups:
             self._lookups[lane] = Batcher(partial(self._look_up, table, fields))

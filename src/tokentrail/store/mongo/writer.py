@@ -20,7 +20,7 @@ from pymongo.errors import AutoReconnect, BulkWriteError, PyMongoError, ServerSe
 from tokentrail.model.errors import ConflictError, StoreError
 from tokentrail.store.mongo.connection import reason_of
 from tokentrail.store.mongo.documents import Document, filter_of, shape_of
-from tokentrail.store.query import Add, CompareAndSwap, Delete, Insert, InsertIfAbsent, Op, Upsert
+from tokentrail.store.query import CompareAndSwap, Delete, Insert, InsertIfAbsent, Op, Upsert
 
 Request = InsertOne[Any] | UpdateOne | ReplaceOne[Any] | DeleteMany
 _DUPLICATE_KEY = 11000
@@ -128,11 +128,7 @@ class _Lane:
                 continue
             run.steps = run.steps[refused["index"] - start :]
             op, code = run.steps[0][0], refused["code"]
-            if (
-                isinstance(op, InsertIfAbsent | Upsert | Add)
-                and code == _DUPLICATE_KEY
-                and op is not run.raced
-            ):
+            if isinstance(op, InsertIfAbsent | Upsert) and code == _DUPLICATE_KEY and op is not run.raced:
                 run.raced = op  # Two upserts raced, and this one will now find the other's row.
                 return runs[at:]
             if isinstance(op, Insert | CompareAndSwap) and code in (_DUPLICATE_KEY, _INVALID_ID):
@@ -152,15 +148,12 @@ def _request(op: Op) -> Request:
     if isinstance(op, Delete):
         return DeleteMany(filter_of(op.where))
     shape = shape_of(op.table)
-    document = shape.document(op.row, op.fields if isinstance(op, Add) else ())
+    document = shape.document(op.row)
     if isinstance(op, Insert):
         return InsertOne(document)
     key = op.table.key_of(op.row)
     if isinstance(op, InsertIfAbsent):
         return UpdateOne(key, {"$setOnInsert": document}, upsert=True)
-    if isinstance(op, Add):
-        sums = {name: getattr(op.row, name) for name in op.fields}
-        return UpdateOne(key, {"$setOnInsert": document, "$inc": sums}, upsert=True)
     if isinstance(op, Upsert):
         return ReplaceOne(key, document, upsert=True)
     # A bulk write says how many updates matched, but not which, and carries on after a miss. So a miss is

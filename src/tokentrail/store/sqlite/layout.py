@@ -54,10 +54,6 @@ class Layout:
     def decode(self) -> Callable[[Sequence[Any]], Any]:
         return row_decoder(self.table.row, [self.columns[name] for name in self.fields])
 
-    def add(self, fields: Sequence[str]) -> str:
-        sums = ", ".join(f"[{name}] = [{name}] + excluded.[{name}]" for name in fields)
-        return f"{self.insert} ON CONFLICT DO UPDATE SET {sums}"
-
     def restored(self, fields: Sequence[str], rows: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
         """Column values as the rows hold them. Values past the fields, such as a count, stay as they are."""
         if not rows or all(self.columns[name].load == "{0}" for name in fields):
@@ -66,10 +62,6 @@ class Layout:
         if names not in self._decoders:
             self._decoders[names] = values_decoder([self.columns.get(name, Column("", "")) for name in names])
         return list(map(self._decoders[names], rows))
-
-    def fits_json(self, fields: Sequence[str]) -> bool:
-        """SQLite may round a float when it writes JSON, and cannot write bytes."""
-        return all(self.columns[name].sql_type in ("INTEGER", "TEXT") for name in fields)
 
     def create_table(self) -> str:
         columns = ", ".join(f"[{name}] {each.sql_type}".strip() for name, each in self.columns.items())
@@ -81,8 +73,6 @@ class Layout:
         name, statements = self.table.name, []
         for number, index in enumerate(self.table.indexes):
             only = f" WHERE [{index.only_with}] IS NOT NULL" if index.only_with else ""
-            if index.only_positive:
-                only = f" WHERE [{index.only_positive}] > 0"
             statements.append(f"CREATE INDEX {name}_{number} ON {name} ({quoted(index.fields)}){only}")
         return statements
 

@@ -1,6 +1,5 @@
 """The SQLite store's reads, as SQL."""
 
-from abc import abstractmethod
 from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing
 from pathlib import Path
@@ -10,15 +9,17 @@ import apsw
 
 from tokentrail.disk import DiskSpace, disk_space
 from tokentrail.model.errors import StoreError
-from tokentrail.store.base import Store
-from tokentrail.store.query import Row, Selection, Table, Where
-from tokentrail.store.sqlite.layout import bound, json_list, layout_of, quoted, select, where_clause
+from tokentrail.store.base import StoreReads
+from tokentrail.store.query import Row, Table, Where
+from tokentrail.store.sqlite.layout import bound, layout_of, quoted, select
 from tokentrail.store.sqlite.scan import scan
 
 
-class SqliteReads(Store):
-    atomic = True
-    path: Path
+class SqliteReads(StoreReads):
+    """They are index look-ups in a local file, so they run on the caller's thread."""
+
+    def __init__(self, path: Path, connection: apsw.Connection) -> None:
+        self.path, self._connection = path, connection
 
     async def get(self, table: Table[Row], *key: Any) -> Row | None:
         layout = layout_of(table)
@@ -60,30 +61,12 @@ class SqliteReads(Store):
         return layout_of(table).restored(fields, rows)
 
     async def plain_values(
-        self, table: Table[Any], fields: Sequence[str], where: Where
+        self, table: Table[Any], fields: Sequence[str], *parts: Where
     ) -> list[tuple[Any, ...]]:
-        return await self._all(*select(quoted(fields), table, where))
-
-    async def union(
-        self, selections: Sequence[Selection], fields: Sequence[str], limit: int | None, offset: int = 0
-    ) -> list[tuple[Any, ...]]:
-        rows = await self._all(*_union(selections, fields, limit, offset))
-        return layout_of(selections[0][0]).restored(fields, rows)
-
-    async def count_union(
-        self, selections: Sequence[Selection], fields: Sequence[str], without: Sequence[Selection] = ()
-    ) -> int:
-        sql, values = _union(selections, fields, None, 0, without)
-        return int((await self._all(f"SELECT count(*) FROM ({sql})", values))[0][0])
-
-    async def crowded(self, table: Table[Any], field: str, where: Where, least: int) -> list[Any]:
-        others = {name: wanted for name, wanted in where.items() if name != field}
-        clause, values = where_clause(others)
-        rows = f"SELECT 1 FROM {table.name}{clause} {'AND' if clause else 'WHERE'} [{field}] = listed.value"
-        sql = f"SELECT value FROM json_each(?) AS listed WHERE ({rows} LIMIT 1 OFFSET ?)"
-        return [
-            value for (value,) in await self._all(sql, [json_list(where[field].values), *values, least - 1])
-        ]
+        what, rows = quoted(fields), []
+        for where in parts:
+            rows += await self._all(*select(what, table, where))
+        return rows
 
     async def count(self, table: Table[Any], where: Where, distinct: Sequence[str] = ()) -> int:
         sql, values = select("1" if distinct else "count(*)", table, where)
@@ -114,28 +97,11 @@ class SqliteReads(Store):
             ][0]
         )
 
-    @abstractmethod
-    async def _all(self, sql: str, values: list[Any]) -> list[tuple[Any, ...]]: ...
+    async def _all(self, sql: str, values: list[Any]) -> list[tuple[Any, ...]]:
+        try:
+            return self._connection.execute(sql, values).fetchall()
+        except apsw.Error as fault:
+            raise self._unreadable(fault) from None
 
     def _unreadable(self, fault: apsw.Error) -> StoreError:
         return StoreError(f"cannot read the store at {self.path}: {fault}")
-
-
-def _union(
-    selections: Sequence[Selection],
-    fields: Sequence[str],
-    limit: int | None,
-    offset: int,
-    without: Sequence[Selection] = (),
-) -> tuple[str, list[Any]]:
-    """With ORDER BY and LIMIT, SQLite merges the indexes as it reads them, and builds no table on the way."""
-    what = quoted(fields) if len(selections) > 1 or without else f"DISTINCT {quoted(fields)}"
-    selects = [select(what, table, where) for table, where in (*selections, *without)]
-    parts = [sql for sql, _ in selects]
-    sql = " EXCEPT ".join([" UNION ".join(parts[: len(selections)]), *parts[len(selections) :]])
-    sql = f"{sql} ORDER BY {quoted(fields)} LIMIT ? OFFSET ?"
-    return sql, [
-        *(value for _, values in selects for value in values),
-        -1 if limit is None else limit,
-        offset,
-    ]

@@ -1,17 +1,16 @@
-"""The store on one machine. Reads are index look-ups in a local file, so they run on the caller's thread."""
+"""The store on one machine."""
 
 import sqlite3
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import apsw
 
 from tokentrail.model.errors import StoreError
 from tokentrail.store.base import Store
 from tokentrail.store.query import Op
-from tokentrail.store.sqlite.aside import Aside
 from tokentrail.store.sqlite.connection import connect, prepare, shared_with_stdlib
 from tokentrail.store.sqlite.maintenance import backup, reclaim
 from tokentrail.store.sqlite.migration import migrate_if_old
@@ -19,15 +18,15 @@ from tokentrail.store.sqlite.reads import SqliteReads
 from tokentrail.store.sqlite.writer import Writer
 
 
-class SqliteStore(SqliteReads):
+class SqliteStore(SqliteReads, Store):
+    atomic = True
+
     def __init__(self, path: Path) -> None:
-        self.path = path
         with ExitStack() as stack:
             stack.enter_context(shared_with_stdlib(path))
-            self._reader = stack.enter_context(closing(connect(path)))
+            super().__init__(path, stack.enter_context(closing(connect(path))))
             self._writer = Writer(path)
             self._opened = stack.pop_all()
-        self._aside = Aside(path, self)
 
     @classmethod
     async def open(cls, path: str | Path, *, create: bool = True) -> Self:
@@ -39,9 +38,9 @@ class SqliteStore(SqliteReads):
         except (apsw.Error, sqlite3.Error, OSError) as fault:
             raise StoreError(f"cannot open the store at {path}: {fault}") from None
 
-    async def write(self, ops: Sequence[Op]) -> None:
+    async def apply(self, ops: Sequence[Op]) -> None:
         if ops:
-            await self._writer.write(ops)
+            await self._writer.write(ops, self.follower)
 
     async def backup(self, path: Path) -> None:
         await backup(self.path, path)
@@ -49,16 +48,6 @@ class SqliteStore(SqliteReads):
     async def reclaim(self) -> None:
         await reclaim(self.path)
 
-    def aside(self) -> Store:
-        return self._aside
-
     async def close(self) -> None:
-        await self._aside.close()
         await self._writer.close()
         self._opened.close()
-
-    async def _all(self, sql: str, values: list[Any]) -> list[tuple[Any, ...]]:
-        try:
-            return self._reader.execute(sql, values).fetchall()
-        except apsw.Error as fault:
-            raise self._unreadable(fault) from None

@@ -14,13 +14,15 @@ from typing import Any
 import apsw
 
 from tokentrail.model.errors import ConflictError, StoreError
-from tokentrail.store.query import Add, CompareAndSwap, Delete, Insert, Op, Upsert
+from tokentrail.store.base import Follower
+from tokentrail.store.query import CompareAndSwap, Delete, Insert, Op, Upsert
 from tokentrail.store.sqlite.connection import connect
 from tokentrail.store.sqlite.layout import layout_of, where_clause
+from tokentrail.store.sqlite.reads import SqliteReads
 
 Statement = tuple[str, list[Sequence[Any]], Insert | CompareAndSwap | None]
 """SQL, the parameters of each run of it, and the operation if it is a conflict for it to change no row."""
-Write = tuple[list[Statement], asyncio.Future[None]]
+Write = tuple[list[Statement], asyncio.Future[None], Sequence[Op]]
 _GATHER_STEP_SECONDS = 0.001
 _LONGEST_GATHER_SECONDS = 0.1
 _FULL_GROUP = 96
@@ -36,12 +38,14 @@ class Writer:
             self._connection.execute(f"PRAGMA {pragma}")
         self._connection.execute("PRAGMA journal_size_limit = 67108864")
         self._connection.execute("PRAGMA busy_timeout = 0")
+        self._follower: Follower | None = None
         self._queued: list[Write] = []
         self._flusher: asyncio.Task[None] | None = None
 
-    async def write(self, ops: Sequence[Op]) -> None:
+    async def write(self, ops: Sequence[Op], follower: Follower | None = None) -> None:
+        self._follower = follower
         done = asyncio.get_running_loop().create_future()
-        self._queued.append((_statements(ops), done))
+        self._queued.append((_statements(ops), done, ops))
         if self._flusher is None or self._flusher.done():
             self._flusher = asyncio.create_task(self._flush())
         await done
@@ -60,19 +64,28 @@ class Writer:
                 await self._begin()
                 group, self._queued = self._queued, []
                 faults = await self._apply_group(group)
+                await self._follow(
+                    [op for write, fault in zip(group, faults, strict=True) if not fault for op in write[2]]
+                )
                 await asyncio.to_thread(self._connection.execute, "COMMIT")
-            except apsw.Error as fault:
+            except Exception as fault:  # noqa: BLE001 - each caller raises it
                 if not group:
                     group, self._queued = self._queued, []
                 faults = [StoreError(f"cannot write to the store at {self._path}: {fault}") for _ in group]
                 self._roll_back()
-            for (_, done), outcome in zip(group, faults, strict=True):
+            for (_, done, _), outcome in zip(group, faults, strict=True):
                 if done.cancelled():
                     continue
                 if outcome:
                     done.set_exception(outcome)
                 else:
                     done.set_result(None)
+
+    async def _follow(self, ops: list[Op]) -> None:
+        if self._follower:
+            derived = await self._follower.follow(SqliteReads(self._path, self._connection), ops)
+            if fault := self._apply(_statements(derived)):
+                raise fault
 
     async def _gather(self) -> None:
         """A commit costs as much as many writes, so it waits while more keep coming. A lone write never waits."""
@@ -90,7 +103,7 @@ class Writer:
             try:
                 self._connection.execute("BEGIN IMMEDIATE")
             except apsw.BusyError:
-                if all(done.cancelled() for _, done in (*group, *self._queued)):
+                if all(done.cancelled() for _, done, _ in (*group, *self._queued)):
                     raise
                 if time.monotonic() > warn_at:
                     _log.warning("another program holds the write lock on %s: waiting for it", self._path)
@@ -106,11 +119,11 @@ class Writer:
 
     async def _apply_group(self, group: list[Write]) -> list[StoreError | None]:
         """A savepoint copies each page that is touched. Conflicts are rare, so the first try has none."""
-        if not any(self._apply(statements) for statements, _ in group):
+        if not any(self._apply(statements) for statements, _, _ in group):
             return [None] * len(group)
         self._roll_back()
         await self._begin(group)
-        return [self._apply_whole(statements) for statements, _ in group]
+        return [self._apply_whole(statements) for statements, _, _ in group]
 
     def _apply_whole(self, statements: list[Statement]) -> StoreError | None:
         """All of them, or on a conflict none. The rest of the transaction stands."""
@@ -159,6 +172,4 @@ def _sql(op: Op) -> tuple[str, Sequence[Any]]:
         return layout.upsert, parameters
     if isinstance(op, CompareAndSwap):
         return layout.compare_and_swap, (*parameters, op.version)
-    if isinstance(op, Add):
-        return layout.add(op.fields), parameters
     return layout.insert_if_absent, parameters

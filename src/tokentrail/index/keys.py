@@ -1,0 +1,87 @@
+"""The keys under which the index files tokens. A mark, such as `tracking:ID`, is a key as it stands."""
+
+from functools import lru_cache
+from hashlib import blake2b
+from typing import Literal
+
+from tokentrail.model.names import comparable
+from tokentrail.model.objects import ObjectType
+from tokentrail.model.route import Route
+
+LinkedKind = Literal["post", "account", "venue", "site", "page", "search"]
+
+ALL_TOKENS = "tokens"
+UNREAD_METADATA = "unread"
+"""Tokens whose launch metadata is unread, and which may therefore link anything."""
+_PLAIN_KINDS: dict[str | None, LinkedKind] = {"account": "account", "venue": "venue", "search": "search"}
+
+
+@lru_cache(maxsize=4096)
+def key_hash(key: str) -> int:
+    return int.from_bytes(blake2b(key.encode(errors="replace"), digest_size=8).digest(), signed=True)
+
+
+def token_hash(mint: str) -> int:
+    return key_hash(mint.lower())
+
+
+def kind_of(platform: str | None, kind: str | None, source_type: str | None) -> LinkedKind | None:
+    """None for a link that leads to nothing worth counting, such as a launch tool."""
+    if kind == "content":
+        if platform != "web" or source_type == "web_social_post":
+            return "post"
+        return None if source_type in ("web_tool", "web_social") else "page"
+    return _PLAIN_KINDS.get(kind)
+
+
+def target_key(kind: str | None, target: str) -> str:
+    """A post's key follows from its id, so tokens that link it unread and tokens that quote it share one."""
+    if kind == "post" and not target.startswith("web:"):
+        return object_key("content", guessed_object(target))
+    return f"target:{target}"
+
+
+def guessed_object(target: str) -> str:
+    platform, _, id = target.split(":", 2)
+    return f"{platform}:{id}"
+
+
+def object_key(type: ObjectType, key: str) -> str:
+    return f"{type}:{key}"
+
+
+def quoted_key(account: str) -> str:
+    """Tokens whose posts quote a post by this account."""
+    return f"quoted:{account}"
+
+
+def claimed_key(platform: str, handle: str) -> str:
+    """Tokens that link a post whose URL names this handle, while the post's real author is unknown."""
+    return f"claimed:{platform}:{handle.lower()}"
+
+
+def site_key(domain: str) -> str:
+    return f"site:{domain}"
+
+
+def wallet_key(address: str) -> str:
+    return f"wallet:{address}"
+
+
+def curve_key(address: str) -> str:
+    """In lower case, as some terminals give it."""
+    return f"curve:{address.lower()}"
+
+
+def name_key(text: str) -> str:
+    """Tickers and names share keys. A ticker's use is direct."""
+    return f"name:{comparable(text)}"
+
+
+@lru_cache(maxsize=8192)
+def route_of(value: str | None, field: str | None = None) -> Route | None:
+    if not value:
+        return None
+    from tokentrail.platforms.routing import route
+
+    return route(value, field) or None

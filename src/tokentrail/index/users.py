@@ -1,0 +1,381 @@
+"""The tokens that use a subject, in order, as of any time. Every count and rank comes from here."""
+
+from bisect import bisect_left, bisect_right, insort
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from tokentrail.index.as_of import AsOf, Basis
+from tokentrail.index.counts import EVERY_RANK, Span, between, rows_in
+from tokentrail.index.keys import key_hash, token_hash
+from tokentrail.model.uses import ADDED_LINK, NEVER, PRECISE_TIME, UNDATED_LINK
+from tokentrail.store.base import Store
+from tokentrail.store.query import OneOf, Range
+from tokentrail.store.tables import USE_COUNTS, USES
+
+Keys = tuple[str, ...]
+"""A token that has any of them uses the subject."""
+_Row = tuple[Any, ...]
+"""A `User`'s fields, then from and until when it counts, then its key."""
+_first = itemgetter(0)
+
+
+class User(NamedTuple):
+    """Users sort in the order of their ranks."""
+
+    ranked_at: int
+    """Its launch, or when it added the link. NEVER for a token without a launch time, which has no rank."""
+    slot: int
+    position: int
+    mint: str
+    depth: int
+    flags: int
+
+
+class ReuseStats(Struct, frozen=True, gc=False):
+    """Where one token stands among a subject's users."""
+
+    direct: int
+    effective: int
+    rank: int | None = None
+    first: tuple[int, str] | None = None
+    """The first token's `ranked_at` and mint."""
+    ranked_at: int | None = None
+    added: bool = False
+    """The token added the link after its launch."""
+    tied: bool = False
+    """Its order against some other user cannot be known."""
+    tied_with_first: bool = False
+    """It is the first, and tied; or it is tied with the first."""
+    undated: bool = False
+    """Its own link is undated, or that of a token ahead of it."""
+
+
+class Wanted(Struct):
+    """Which of a subject's users must be known one by one. Of the others, only the number is."""
+
+    spans: list[Span] = []
+    """Every `ranked_at` that will be asked about lies in one of these."""
+    leading: int = 1
+    """So many from the first on."""
+    after: int = EVERY_RANK[0]
+    """And so many from this `ranked_at` on."""
+    earlier: int = 0
+    """So many before each span."""
+
+
+class _Sum(Struct, gc=False):
+    start: int
+    end: int
+    since: int
+    settled: int
+    effective: int
+    direct: int
+    undated: int
+
+
+class Users:
+    """The rows that were read one by one, among the sums that stand for the rest."""
+
+    _at: int
+    _next: int
+
+    def __init__(self, rows: Sequence[_Row], sums: Sequence[_Sum] = ()) -> None:
+        events = [(row[6], 1, row) for row in rows]
+        events += [(row[7], 0, row) for row in rows if row[7] is not None]
+        self._events = sorted(events, key=_first)
+        self._ends = [each.end for each in sums]
+        self._sums = [(0, 0, 0)]
+        if sums:
+            counts = ([each.effective, each.direct, each.undated] for each in sums)
+            self._sums += zip(*map(accumulate, zip(*counts, strict=True)), strict=True)
+        self._restart()
+
+    def at(self, moment: int) -> "Users":
+        """Moves to a time. Going forward costs only what happened in between."""
+        if moment < self._at:
+            self._restart()
+        events, reached = self._events, bisect_right(self._events, moment, self._next, key=_first)
+        for _, begins, row in events[self._next : reached]:
+            self._apply(row, begins)
+        self._at, self._next = moment, reached
+        return self
+
+    def counts(self, span: Span = EVERY_RANK) -> tuple[int, int]:
+        """Direct and effective."""
+        (direct, effective), (less_direct, less) = self._before((span[1],)), self._before((span[0],))
+        return direct - less_direct, effective - less
+
+    def stats(self, mint: str) -> ReuseStats:
+        order, (effective, direct, _) = self._order, self._sums[-1]
+        effective, direct = effective + len(order), direct + len(order) - len(self._indirect)
+        first = (order[0][0], order[0][3]) if order and order[0][0] < NEVER else None
+        user = self._users.get(mint)
+        if user is None:  # MongoDB's index follows the graph by a moment.
+            return ReuseStats(direct + 1, effective + 1, None, first)
+        if user[0] == NEVER:
+            return ReuseStats(direct, effective, None, first)
+        place = bisect_left(order, user)
+        summed, _, undated = self._sums[bisect_right(self._ends, user[0])]
+        tied = self._is_tied(user)
+        return ReuseStats(
+            direct,
+            effective,
+            place + summed + 1,
+            first,
+            user[0],
+            bool(user[5] & ADDED_LINK),
+            tied,
+            tied and (order[0] is user or are_tied(order[0], user)),
+            bool(undated or (self._undated and self._undated[0] <= user)),
+        )
+
+    def listed(self, span: Span = EVERY_RANK, limit: int | None = None) -> list[User]:
+        """First to last, those that were read one by one."""
+        start, end = bisect_left(self._order, (span[0],)), bisect_left(self._order, (span[1],))
+        return list(map(User._make, self._order[start : end if limit is None else min(end, start + limit)]))
+
+    def earlier(self, mint: str, count: int) -> list[str]:
+        """The mints of the users just ahead of this one, first to last."""
+        user = self._users.get(mint)
+        place = bisect_left(self._order, user) if user and user[0] < NEVER else 0
+        return [each[3] for each in self._order[max(place - count, 0) : place]]
+
+    def span_of(self, offset: int, limit: int | None) -> Span:
+        """A span that holds these users, counted from the first."""
+        edges = sorted({EVERY_RANK[0], *self._ends, EVERY_RANK[1]})
+        ahead = [self._before((edge,))[1] for edge in edges]
+        last = len(edges) if limit is None else bisect_left(ahead, offset + limit)
+        return edges[bisect_right(ahead, offset) - 1], edges[min(last, len(edges) - 1)]
+
+    def _before(self, edge: tuple[int]) -> tuple[int, int]:
+        effective, direct, _ = self._sums[bisect_right(self._ends, edge[0])]
+        count = bisect_left(self._order, edge)
+        return direct + count - bisect_left(self._indirect, edge), effective + count
+
+    def _is_tied(self, user: _Row) -> bool:
+        order, second = self._order, user[0] // 1000 * 1000
+        for place in range(bisect_left(order, (second,)), bisect_left(order, (second + 1000,))):
+            if order[place] is not user and are_tied(order[place], user):
+                return True
+        return False
+
+    def _apply(self, row: _Row, begins: int) -> None:
+        """A token that has several of the keys counts once, at its best place and least depth."""
+        mint = row[3]
+        held = self._held[mint]
+        if before := self._users.pop(mint, None):
+            for each in self._lists(before):
+                del each[bisect_left(each, before)]
+        if begins:
+            held.append(row)
+        else:
+            held.remove(row)
+        if len(held) > 1:
+            best = min(held, key=itemgetter(0, 1, 2, 5))
+            user = self._users[mint] = (*best[:4], min(each[4] for each in held), best[5])
+        elif held:
+            user = self._users[mint] = held[0][:6]
+        else:
+            return
+        for each in self._lists(user):
+            insort(each, user)
+
+    def _lists(self, user: _Row) -> Iterator[list[_Row]]:
+        yield self._order
+        if user[4]:
+            yield self._indirect
+        if user[5] & UNDATED_LINK:
+            yield self._undated
+
+    def _restart(self) -> None:
+        self._at, self._next = -NEVER, 0
+        self._held: dict[str, list[_Row]] = defaultdict(list)
+        self._users: dict[str, _Row] = {}
+        self._order: list[_Row] = []
+        self._indirect: list[_Row] = []
+        self._undated: list[_Row] = []
+
+
+def are_tied(one: Sequence[Any], other: Sequence[Any]) -> bool:
+    """Whether two users' order is unknown: they share a second, and nothing finer tells them apart."""
+    if one[0] // 1000 != other[0] // 1000 or one[0] == NEVER:
+        return False
+    if one[1] and other[1]:
+        return one[1] == other[1] and not (one[2] and other[2] and one[2] != other[2])
+    return one[0] == other[0] or not one[5] & other[5] & PRECISE_TIME
+
+
+async def read_users(
+    store: Store, basis: Basis, times: Span, wanted: Mapping[Keys, Wanted]
+) -> dict[Keys, Users]:
+    """Each subject's users, for any time from the first of `times` to the second. Three reads at most."""
+    hashes = {subject: [key_hash(key) for key in subject] for subject in wanted}
+    sums = await _read_sums(store, basis, {key for keys in hashes.values() for key in keys})
+    # Sums cannot tell which tokens two keys share, so only a subject's most used key is taken from them.
+    summed: dict[Keys, tuple[int, list[_Sum]]] = {}
+    whole: set[int] = set()
+    spans: dict[int, list[Span]] = defaultdict(list)
+    for subject, keys in hashes.items():
+        if not sums.keys().isdisjoint(keys):
+            main = max(keys, key=lambda key: sum(each.effective + 1 for each in sums.get(key, ())))
+            kept = _sufficient(sums[main], times, wanted[subject])
+            summed[subject] = main, kept
+            spans[main] += between((each.start, each.end) for each in kept)
+            keys = [key for key in keys if key != main]
+        whole.update(keys)
+    parts = [rows_in(key, span) for key in spans.keys() - whole for span in _merged(spans[key])]
+    rows = await _read_rows(store, basis, times, {"key": OneOf(whole)}, *parts)
+    shared = {
+        subject: {row[3] for key in hashes[subject] if key != main for row in rows.get(key, ())}
+        for subject, (main, _) in summed.items()
+    }
+    lookups = [
+        {"token": OneOf([token_hash(mint) for mint in mints]), "key": summed[subject][0]}
+        for subject, mints in shared.items()
+        if mints
+    ]
+    also = await _read_rows(store, basis, times, *lookups)
+    users = {}
+    for subject, keys in hashes.items():
+        if subject not in summed:
+            users[subject] = Users([row for key in keys for row in rows.get(key, ())])
+            continue
+        main, kept = summed[subject]
+        found = [row for key in keys if key != main for row in rows.get(key, ())]
+        mine = [row for row in set(also.get(main, ())) if row[3] in shared[subject]]
+        users[subject] = _beside_sums(found, rows.get(main, ()), mine, kept, times[0])
+    return users
+
+
+async def read_subject(store: Store, as_of: AsOf, subject: Keys, wanted: Wanted | None = None) -> Users:
+    at = as_of.ms
+    return (await read_users(store, as_of.basis, (at, at), {subject: wanted or Wanted()}))[subject].at(at)
+
+
+async def read_page(
+    store: Store, as_of: AsOf, subject: Keys, limit: int | None, offset: int = 0
+) -> tuple[Users, list[User]]:
+    """The users, and so many of them from an offset on. Their neighbours are read too."""
+    if not offset:
+        users = await read_subject(store, as_of, subject, Wanted(leading=limit or NEVER))
+        return users, users.listed(limit=limit)
+    span = (await read_subject(store, as_of, subject)).span_of(offset, limit)
+    users = await read_subject(store, as_of, subject, Wanted([span]))
+    skipped = offset - users.counts((EVERY_RANK[0], span[0]))[1]
+    return users, users.listed(span)[skipped:][:limit]
+
+
+async def read_in_order(
+    store: Store, as_of: AsOf, key: str, span: Span, least: int, *, newest_first: bool = False
+) -> list[User]:
+    """At least so many of one key's users from one end of a span, and all that share the last one's time."""
+    where = {**rows_in(key_hash(key), span), **as_of.in_use()}
+    times = await store.values(
+        USES, ["ranked_at"], where, ["-ranked_at" if newest_first else "ranked_at"], least
+    )
+    if not times:
+        return []
+    where["ranked_at"] = Range(ge=min(times)[0], le=max(times)[0])
+    return sorted(map(User._make, await store.plain_values(USES, User._fields, where)), reverse=newest_first)
+
+
+async def users_among(store: Store, as_of: AsOf, subject: Keys, mints: Collection[str]) -> set[str]:
+    where = {
+        "token": OneOf([*map(token_hash, mints)]),
+        "key": OneOf([*map(key_hash, subject)]),
+        **as_of.in_use(),
+    }
+    return {mint for (mint,) in await store.plain_values(USES, ["mint"], where)}
+
+
+async def mint_in_any_case(store: Store, text: str) -> str | None:
+    """The stored mint that this is, whatever the case of its letters."""
+    mints = await store.values(USES, ["mint"], {"token": token_hash(text)}, limit=1)
+    return next((mint for (mint,) in mints if mint.lower() == text.lower()), None)
+
+
+async def _read_sums(store: Store, basis: Basis, keys: set[int]) -> dict[int, list[_Sum]]:
+    names = ("from", "settled", "effective", "direct", "undated")
+    fields = ["key", "start", "end", *(f"{basis}_{name}" for name in names)]
+    sums: dict[int, list[_Sum]] = {}
+    for key, *values in sorted(
+        await store.plain_values(USE_COUNTS, fields, {"key": OneOf(keys), "version": 0})
+    ):
+        earlier = sums.setdefault(key, [])
+        if not earlier or earlier[-1].end <= values[0]:  # Two workers may have summed the same rows.
+            earlier.append(_Sum(*values))
+    return sums
+
+
+async def _read_rows(
+    store: Store, basis: Basis, times: Span, *parts: Mapping[str, Any]
+) -> dict[int, list[_Row]]:
+    since, until = f"{basis}_from", f"{basis}_until"
+    counting = {since: Range(le=times[1]), until: Range(gt=times[0], or_null=True)}
+    rows = defaultdict(list)
+    fields = (*User._fields, since, until, "key")
+    for row in await store.plain_values(USES, fields, *({**each, **counting} for each in parts)):
+        rows[row[8]].append(row)
+    return rows
+
+
+def _sufficient(sums: list[_Sum], times: Span, wanted: Wanted) -> list[_Sum]:
+    """The sums that can stand for their rows at all these times. They are copies."""
+    sums = [
+        _Sum(each.start, each.end, each.since, 0, 0, 0, 0)
+        if each.since > times[1]
+        else _Sum(each.start, each.end, each.since, each.settled, each.effective, each.direct, each.undated)
+        for each in sums
+    ]
+    ends, opened = [each.end for each in sums], set[int]()
+
+    def open_until(places: Iterable[int], count: int) -> None:
+        for place in places:
+            if count <= 0:
+                return
+            opened.add(place)
+            count -= sums[place].effective if sums[place].settled <= times[0] else 0
+
+    open_until(range(len(sums)), wanted.leading)
+    if wanted.after > EVERY_RANK[0]:
+        open_until(range(bisect_right(ends, wanted.after) + 1, len(sums)), wanted.leading)
+    for start, end in _merged(wanted.spans):
+        place = bisect_right(ends, start)
+        open_until(range(place - 1, -1, -1), wanted.earlier)
+        while place < len(sums) and sums[place].start < end:
+            opened.add(place)
+            place += 1
+    return [
+        each
+        for place, each in enumerate(sums)
+        if each.settled <= times[0] and (place not in opened or not each.effective)
+    ]
+
+
+def _beside_sums(
+    others: list[_Row], read: Iterable[_Row], shared: Iterable[_Row], sums: list[_Sum], at: int
+) -> Users:
+    """A summed row whose token has another of the keys too leaves its sum, so that the token counts once."""
+    ends = [each.end for each in sums]
+
+    def sum_of(row: _Row) -> _Sum | None:
+        place = bisect_right(ends, row[0])
+        return sums[place] if place < len(sums) and sums[place].start <= row[0] else None
+
+    rows = [*others, *(row for row in read if sum_of(row) is None)]
+    for row in shared:
+        if (total := sum_of(row)) and row[6] <= at and row[7] is None:
+            total.effective -= 1
+            total.direct -= not row[4]
+            total.undated -= row[5] & UNDATED_LINK
+            rows.append(row)
+    return Users(rows, [each for each in sums if each.effective])
+
+
+def _merged(spans: Iterable[Span]) -> list[Span]:
+    return list(between(between(sorted(spans))))

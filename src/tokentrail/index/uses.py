@@ -1,0 +1,189 @@
+"""Turns one token's rows into its rows of the index. Pure.
+
+`keys_used` says what a token uses at one moment. The rest asks it once for each period between changes.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from functools import lru_cache
+from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tokentrail.index import keys
+from tokentrail.index.as_of import AsOf, Basis, change_times
+from tokentrail.model.addresses import pump_curve
+from tokentrail.model.history import Mark
+from tokentrail.model.times import MILLISECOND, to_ms
+from tokentrail.model.tokens import Entry, Link, Token, metadata_state, timing_of
+from tokentrail.model.uses import ADDED_LINK, NEVER, PRECISE_TIME, UNDATED_LINK, Use
+
+Place = tuple[int, int, int, int]
+"""`ranked_at`, `slot`, `position` and `flags`. The least goes first."""
+Using = tuple[Place, int, str | None]
+"""With the depth, and the kind under which `top` lists the key."""
+_Period = tuple[int, int | None]
+_Row = TypeVar("_Row", Token, Entry, Link)
+
+_UNRANKED: Place = (NEVER, 0, 0, 0)
+_NO_PERIOD: _Period = (NEVER, None)
+_INDEXED_FIELDS = frozenset(
+    {
+        *("name", "symbol", "image", "creator", "curve", "fingerprints", "metadata"),
+        *("launched_at", "launch_source", "slot", "position"),
+        *("url", "target", "origin", "declared_at", "timing", "link_depth", "ended_at"),
+    }
+)
+"""A revision of none of these changes nothing in the index."""
+
+
+class TokenRows(Struct):
+    token: Token
+    entries: list[Entry] = []
+    links: list[Link] = []
+    marks: list[Mark] = []
+    """Those of the contents that it links, such as mentions and tracking ids. The token inherits them."""
+
+
+def uses_of(rows: TokenRows) -> list[Use]:
+    token = _lean(rows.token)
+    rows = TokenRows(token, [*map(_lean, rows.entries)], [*map(_lean, rows.links)], rows.marks)
+    known, reconstructed = _periods(rows, "known"), _periods(rows, "reconstructed")
+    mint, hashed = token.mint, keys.token_hash(token.mint)
+    uses = []
+    parts: dict[tuple[str, int], int] = {}
+    for name in known | reconstructed:
+        key, ((at, slot, position, flags), depth, kind) = name
+        ours, theirs = known.get(name, ()), reconstructed.get(name, ())
+        for number in range(max(len(ours), len(theirs))):
+            part = parts[key, at] = parts.get((key, at), -1) + 1
+            uses.append(
+                Use(
+                    *(keys.key_hash(key), at, hashed, part, mint, slot, position, depth, flags),
+                    *(ours[number] if number < len(ours) else _NO_PERIOD),
+                    *(theirs[number] if number < len(theirs) else _NO_PERIOD),
+                    *(kind, kind and key),
+                )
+            )
+    return uses
+
+
+def keys_used(rows: TokenRows, as_of: AsOf) -> dict[str, Using]:
+    token = as_of.token(rows.token)
+    if token is None:
+        return {}
+    launch = launch_place(token)
+    used: dict[str, Using] = {}
+
+    def use(key: str, place: Place, depth: int = 0, kind: str | None = None) -> None:
+        if earlier := used.get(key):
+            place, depth, kind = min(place, earlier[0]), min(depth, earlier[1]), earlier[2] or kind
+        used[key] = place, depth, kind
+
+    for key in _token_keys(token):
+        used[key] = launch, 0, None
+    for depth, text in enumerate((token.symbol, token.name)):
+        if text:
+            use(keys.name_key(text), launch, depth)
+    links = [link for row in rows.links if (link := as_of.link(row))]
+    with_author = {link.target for link in links if not link.link_depth and link.type != "content"}
+    places: dict[str, Place] = {}
+    for row in rows.entries:
+        entry = as_of.entry(row)
+        if entry and entry.target:
+            place = entry_place(entry, token, launch)
+            places[entry.target] = min(place, places.get(entry.target, place))
+            for key, kind in _entry_keys(entry, author_known=entry.target in with_author):
+                use(key, place, 0, kind)
+    for link in links:
+        place = places.get(link.target, launch)
+        kind = link.type if link.type != "content" else None if link.platform == "web" else "post"
+        use(keys.object_key(link.type, link.object), place, min(link.link_depth, 1), kind)
+        if link.type == "account" and link.link_depth:
+            use(keys.quoted_key(link.object), place)
+        for mark in rows.marks:
+            if mark.holder == link.object and link.type == "content" and as_of.saw(mark):
+                use(mark.mark, place)
+    return used
+
+
+def launch_place(token: Token) -> Place:
+    if token.launched_at is None:
+        return _UNRANKED
+    at = to_ms(token.launched_at)
+    precise = PRECISE_TIME if at % 1000 and token.launch_source == "creation" else 0
+    return at, token.slot or 0, 0 if token.position is None else token.position + 1, precise
+
+
+def entry_place(entry: Entry, token: Token, launch: Place) -> Place:
+    """A link ranks from when it was public."""
+    timing = timing_of(entry, token)
+    if timing == "launch" or launch is _UNRANKED:
+        return launch
+    if timing == "added" and (at := to_ms(entry.declared_at)) > launch[0]:
+        return at, 0, 0, ADDED_LINK
+    return *launch[:3], launch[3] | (UNDATED_LINK if timing == "undated" else ADDED_LINK)
+
+
+def _token_keys(token: Token) -> Iterator[str]:
+    yield keys.ALL_TOKENS
+    yield from token.fingerprints
+    if curve := token.curve or _curve_of(token.mint):
+        yield keys.curve_key(curve)
+    if token.creator:
+        yield keys.wallet_key(token.creator)
+    if metadata_state(token) == "unread":
+        yield keys.UNREAD_METADATA
+
+
+_curve_of = lru_cache(maxsize=4096)(pump_curve)
+
+
+def _entry_keys(entry: Entry, *, author_known: bool) -> Iterator[tuple[str, str | None]]:
+    target, own_site = entry.target or "", entry.source_type == "web_site"
+    kind = keys.kind_of(entry.platform, entry.kind, entry.source_type)
+    yield keys.target_key(kind, target), None if own_site and "/" not in target else kind
+    if entry.domain:
+        yield keys.site_key(entry.domain), "site" if own_site else None
+    # A link that leads elsewhere counts for the address as it was typed, too.
+    if entry.origin:
+        yield keys.target_key(None, entry.origin), None
+    if entry.origin_domain:
+        yield keys.site_key(entry.origin_domain), None
+    if kind == "post" and not author_known and (route := keys.route_of(entry.url)) and route.handle:
+        yield keys.claimed_key(route.platform, route.handle), None
+
+
+def _periods(rows: TokenRows, basis: Basis) -> dict[tuple[str, Using], Sequence[_Period]]:
+    times = sorted(set(filter(None, _change_times(rows, basis))))
+    periods: dict[tuple[str, Using], list[_Period]] = {}
+    for start, end in zip(times, [*times[1:], None], strict=True):
+        since, until = to_ms(start), to_ms(end) if end else None
+        # At a period's last moment the fewest revisions need undoing.
+        for name in keys_used(rows, AsOf(end and end - MILLISECOND, basis)).items():
+            if (earlier := periods.get(name)) is None:
+                periods[name] = [(since, until)]
+            elif earlier[-1][1] == since:
+                earlier[-1] = earlier[-1][0], until
+            else:
+                earlier.append((since, until))
+    return {**periods}
+
+
+def _change_times(rows: TokenRows, basis: Basis) -> Iterable[datetime | None]:
+    yield from change_times(rows.token, basis)
+    for entry in rows.entries:
+        yield from change_times(entry, basis)
+    for link in rows.links:
+        yield from change_times(link, basis)
+    for mark in rows.marks:
+        yield getattr(mark, AsOf(None, basis).seen_field)
+
+
+def _lean(row: _Row) -> _Row:
+    if not row.revisions:
+        return row
+    return replace(
+        row, revisions=[each for each in row.revisions if not _INDEXED_FIELDS.isdisjoint(each.was)]
+    )

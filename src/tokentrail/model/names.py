@@ -1,0 +1,5 @@
+"""Tokens' names and tickers, made comparable."""
+
+
+def comparable(text: str) -> str:
+    return text.strip().removeprefix("$").casefold()

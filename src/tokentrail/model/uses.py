@@ -1,0 +1,80 @@
+"""The index's rows. They are derived from the graph, and `tokentrail reindex` makes them again.
+
+Times are Unix milliseconds.
+"""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+NEVER = 4_000_000_000_000_000
+"""Later than any time. As `ranked_at`, it puts a token without a launch time last."""
+
+UNDATED_LINK = 1
+"""A flag: the link ranks by launch, but nobody saw that it was there at launch."""
+ADDED_LINK = 2
+"""A flag: the link came after launch, and ranks from then."""
+PRECISE_TIME = 4
+"""A flag: the milliseconds of `ranked_at` tell the order within its second."""
+
+
+class Use(Struct, gc=False):
+    """That a token used a key over a period. One token's rows for one key never overlap on a basis."""
+
+    key: int
+    ranked_at: int
+    token: int
+    """A hash of the mint in lower case, by which a token's rows are found."""
+    part: int
+    mint: str
+    slot: int
+    position: int
+    """One more than the place in the slot. Both are 0 where unknown."""
+    depth: int
+    """1 if the token reaches the key only through a quote, or has it as its name and not as its ticker."""
+    flags: int
+    known_from: int
+    known_until: int | None
+    reconstructed_from: int
+    reconstructed_until: int | None
+    kind: str | None
+    subject: str | None
+    """The key as text. It and `kind` are set for the things that `top` lists."""
+
+
+class UseCount(Struct, kw_only=True):
+    """The sums of a much-used key's rows from `start` and before `end`. Without it, readers take the rows.
+
+    On each basis no row counts before `_from`, and the sums hold from `_settled` on.
+    """
+
+    key: int
+    start: int
+    end: int
+    version: int = 0
+    """Other than 0 while the rows are being summed."""
+    known_from: int = 0
+    known_settled: int = 0
+    known_effective: int = 0
+    known_direct: int = 0
+    known_undated: int = 0
+    reconstructed_from: int = 0
+    reconstructed_settled: int = 0
+    reconstructed_effective: int = 0
+    reconstructed_direct: int = 0
+    reconstructed_undated: int = 0
+
+
+class IndexState(Struct, kw_only=True):
+    version: int
+    built_to: str | None
+    """The last mint that a first build has reached. None once the build is whole."""
+
+
+class IndexTask(Struct, kw_only=True):
+    """Written ahead of a change to a store without transactions, and removed once the index has followed."""
+
+    id: str
+    mints: list[str]
+    contents: list[str]
+    recorded_at: datetime
