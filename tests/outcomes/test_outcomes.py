@@ -203,6 +203,8 @@ def test_a_file_brings_labels_and_undated_ones_count_from_its_import(tmp_path):
         now, then = trail.outcomes().to_pydict(), trail.outcomes(as_of="2026-03-01T01:30:00Z").to_pydict()
     assert (now["graduated"], now["peak_mcap_usd"]) == ([True, True, False, None], [90000, 80000, None, None])
     assert (then["graduated"], then["peak_mcap_usd"]) == ([True, None, None, None], [None] * 4)
+    printed = command.tokentrail("outcomes", "--db", str(db)).stdout
+    assert [json.loads(line)["graduated"] for line in printed.splitlines()] == now["graduated"]
 
 
 def test_a_file_of_labels_alone_reaches_the_stored_tokens(tmp_path):

@@ -23,6 +23,7 @@ _OF_THE_STORE = {
     "due_at",
     "last_attempt_at",
     "image_due_at",
+    "links_known_at",
 }
 _OF_THE_STORE |= {"version", "revisions", "attempts"}
 

@@ -25,6 +25,7 @@ _SECTIONS = {
         "who": "The tokens that link something, first to last",
         "top": "The most reused posts, accounts, venues and sites",
         "features": "One row of signals for each token, as of a time after launch",
+        "outcomes": "One row of labels for each token: graduation, peak, market caps",
         "export": "Write out a collection",
         "route": "How a link is understood",
         "serve": "Serve the dashboard and the API",

@@ -19,6 +19,7 @@ TOKENS = Table(
     indexes=(
         Index(("launched_at",)),
         Index(("recorded_at",)),
+        Index(("links_known_at",), only_with="links_known_at"),
         Index(("image_due_at",), only_with="image_due_at"),
     ),
     columns=("version",),
