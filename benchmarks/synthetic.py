@@ -36,13 +36,13 @@ from tokentrail.model.history import (
 )
 from tokentrail.model.merge import merge
 from tokentrail.model.objects import Account, Content, Handle, SourceRef, Text, Venue
-from tokentrail.model.retries import Result, settled
+from tokentrail.model.retries import settled
 from tokentrail.model.revision import revise
 from tokentrail.model.status import Status
 from tokentrail.model.times import now, to_ms
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
-from tokentrail.model.working import Sighting
+from tokentrail.model.working import Read, Sighting
 from tokentrail.record.entries import new_entries, new_token
 from tokentrail.record.links import link_ops
 from tokentrail.settings import Settings
@@ -112,10 +112,12 @@ class World:
         token = new_token(seed, launched + _SECOND, Priority.LAUNCH)
         for entry in new_entries(seed, launched, launched + _SECOND, Priority.LAUNCH):
             sightings = [self.sighting(*each) for each in reads[entry.field][1]]
-            result = Result(status=Status.OK, attempted=True, provider="made-up")
+            read = Read(
+                target="", status=Status.OK, provider="made-up", observed_at=self.at, recorded_at=self.at
+            )
             if chance() < 0.02:
-                result, sightings = Result(status=Status.ERROR, reason="timed out", attempted=True), []
-            entry = settled(entry, result, self.at, self.at)
+                read.status, read.reason, read.provider, sightings = Status.ERROR, "timed out", None, []
+            entry = settled(entry, read, self.at, attempted=True)
             self.rows[tables.ENTRIES].append(entry)
             for op in link_ops(token, [entry], sightings, [], self.at):
                 self.rows[op.table].append(op.row)

@@ -7,6 +7,7 @@ from msgspec import Struct
 from tokentrail.model.revision import amend, revise
 from tokentrail.model.status import RETRIED, Status
 from tokentrail.model.tokens import Entry, Priority
+from tokentrail.model.working import Read
 
 MAX_ATTEMPTS = 5
 MIN_INTERVAL = timedelta(minutes=60)
@@ -42,39 +43,32 @@ ON_EVENT = Scope(statuses=ON_RECORD.statuses, min_interval=MIN_INTERVAL, only_du
 WHEN_DUE = Scope(only_due=True)
 
 
-class Result(Struct, frozen=True, kw_only=True):
-    """How one try at an entry ended."""
-
-    status: Status
-    reason: str | None = None
-    attempted: bool = False
-    provider: str | None = None
-    retry_after: float | None = None
-
-
-def settled(entry: Entry, result: Result, now: datetime, observed_at: datetime | None = None) -> Entry:
-    attempts = entry.attempts + result.attempted
-    values: dict[str, object] = {"attempts": attempts, "last_attempt_at": now} if result.attempted else {}
-    if result.status is Status.PENDING:
+def settled(
+    entry: Entry, read: Read, now: datetime, *, attempted: bool = False, retry_after: float | None = None
+) -> Entry:
+    """The entry after one try, which ended in this read."""
+    attempts = entry.attempts + attempted
+    values: dict[str, object] = {"attempts": attempts, "last_attempt_at": now} if attempted else {}
+    if read.status is Status.PENDING:
         # Nothing was learned, so an earlier failure stands.
         if entry.status is Status.PENDING:
-            values["reason"] = result.reason
-        due_at = now + timedelta(seconds=result.retry_after or _FIRST_BACKOFF_SECONDS)
+            values["reason"] = read.reason
+        due_at = now + timedelta(seconds=retry_after or _FIRST_BACKOFF_SECONDS)
         return amend(revise(entry, now, values), due_at=due_at if entry.status in RETRIED else None)
 
-    status, reason = result.status, result.reason
+    status, reason = read.status, read.reason
     if status in _FAILED and attempts >= MAX_ATTEMPTS:
         status, reason = Status.EXHAUSTED, f"gave up after {attempts} attempts: {reason}"
-    values |= {"status": status, "reason": reason, "provider": result.provider}
-    entry = revise(entry, now, values, observed_at)
+    values |= {"status": status, "reason": reason, "provider": read.provider}
+    entry = revise(entry, now, values, read.observed_at)
     if status not in _FAILED:
         return amend(entry, tried_at=now, due_at=None, waits=0)
-    delay = max(_backoff_seconds(attempts, entry.waits, result.attempted), result.retry_after or 0)
+    delay = max(_backoff_seconds(attempts, entry.waits, attempted), retry_after or 0)
     return amend(
         entry,
         tried_at=now,
         due_at=now + timedelta(seconds=delay),
-        waits=0 if result.attempted else entry.waits + 1,
+        waits=0 if attempted else entry.waits + 1,
         priority=max(entry.priority, Priority.RETRY),
     )
 

@@ -7,7 +7,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from tokentrail.model.errors import DeferredError, FaultError, ReadError, StoreError, UnsupportedError
-from tokentrail.model.retries import Result, settled
+from tokentrail.model.retries import settled
 from tokentrail.model.route import Route, Unparseable
 from tokentrail.model.schedule import Schedule
 from tokentrail.model.status import Status
@@ -135,15 +135,16 @@ class LinkResolver:
         )
         now = self._context.clock()
         ops = await object_ops(store, outcome.objects, now)
-        result = Result(
-            status=read.status,
-            reason=read.reason,
-            attempted=outcome.attempted or (chain.attempted and not outcome.excused),
-            provider=read.provider,
-            retry_after=outcome.retry_after,
-        )
-        seen_at = read.observed_at
-        after = [settled(chain.rerouted(entry, now, seen_at), result, now, seen_at) for entry in before]
+        after = [
+            settled(
+                chain.rerouted(entry, now, read.observed_at),
+                read,
+                now,
+                attempted=outcome.attempted or (chain.attempted and not outcome.excused),
+                retry_after=outcome.retry_after,
+            )
+            for entry in before
+        ]
         if after:
             ops += self._schedule_ops(chain, outcome, now)
             ops += link_ops(chain.token, after, read.sightings, links, now)

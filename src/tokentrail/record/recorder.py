@@ -10,12 +10,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tokentrail.model.errors import DeferredError, ReadError
-from tokentrail.model.retries import Result, Scope, settled
+from tokentrail.model.retries import Scope, settled
 from tokentrail.model.route import Route, Unparseable
 from tokentrail.model.status import Status
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Entry, Priority, Token
-from tokentrail.model.working import PendingLookup
+from tokentrail.model.working import PendingLookup, Read
 from tokentrail.net.priority import RequestPriority
 from tokentrail.platforms.reader import Reader, needs_call
 from tokentrail.record.context import Context, token_lock
@@ -163,7 +163,11 @@ class Recorder:
         )
 
     async def _unparseable(self, entry: Entry, route: Unparseable) -> list[Entry]:
-        after = settled(entry, Result(status=Status.UNPARSEABLE, reason=route.reason), self.context.clock())
+        now = self.context.clock()
+        read = Read(
+            target="", status=Status.UNPARSEABLE, reason=route.reason, observed_at=now, recorded_at=now
+        )
+        after = settled(entry, read, now)
         await self.context.store.write([CompareAndSwap(ENTRIES, after, entry.version)])
         return [after]
 
