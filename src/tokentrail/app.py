@@ -12,6 +12,7 @@ from tokentrail.index.rebuild import build_if_missing
 from tokentrail.model.errors import ContractError, UsageError
 from tokentrail.model.times import Clock, now
 from tokentrail.settings import Settings
+from tokentrail.store.unproven import withdraw_unproven
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -76,16 +77,14 @@ async def open_store(settings: Settings, *, create: bool = False) -> AsyncIterat
         from tokentrail.store.sqlite.store import SqliteStore
 
         store = await SqliteStore.open(settings.db, create=create)
-    indexer = Indexer(store)
-    try:
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback(store.close)
+        await withdraw_unproven(store, now())
+        indexer = Indexer(store)
+        stack.push_async_callback(indexer.close)
         await build_if_missing(store, indexer)
         await indexer.catch_up()
         yield store
-    finally:
-        try:
-            await indexer.close()
-        finally:
-            await store.close()
 
 
 @asynccontextmanager
@@ -116,10 +115,9 @@ async def open_app(
             yield App(context, Recorder(context, online.reader, online.sources), online)
 
 
-async def _coordination(
-    settings: Settings, store: Store, stack: AsyncExitStack
-) -> tuple[Locks, Limiter | None]:
-    """Locks, and the rate limiter where it is shared."""
+async def _coordination(settings: Settings, store: Store, stack: AsyncExitStack) -> tuple[Locks, Limiter]:
+    """The locks and the rate limiter that all users of the store share."""
+    from tokentrail.coordination.file_limits import FileLimiter
     from tokentrail.coordination.file_locks import FileLocks
     from tokentrail.coordination.leases import StoreLocks
     from tokentrail.coordination.limits import StoreLimiter
@@ -131,7 +129,7 @@ async def _coordination(
     # A file's own locks hold with Redis too, and also against a process that was not told of Redis.
     local = store.path if isinstance(store, SqliteStore) else None
     locks: Locks
-    limiter: Limiter | None
+    limiter: Limiter
     if settings.redis_url:
         from tokentrail.coordination.redis.connection import open_servers
         from tokentrail.coordination.redis.limits import RedisLimiter
@@ -142,7 +140,7 @@ async def _coordination(
         servers = await stack.enter_async_context(open_servers(settings.redis_url, name))
         locks, limiter = FileLocks(local) if local else RedisLocks(servers), RedisLimiter(servers)
     elif local:
-        locks, limiter = FileLocks(local), None
+        locks, limiter = FileLocks(local), FileLimiter(local)
     else:
         locks, limiter = StoreLocks(store), StoreLimiter(store)
     stack.push_async_callback(locks.close)
@@ -151,7 +149,7 @@ async def _coordination(
 
 async def _online(
     context: Context,
-    limiter: Limiter | None,
+    limiter: Limiter,
     resolver: AbstractResolver | None,
     evidence_dir: Path | None,
     stack: AsyncExitStack,

@@ -1,18 +1,41 @@
-"""Verdicts that release 0.1.0 stored on weak evidence. The rows are written as that release wrote them."""
+"""Verdicts that release 0.1.0 stored on weak evidence."""
 
-from tests.support.stand_in import x_post, x_user
+from tests.support import old_release
+from tests.support.command import tokentrail, write_lines
+from tests.support.loopback import ThreadedLoopback
+from tests.support.stand_in import mint, x_post, x_user
 from tokentrail.model.history import Change
 from tokentrail.model.revision import revise, rewind
 from tokentrail.model.status import Status
 from tokentrail.ops.retry import RetryRequest, retry
 from tokentrail.store.query import Delete, Upsert, beginning
 from tokentrail.store.tables import CHANGES, ENTRIES, KEY_VALUES, OBJECTS, READS, SCHEDULE
-from tokentrail.store.unproven import RECHECK_KEY, withdraw_unproven
+from tokentrail.store.unproven import RECHECK_KEY, UNCHECKED, withdraw_unproven
 
 GONE = {"status": Status.NOT_FOUND}
 
 
+def test_an_account_that_the_old_release_called_gone_is_unknown_and_then_found(db_url, tmp_path):
+    rows = write_lines(tmp_path / "tokens.jsonl", [{"mint": mint("cat"), "twitter": "https://x.com/cat"}])
+    with ThreadedLoopback() as server:
+        new = server.env() | {"TOKENTRAIL_DB": db_url}
+        old = new | old_release.unpack(tmp_path / "old")
+
+        def card(env):
+            return tokentrail("show", mint("cat"), "--json", env=env).stdout
+
+        server.reply("/fxtwitter/*", {"code": 404, "message": "User not found"}, status=404)
+        tokentrail("record", "--from", rows, env=old)
+        tokentrail("retry", "--min-interval", "0s", env=old)
+        assert "not_found" in card(old)
+        assert "not_found" not in (shown := card(new)) and "unconfirmed" in shown
+        server.reply("/vxtwitter/cat", {"id": 7, "screen_name": "cat", "followers_count": 4321})
+        tokentrail("retry", "--min-interval", "0s", env=new)
+        assert "4321" in card(new)
+
+
 async def mark_gone(week, type, key):
+    """As 0.1.0's refresh did."""
     at = week.rig.clock()
     kind = "deleted" if type == "content" else "unreachable"
     change = Change(
@@ -42,6 +65,7 @@ async def test_weak_entries_are_unknown_until_read_again(week):
         entry = revise(entry, week.rig.clock(), GONE | {"reason": reason, "provider": "fxtwitter"})
         await week.store.write([Upsert(ENTRIES, entry)])
     for _ in range(2):
+        await week.store.write([Upsert(KEY_VALUES, UNCHECKED)])
         await withdraw_unproven(week.store, week.rig.clock())
 
     async def statuses():
@@ -66,6 +90,7 @@ async def test_weak_changes_are_withdrawn_and_a_true_deletion_keeps_its_date(wee
     await week.store.write([Delete(READS, {})])
     week.go_to(20)
     for _ in range(2):
+        await week.store.write([Upsert(KEY_VALUES, UNCHECKED)])
         await withdraw_unproven(week.store, week.rig.clock())
     meanwhile = week.rig.clock()
     assert await week.changes() == []

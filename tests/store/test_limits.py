@@ -4,19 +4,22 @@ import asyncio
 import time
 import uuid
 from contextlib import AsyncExitStack
+from pathlib import Path
 
 import pytest
 
 from tests.support.loopback import Loopback
 from tokentrail.app import open_app, open_store
+from tokentrail.coordination.file_limits import FileLimiter
 from tokentrail.coordination.limits import StoreLimiter
 from tokentrail.coordination.redis.connection import open_servers
 from tokentrail.coordination.redis.limits import RedisLimiter
-from tokentrail.model.errors import DeferredError
+from tokentrail.model.errors import DeferredError, ThrottledError
 from tokentrail.net.messages import Rate, Request, Service
+from tokentrail.platforms.routing import route
 from tokentrail.settings import Settings
 
-every_kind = pytest.mark.parametrize("shared", ["store", "redis", "redlock"], indirect=True)
+every_kind = pytest.mark.parametrize("shared", ["file", "store", "redis", "redlock"], indirect=True)
 
 
 @pytest.fixture
@@ -26,6 +29,8 @@ async def limiters(shared):
         async def limiter():
             if urls := shared.get("redis_url"):
                 return RedisLimiter(await stack.enter_async_context(open_servers(urls, shared["db"])))
+            if "://" not in shared["db"]:
+                return FileLimiter(Path(shared["db"]))
             return StoreLimiter(await stack.enter_async_context(open_store(Settings(**shared), create=True)))
 
         yield [await limiter(), await limiter()]
@@ -87,6 +92,24 @@ async def test_two_workers_together_keep_to_a_providers_limit(shared):
             with pytest.raises(DeferredError):
                 await two.online.http.fetch(Request(url=f"{server.url}/a", service=service))
         assert len(server.requests) == 3
+
+
+async def test_githubs_bare_429_holds_the_next_run_for_a_minute_but_not_a_new_token(tmp_path):
+    async with Loopback() as server:
+        unspent = {"X-RateLimit-Remaining": "41", "X-RateLimit-Reset": str(int(time.time()) + 3000)}
+        server.reply("/github/*", "", status=429, headers=unspent)
+        for token, calls in ((None, 1), (None, 1), ("made-up-token", 2)):
+            async with open_app(server.settings(db=str(tmp_path / "trail.db"), github_token=token)) as app:
+                with pytest.raises(ThrottledError) as caught:
+                    await app.online.reader.read(route("github.com/cat"))
+            assert 30 < caught.value.retry_after <= 60.01 and len(server.requests) == calls
+
+
+async def test_turns_of_a_clock_that_ran_ahead_close_one_window_only(tmp_path, monkeypatch):
+    limiter, real = FileLimiter(tmp_path / "trail.db"), time.time()
+    for ahead, wait in ((3600, 0), (0, 10), (11, 0)):
+        monkeypatch.setattr(time, "time", lambda ahead=ahead: real + ahead)
+        assert await limiter.take("x", Rate(1, 10)) == wait
 
 
 @pytest.mark.parametrize("full", range(3))

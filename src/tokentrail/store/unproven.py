@@ -23,6 +23,8 @@ from tokentrail.store.tables import CHANGES, ENTRIES, KEY_VALUES, LINKS, OBJECTS
 
 R = TypeVar("R", bound=Revised)
 RECHECK_KEY = "recheck:"
+UNCHECKED = KeyValue(key="verdicts-unchecked", value=True)
+"""The migration stores this row, and `withdraw_unproven` deletes it when it has finished."""
 _DOUBTFUL_POSTS = ("x", "tiktok", "instagram", "reddit", "telegram")
 """Where 0.1.0 could mark a post as deleted on such evidence."""
 
@@ -56,7 +58,9 @@ def restated(row: R, old: Status, new: Status) -> R:
 
 
 async def withdraw_unproven(store: Store, now: datetime) -> None:
-    """It may be stopped at any point and run again."""
+    """Does nothing unless the store was just migrated. It may be stopped at any point and run again."""
+    if await store.get(KEY_VALUES, UNCHECKED.key) is None:
+        return
     where = {"field": "status", "kind": OneOf(["deleted", "unreachable"])}
     for type, key, platform in set(await store.values(CHANGES, ["type", "subject", "platform"], where)):
         if type == "account" or (type == "content" and platform in _DOUBTFUL_POSTS):
@@ -65,7 +69,8 @@ async def withdraw_unproven(store: Store, now: datetime) -> None:
         if weak := {entry.mint for entry in entries if _is_unproven(entry)}:
             await until_no_conflict(partial(_reopen_entries, store, weak, now))
     reads = await store.find(READS, {"status": Status.NOT_FOUND})
-    await store.write([Delete(READS, {"target": read.target}) for read in reads if _is_unproven(read)])
+    ops = [Delete(READS, {"target": read.target}) for read in reads if _is_unproven(read)]
+    await store.write([*ops, Delete(KEY_VALUES, {"key": UNCHECKED.key})])
 
 
 def _is_unproven(verdict: Entry | Read) -> bool:

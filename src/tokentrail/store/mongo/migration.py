@@ -22,7 +22,8 @@ from tokentrail.store.migration import FORMAT_1_TABLES, WAITING, announce, in_us
 from tokentrail.store.mongo.documents import Document, shape_of
 from tokentrail.store.mongo.schema import ABOUT, FORMAT, create_collections
 from tokentrail.store.query import Table
-from tokentrail.store.tables import TABLES
+from tokentrail.store.tables import KEY_VALUES, TABLES
+from tokentrail.store.unproven import UNCHECKED
 
 LEASE_SECONDS = 10.0
 _QUIET_SECONDS = 1.0
@@ -98,6 +99,8 @@ async def _convert(database: AsyncDatabase[Document], progress: Progress) -> Non
             if not last:
                 break
             rest = {"_id": {"$gt": last["_id"]}}
+    unchecked = shape_of(KEY_VALUES).document(UNCHECKED)
+    await database[KEY_VALUES.name].replace_one({"key": UNCHECKED.key}, unchecked, upsert=True)
     progress("Indexing", 0, None)
     await create_collections(database)
     for table in TABLES:

@@ -23,7 +23,8 @@ from tokentrail.store.migration import FORMAT_1_TABLES, WAITING, announce, in_us
 from tokentrail.store.query import Table
 from tokentrail.store.sqlite.connection import APPLICATION_ID, BUSY_SECONDS, connect, create_tables, in_thread
 from tokentrail.store.sqlite.layout import layout_of, quoted
-from tokentrail.store.tables import TABLES
+from tokentrail.store.tables import KEY_VALUES, TABLES
+from tokentrail.store.unproven import UNCHECKED
 
 _BATCH_ROWS = 5000
 _BATCH_PAGES = 5000
@@ -119,6 +120,7 @@ async def _build(old: apsw.Connection, new: apsw.Connection, progress: Progress)
                 new.executemany(layout.insert, rows)
                 progress(f"Migrating {table.name}", done := done + len(rows), total)
                 await asyncio.sleep(0)
+    new.execute(layout_of(KEY_VALUES).insert, layout_of(KEY_VALUES).parameters(UNCHECKED))
     for done, table in enumerate(TABLES):
         progress(f"Indexing {table.name}", done, len(TABLES))
         for statement in layout_of(table).create_indexes():
