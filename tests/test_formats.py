@@ -25,6 +25,8 @@ NEW_MINT = "Fnr5zJMErNJsCJDZTs87Gk5i3rG7NhduFBT5Uumgpump"
 def assert_whole(version, found):
     for name, rows in json.loads(kept(version, "rows.json")).items():
         assert rows or version > 1, f"the fixture has no {name}"
+        if name == "marks":  # Those of images repeated the tokens' fingerprints.
+            rows = [row for row in rows if not row["mark"].startswith("image:")]
         dropped = DROPPED.get(name, ()) if version == 1 else ()
         expected = [_without(dropped, row) for row in rows]
         assert len(found[name]) == len(rows)

@@ -113,3 +113,17 @@ def test_a_view_gives_a_posts_text(demo):
     texts = {row["key"]: row["text"]["primary"] for row in map(json.loads, lines)}
     assert any(texts.values())
     assert dict(sql(demo, "SELECT key, text FROM v_contents")) == texts
+
+
+def test_the_uses_view_ranks_as_who_does(demo):
+    post = "2011770211660726272"
+    with tokentrail.open(demo) as trail:
+        ranked = [
+            (each.mint, each.launched_at) for each in trail.who(f"https://x.com/i/status/{post}").tokens
+        ]
+    rows = sql(
+        demo,
+        f"SELECT mint, launched_at FROM v_uses WHERE kind = 'post' AND subject LIKE '%{post}' ORDER BY ranked_at",
+    )
+    assert len(ranked) > 1
+    assert [(mint, datetime.fromisoformat(text)) for mint, text in rows] == ranked

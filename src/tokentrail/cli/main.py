@@ -6,8 +6,10 @@ from importlib import import_module
 
 import click
 
+from tokentrail.cli.progress import progress_bar
 from tokentrail.cli.terminal import complain
 from tokentrail.model.errors import TokentrailError, UsageError
+from tokentrail.model.progress import DISPLAY
 from tokentrail.model.version import __version__
 
 _SECTIONS = {
@@ -69,6 +71,7 @@ def cli(db: str | None) -> None:
 
 
 def main() -> None:
+    DISPLAY.set(progress_bar)
     try:
         cli(prog_name="tokentrail")
     except TokentrailError as fault:

@@ -12,6 +12,8 @@ FORMAT_1_TABLES = {
     *("tokens", "token_entries", "token_links", "accounts", "venues", "contents", "metric_series", "changes"),
     *("marks", "flow_events", "metric_ranks", "reads", "waiting", "schedule", "spend", "gaps", "notes"),
 }
+UNUSED_MARKS = "image:"
+"""Marks that begin so are dropped: they repeated the tokens' fingerprints."""
 WAITING = "Waiting for another process to migrate the store"
 _log = logging.getLogger(__name__)
 

@@ -26,8 +26,6 @@ class Table(Generic[Row]):
     row: type[Row]
     key: tuple[str, ...]
     indexes: tuple[Index, ...] = ()
-    columns: tuple[str, ...] = ()
-    """Unused."""
     clustered: bool = False
     """SQLite keeps the rows in their key's order (WITHOUT ROWID), which saves a copy of the key. It pays for
     rows of under some 300 bytes with few indexes, since each index then carries the whole key."""

@@ -22,7 +22,6 @@ TOKENS = Table(
         Index(("links_known_at",), only_with="links_known_at"),
         Index(("image_due_at",), only_with="image_due_at"),
     ),
-    columns=("version",),
 )
 ENTRIES = Table(
     "token_entries",
@@ -34,7 +33,6 @@ ENTRIES = Table(
         Index(("status", "platform", "provider")),
         Index(("platform", "priority", "due_at"), only_with="due_at"),
     ),
-    columns=("version", "last_attempt_at"),
 )
 LINKS = Table(
     "token_links",
@@ -45,10 +43,9 @@ LINKS = Table(
         Index(("target", "linked_at")),
         Index(("platform", "linked_at")),
     ),
-    columns=("version", "handle"),
 )
-ACCOUNTS = Table("accounts", Account, key=("key",), columns=("version", "platform"))
-VENUES = Table("venues", Venue, key=("key",), columns=("version", "platform"))
+ACCOUNTS = Table("accounts", Account, key=("key",))
+VENUES = Table("venues", Venue, key=("key",))
 CONTENTS = Table(
     "contents",
     Content,
@@ -57,23 +54,20 @@ CONTENTS = Table(
         Index(("data.domain",), only_with="data.domain"),
         Index(("data.domain_created_date",), only_with="data.domain_created_date"),
     ),
-    columns=("version", "platform"),
 )
-SERIES = Table(
-    "metric_series", MetricPoint, key=("object", "type", "observed_at"), columns=("platform", "recorded_at")
-)
+SERIES = Table("metric_series", MetricPoint, key=("object", "type", "observed_at"), clustered=True)
 CHANGES = Table(
     "changes",
     Change,
     key=("subject", "type", "observed_at", "kind", "field"),
     indexes=(Index(("recorded_at",)), Index(("field", "kind"))),
-    columns=("platform",),
 )
 MARKS = Table(
     "marks",
     Mark,
     key=("mark", "type", "holder"),
     indexes=(Index(("holder",)),),
+    clustered=True,
 )
 FLOW_EVENTS = Table(
     "flow_events",
@@ -95,14 +89,12 @@ GAPS = Table(
     Gap,
     key=("start", "launchpad", "kind", "reason"),
     indexes=(Index(("filled_at",)),),
-    columns=("end", "recorded_at"),
 )
 KEY_VALUES = Table(
     "notes",
     KeyValue,
     key=("key",),
     indexes=(Index(("expires_at",), only_with="expires_at"),),
-    columns=("version",),
 )
 
 USES = Table(

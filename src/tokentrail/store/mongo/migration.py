@@ -18,11 +18,11 @@ from tokentrail.model.progress import DISPLAY, Progress
 from tokentrail.model.revision import Revised
 from tokentrail.model.times import now
 from tokentrail.store.base import FORMAT_VERSION
-from tokentrail.store.migration import FORMAT_1_TABLES, WAITING, announce, in_use
+from tokentrail.store.migration import FORMAT_1_TABLES, UNUSED_MARKS, WAITING, announce, in_use
 from tokentrail.store.mongo.documents import Document, shape_of
 from tokentrail.store.mongo.schema import ABOUT, FORMAT, create_collections
 from tokentrail.store.query import Table
-from tokentrail.store.tables import KEY_VALUES, TABLES
+from tokentrail.store.tables import KEY_VALUES, MARKS, TABLES
 from tokentrail.store.unproven import UNCHECKED
 
 LEASE_SECONDS = 10.0
@@ -86,6 +86,7 @@ async def _convert(database: AsyncDatabase[Document], progress: Progress) -> Non
     # Old indexes go first: that frees disk, and spares their upkeep.
     for table in tables:
         await _drop_old_indexes(database[table.name], table)
+    await database[MARKS.name].delete_many({"mark": {"$regex": f"^{UNUSED_MARKS}"}})
     tables = [table for table in tables if await _has_changed(database[table.name], table)]
     done, total = 0, sum([await database[table.name].estimated_document_count() for table in tables])
     for table in tables:

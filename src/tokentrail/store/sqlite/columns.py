@@ -13,10 +13,11 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
 import msgspec
-from msgspec import NODEFAULT, Struct
+from msgspec import NODEFAULT, UNSET, Struct
 from msgspec.structs import FieldInfo
 
-from tokentrail.model.times import EPOCH, MILLISECOND
+from tokentrail.model.revision import Revision
+from tokentrail.model.times import EPOCH, MILLISECOND, to_ms
 
 _SQL_TYPES = {datetime: "INTEGER", int: "INTEGER", float: "REAL", str: "TEXT", bytes: "BLOB"}
 _encode = msgspec.json.Encoder().encode
@@ -38,11 +39,14 @@ class Column:
     """An expression that gives the column's value. {0} is the field's value, and {1} this column."""
     load: str = "{0}"
     """The reverse."""
-    convert: Callable[[Any], Any] | None = None
+    convert: Any = None
     default: Any = None
 
 
-def column_of(field: FieldInfo) -> Column:
+def column_of(row_type: type[Struct], field: FieldInfo) -> Column:
+    if field.type == list[Revision]:
+        store, load = "{1}.convert.encode({0}) if {0} else None", "{1}.convert.decode({0}) if {0} else []"
+        return Column(field.name, "TEXT", None, store, load, RevisionsCodec(row_type))
     scalar = _scalar_type(field.type)
     if scalar is None:
         return _json_column(field)
@@ -55,6 +59,10 @@ def column_of(field: FieldInfo) -> Column:
         convert = {each: each for each in (None, *members)}.__getitem__
         return Column(field.name, sql_type, scalar, load="{1}.convert({0})", convert=convert)
     return Column(field.name, sql_type, scalar)
+
+
+def default_of(field: FieldInfo) -> Any:
+    return field.default if field.default_factory is NODEFAULT else field.default_factory()
 
 
 def _scalar_type(annotation: Any) -> type | None:
@@ -76,11 +84,49 @@ def _one(types: set[type | None]) -> type | None:
 
 def _json_column(field: FieldInfo) -> Column:
     decode = msgspec.json.Decoder(field.type).decode
-    default = field.default if field.default_factory is NODEFAULT else field.default_factory()
     store = "None if {0} == {1}.default else encode({0}).decode()"
     fresh = "{1}.default" if field.default_factory is NODEFAULT else "{1}.default.copy()"
     load = fresh + " if {0} is None else {1}.convert({0})"
-    return Column(field.name, "TEXT", None, store, load, decode, default)
+    return Column(field.name, "TEXT", None, store, load, decode, default_of(field))
+
+
+class RevisionsCodec:
+    """A revision is `[at, observed_at - at, defaults, was]`, with times in milliseconds.
+
+    Most revisions say only that some fields had their defaults, as when an entry was pending. Those are the bits of
+    `defaults`, by the field's place in the row, and `was` has the other fields.
+    """
+
+    _decode = msgspec.json.Decoder(list[tuple[int, int | None, int, dict[str, Any]]]).decode
+
+    def __init__(self, row_type: type[Struct]) -> None:
+        self._defaults = {
+            field.name: (1 << at, msgspec.json.decode(_encode(default_of(field))))
+            for at, field in enumerate(msgspec.structs.fields(row_type))
+            if not field.required and default_of(field) is not UNSET
+        }
+        self._values = lru_cache(maxsize=1024)(self._values_of)
+
+    def encode(self, revisions: list[Revision]) -> str:
+        packed = []
+        for revision in revisions:
+            bits, others, at = 0, {}, to_ms(revision.at)
+            for name, value in revision.was.items():
+                if (known := self._defaults.get(name)) and value == known[1]:
+                    bits |= known[0]
+                else:
+                    others[name] = value
+            packed.append((at, revision.observed_at and to_ms(revision.observed_at) - at, bits, others))
+        return _encode(packed).decode()
+
+    def decode(self, text: str) -> list[Revision]:
+        return [
+            Revision(_time(at), self._values(bits) | others, None if lag is None else _time(at + lag))
+            for at, lag, bits, others in self._decode(text)
+        ]
+
+    def _values_of(self, bits: int) -> dict[str, Any]:
+        return {name: value for name, (bit, value) in self._defaults.items() if bits & bit}
 
 
 def row_encoder(columns: Sequence[Column]) -> Callable[[Any], tuple[Any, ...]]:

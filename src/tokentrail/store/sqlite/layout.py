@@ -27,7 +27,7 @@ class Layout:
         }
         self.fields = list(dict.fromkeys([*(name for name in table.key if name in fields), *fields]))
         """What `decode` takes, in order."""
-        self.columns = {name: column_of(fields[name]) for name in self.fields}
+        self.columns = {name: column_of(table.row, fields[name]) for name in self.fields}
         for name in (name for index in table.indexes for name in index.fields if "." in name):
             outer, _, inner = name.partition(".")
             self.columns[name] = Column(outer, "", store=f"{{0}}.get({inner!r})")

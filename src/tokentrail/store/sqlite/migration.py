@@ -19,11 +19,11 @@ import msgspec
 from tokentrail.model.errors import StoreError
 from tokentrail.model.progress import DISPLAY, Progress
 from tokentrail.model.revision import Revised
-from tokentrail.store.migration import FORMAT_1_TABLES, WAITING, announce, in_use
+from tokentrail.store.migration import FORMAT_1_TABLES, UNUSED_MARKS, WAITING, announce, in_use
 from tokentrail.store.query import Table
 from tokentrail.store.sqlite.connection import APPLICATION_ID, BUSY_SECONDS, connect, create_tables, in_thread
 from tokentrail.store.sqlite.layout import layout_of, quoted
-from tokentrail.store.tables import KEY_VALUES, TABLES
+from tokentrail.store.tables import KEY_VALUES, MARKS, TABLES
 from tokentrail.store.unproven import UNCHECKED
 
 _BATCH_ROWS = 5000
@@ -111,11 +111,11 @@ async def _build(old: apsw.Connection, new: apsw.Connection, progress: Progress)
     ).fetchall()
     create_tables(new)
     tables = [table for table in TABLES if table.name in FORMAT_1_TABLES]
-    done, total = 0, sum(old.execute(f"SELECT count(*) FROM {table.name}").get for table in tables)
+    done, total = 0, sum(old.execute(f"SELECT count(*) FROM {_kept(table)}").get for table in tables)
     for table in tables:
         layout, upgraded = layout_of(table), _upgrader(table)
         order = quoted(table.key) if table.clustered else "rowid"
-        with closing(old.execute(f"SELECT CAST(doc AS BLOB) FROM {table.name} ORDER BY {order}")) as docs:
+        with closing(old.execute(f"SELECT CAST(doc AS BLOB) FROM {_kept(table)} ORDER BY {order}")) as docs:
             while rows := [layout.parameters(upgraded(doc)) for (doc,) in islice(docs, _BATCH_ROWS)]:
                 new.executemany(layout.insert, rows)
                 progress(f"Migrating {table.name}", done := done + len(rows), total)
@@ -127,6 +127,10 @@ async def _build(old: apsw.Connection, new: apsw.Connection, progress: Progress)
             await in_thread(new, statement)
     _keep_users_tables(old, new)
     new.execute("COMMIT")
+
+
+def _kept(table: Table[Any]) -> str:
+    return f"marks WHERE mark NOT GLOB '{UNUSED_MARKS}*'" if table is MARKS else table.name
 
 
 def _upgrader(table: Table[Any]) -> Callable[[bytes], Any]:

@@ -4,9 +4,10 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
+from tokentrail.model.uses import NEVER
 from tokentrail.store.query import Table
 from tokentrail.store.sqlite.layout import layout_of
-from tokentrail.store.tables import ACCOUNTS, CONTENTS, ENTRIES, LINKS, TOKENS, VENUES
+from tokentrail.store.tables import ACCOUNTS, CONTENTS, ENTRIES, LINKS, TOKENS, USES, VENUES
 
 _WORKING = {
     *(
@@ -27,6 +28,10 @@ def create_views() -> list[str]:
     token = {"symbol": "t.symbol", "launched_at": _time("t.launched_at")}
     with_token = "LEFT JOIN tokens AS t ON t.mint = r.mint"
     text = {"text": "json_extract(r.text, '$.primary')", "body": "json_extract(r.text, '$.body')"}
+    use = {name: f"r.{name}" for name in ("kind", "subject", "mint", "depth")}
+    # NEVER is past what SQLite takes for a date, so a token without a rank has NULL.
+    use |= {"ranked_at": _time("r.ranked_at"), "known_from": _time("r.known_from")}
+    current = f"WHERE r.kind IS NOT NULL AND r.known_from < {NEVER} AND r.known_until IS NULL"
     return [
         _view("v_tokens", TOKENS, _columns(TOKENS)),
         _view("v_entries", ENTRIES, _columns(ENTRIES) | token, with_token),
@@ -36,6 +41,7 @@ def create_views() -> list[str]:
         _view("v_accounts", ACCOUNTS, _columns(ACCOUNTS)),
         _view("v_venues", VENUES, _columns(VENUES)),
         _view("v_contents", CONTENTS, _columns(CONTENTS) | text),
+        _view("v_uses", USES, use | token, f"{with_token} {current}"),
     ]
 
 
