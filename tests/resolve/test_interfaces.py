@@ -4,8 +4,10 @@ import json
 from urllib.parse import quote
 
 import pytest
+from solders.pubkey import Pubkey
 
 import tokentrail as package
+from tests.fixtures.stores import kept, restore
 from tests.resolve.forms import MINT_FORMS, POOL_FORMS, WALLET, filled
 from tests.resolve.kit import SOL, list_pool
 from tests.server.kit import served
@@ -57,7 +59,31 @@ def test_python(db, world):
             assert [each.mint for each in trail.who(text).tokens] == [CAT]
         assert trail.token(f"dev {WALLET} ca {CAT}").mint == CAT
         with pytest.raises(package.InputError, match="2 addresses"):
-            trail.check(f"dev {WALLET} ca {DOG}")
+            trail.check(f"dev {mint('stranger')} ca {DOG}")
+        assert trail.check(f"dev {WALLET} ca {DOG}").mint == DOG
+        with pytest.raises(package.InputError, match="is a wallet"):
+            trail.check(WALLET)
+
+
+def curve_of(address):
+    program = Pubkey.from_string("6EF8rrecthR5Dkzon8Nwu78hRvfCKubJ14M5uBEwF6P")
+    return str(
+        Pubkey.find_program_address([b"bonding-curve", bytes(Pubkey.from_string(address))], program)[0]
+    )
+
+
+def test_a_stored_token_is_found_offline_in_lower_case_and_by_its_curve(db_url, tmp_path):
+    restore(1, db_url)
+    old = json.loads(kept(1, "rows.json"))["tokens"][0]["mint"]
+    with package.open(db_url, offline=True) as trail:
+        trail.record(file=write_lines(tmp_path / "cat.jsonl", [{"mint": CAT, "symbol": "CAT"}]))
+        for token in (old, CAT):
+            curve = curve_of(token)
+            texts = [token.lower(), f"pump.fun/coin/{token.upper()}", curve.lower()]
+            for text in [*texts, *(filled(form, pool=curve) for form in POOL_FORMS)]:
+                assert trail.token(text).mint == trail.search(text).hits[0].subject == token
+        summary = trail.record([curve_of(CAT), CAT.lower()])
+        assert (summary.tokens, summary.waiting, summary.rejected) == (1, {}, 0)
 
 
 def test_geckoterminal_answers_when_dexscreener_does_not(db, world):

@@ -5,14 +5,18 @@ import re
 from datetime import datetime, timedelta
 
 import pytest
+from aiohttp.test_utils import TestClient, TestServer
 
 from tests.platforms import made_up
-from tests.server.kit import served, until
+from tests.server.kit import OFFLINE, WITH_TOKEN, served, until
 from tests.support.recording import rig_on
 from tests.support.stand_in import mint
 from tokentrail.model.times import now
 from tokentrail.ops.status import WorkerReport
+from tokentrail.server.dashboard import pages
 from tokentrail.server.dashboard.overall import overall_of
+from tokentrail.server.routes import build
+from tokentrail.server.state import RecorderClient, State
 
 
 def test_every_link_on_every_page_leads_to_a_page(either_demo):
@@ -165,3 +169,40 @@ async def test_a_videos_author_has_its_tokens_after_its_handle_is_joined_to_its_
         author = re.search(r'id="quotes".*?href="(/who\?q=account[^"]+)"', card, re.DOTALL)[1]
         page = server.get(author).text
     assert ":@" in author and all(f"/token/{mint(name)}" in page for name in ("video", "channel"))
+
+
+def test_a_row_of_top_has_the_true_first_and_opens_with_the_periods_count(tmp_path):
+    ages = {"ORIGINAL": 300, "OLD": 200, "COPY": 30, "LAST": 10}
+    rows = [
+        {
+            "mint": mint(n),
+            "symbol": n,
+            "twitter": "x.com/a/status/20",
+            "created_at": str(now() - timedelta(minutes=age)),
+        }
+        for n, age in ages.items()
+    ]
+    with served(tmp_path / "db", env=OFFLINE | WITH_TOKEN) as server:
+        server.post("record", {"tokens": rows})
+        [row] = server.json("/api/v1/top", period="1h", kind="post")["rows"]
+        assert (row["effective"], row["total"]) == (2, 4)
+        assert (row["first"]["symbol"], row["first_in_period"]["symbol"]) == ("ORIGINAL", "COPY")
+        top = until(lambda: _counted(server.get("/top?period=1h&kind=post")))
+        assert "ORIGINAL" in top and "COPY" not in top
+        page = server.get(html.unescape(re.search(r'href="(/who[^"]+)"', top)[1])).text
+    assert re.search(r'In the period</dt><dd><a href="[^"]*offset=2[^>]*>2<', page)
+    assert "all time</dt><dd>4" in page
+
+
+async def test_a_rare_finding_fills_its_page(tmp_path, monkeypatch):
+    monkeypatch.setattr(pages, "_FILL_SECONDS", 600)
+    async with rig_on(tmp_path / "db", offline=True) as rig:
+        links = {n: {"twitter": f"x.com/a/status/{20 + n}"} for n in (0, 450, 900)}
+        await rig.record(*(rig.seed(n, **links.get(n, {})) for n in range(1400)))
+        app = build(State(rig.app.context.settings, rig.store, RecorderClient(None)), on_loopback=True)
+        async with TestClient(TestServer(app)) as client:
+            reply = await client.get(
+                "/", params={"findings": "first_on_post", "limit": 2, "as_of": "2100-01-01"}
+            )
+            page = await reply.text()
+    assert re.findall(r'<tr id="(\w+)"', page) == [mint(900), mint(450)] and "Older" in page

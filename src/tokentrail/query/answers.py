@@ -284,8 +284,11 @@ class TopRow(Answer, kw_only=True):
     text: str | None
     direct: int
     effective: int
+    total: int
+    """`effective` over all time."""
     first: Brief | None
-    """The first of the period."""
+    """The first token ever to use it, which may have launched before the period."""
+    first_in_period: Brief | None
 
 
 class Top(Answer, kw_only=True):

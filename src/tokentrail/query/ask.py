@@ -89,6 +89,20 @@ class Ask:
             since, rows = None, await read_top(self._store, view, None, kinds, limit)
         return Top(since=since, until=at, rows=rows, as_of=at, basis=basis, notes=notes_if_empty(view, rows))
 
+    async def count_period(
+        self, query: str, since: str, until: str, *, as_of: Moment = None, basis: Basis = "reconstructed"
+    ) -> tuple[int, int]:
+        """How many of the tokens that `who` lists came before a period of `top`, and how many in it."""
+        from tokentrail.query.top import count_period
+
+        view, at = self._view(as_of, basis)
+        start, end = (to_ms(_moment(each) or at) + 1 for each in (since, until))
+        if start > end:
+            raise UsageError("since must be before until")
+        return await count_period(
+            self._store, view, await Lookup(self._store, view).named(query), (start, end)
+        )
+
     async def tokens(
         self,
         limit: int = 50,

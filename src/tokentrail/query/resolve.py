@@ -3,8 +3,12 @@
 import re
 from collections.abc import Awaitable, Callable
 
+from tokentrail.index.as_of import AsOf
+from tokentrail.index.counts import EVERY_RANK
+from tokentrail.index.keys import curve_key, wallet_key
+from tokentrail.index.users import mint_in_any_case, read_in_order
 from tokentrail.model.errors import InputError, ReadError
-from tokentrail.model.pasted import PastedAddress, Role, parse_pasted
+from tokentrail.model.pasted import Pasted, PastedAddress, Role, parse_pasted
 from tokentrail.query.card import UnknownTokenError
 from tokentrail.store.base import Store
 from tokentrail.store.tables import KEY_VALUES, TOKENS
@@ -38,6 +42,8 @@ async def resolve(store: Store, text: str, look_up: PoolLookup | None = None) ->
     for address in addresses:
         if mint := await _stored(store, address):
             return mint
+    addresses = tuple([await _narrowed(store, each) for each in addresses])
+    pasted = Pasted(addresses, pasted.post_id)
     for address in [each for each in addresses if Role.POOL in each.roles][:_MOST_LOOKUPS]:
         try:
             if look_up and (mint := await look_up(address.text)):
@@ -91,5 +97,20 @@ async def resolve_search(store: Store, text: str, look_up: PoolLookup | None = N
 async def _stored(store: Store, address: PastedAddress) -> str | None:
     if await store.get(TOKENS, address.text):
         return address.text
+    if address.lowered and (mint := await mint_in_any_case(store, address.text)):
+        return mint
+    if mint := await _first_user(store, curve_key(address.text)):
+        return mint
     pool = await store.get(KEY_VALUES, pool_key(address.text))
     return str(pool.value) if pool else None
+
+
+async def _narrowed(store: Store, address: PastedAddress) -> PastedAddress:
+    """An address that has created a token is a wallet."""
+    is_creator = Role.WALLET in address.roles and await _first_user(store, wallet_key(address.text))
+    return PastedAddress(address.text, Role.WALLET) if is_creator else address
+
+
+async def _first_user(store: Store, key: str) -> str | None:
+    users = await read_in_order(store, AsOf(), key, EVERY_RANK, 1)
+    return users[0].mint if users else None

@@ -43,13 +43,25 @@ async def read_top(
                     text=named.object.text.primary if isinstance(named.object, Content) else None,
                     direct=direct,
                     effective=effective,
-                    first=Brief(mint=using.listed(span, 1)[0].mint),
+                    total=using.counts()[1],
+                    first=Brief(mint=using.listed(limit=1)[0].mint),
+                    first_in_period=Brief(mint=using.listed(span, 1)[0].mint),
                 )
         rows += sorted(counted.values(), key=lambda row: (-row.effective, -row.direct, row.subject))[:limit]
-    briefs = await shapes.read_briefs(store, view, {row.first.mint for row in rows if row.first})
+    briefs = await shapes.read_briefs(
+        store, view, {each.mint for row in rows for each in (row.first, row.first_in_period) if each}
+    )
     for row in rows:
         row.first = row.first and briefs[row.first.mint]
+        row.first_in_period = row.first_in_period and briefs[row.first_in_period.mint]
     return rows
+
+
+async def count_period(store: Store, view: View, named: Named, period: Span) -> tuple[int, int]:
+    """How many of a subject's tokens came before the period, and how many in it."""
+    wanted = {named.subject.keys: Wanted([(edge - 1, edge + 1) for edge in period])}
+    using = (await read_users(store, view.basis, (view.ms, view.ms), wanted))[named.subject.keys].at(view.ms)
+    return using.counts((EVERY_RANK[0], period[0]))[1], using.counts(period)[1]
 
 
 async def _candidates(store: Store, view: View, span: Span, kind: LinkedKind, limit: int) -> list[Named]:

@@ -51,6 +51,13 @@ class WhoQuery(AsOf, kw_only=True, frozen=True):
     offset: Annotated[int, Meta(ge=0, le=100_000_000)] = 0
 
 
+class WhoPageQuery(WhoQuery, kw_only=True, frozen=True):
+    """With the period of the row of Top that was opened."""
+
+    since: str = ""
+    until: str = ""
+
+
 class TopQuery(AsOf, kw_only=True, frozen=True):
     period: Annotated[str, _text("Such as 1h, 7d or all. A day, or all time if it had no reuse.")] | None = (
         None

@@ -1,5 +1,7 @@
 """The dashboard's pages. Each asks what the API would, and hands the answer to a template."""
 
+import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from datetime import datetime
 from typing import Any
@@ -16,7 +18,7 @@ from tokentrail.server.dashboard.addresses import absolute, is_relative, page_qu
 from tokentrail.server.dashboard.evidence import text_versions, unread_link
 from tokentrail.server.dashboard.overall import overall
 from tokentrail.server.dashboard.rendering import Links, render
-from tokentrail.server.queries import AsOf, SearchQuery, TokensQuery, TopQuery, WhoQuery, convert
+from tokentrail.server.queries import AsOf, SearchQuery, TokensQuery, TopQuery, WhoPageQuery, convert
 from tokentrail.server.state import State
 from tokentrail.store.query import Range
 from tokentrail.store.tables import TOKENS
@@ -24,6 +26,9 @@ from tokentrail.store.tables import TOKENS
 Page = Callable[..., Awaitable[web.Response]]
 _FILTERED_ROWS = 20
 """Each row that passes a finding's filter costs the study of several that do not."""
+_FILL_SECONDS = 4
+"""How long a filtered page looks for more matches."""
+_REFRESH_SECONDS = 1.5
 
 
 async def serve(state: State, page: Page, shape: type[AsOf], request: web.Request) -> web.Response:
@@ -40,10 +45,19 @@ async def serve(state: State, page: Page, shape: type[AsOf], request: web.Reques
 async def live(state: State, links: Links, query: TokensQuery) -> web.Response:
     if query.codes and "limit" not in links.given:
         query = replace(query, limit=_FILTERED_ROWS)
+    began = time.monotonic()
     listing = await state.tokens(query)
+    while listing.cursor and len(listing.tokens) < query.limit and time.monotonic() - began < _FILL_SECONDS:
+        more = await state.tokens(
+            replace(query, cursor=listing.cursor, limit=query.limit - len(listing.tokens))
+        )
+        listing = replace(more, tokens=listing.tokens + more.tokens)
+        await asyncio.sleep(0)
+    # A page that costs much is asked for less often.
+    refresh = max(_REFRESH_SECONDS, int(5 * (time.monotonic() - began)))
     hot = None if query.as_of else state.aggregates.glance(TopQuery(), TopQuery().count)
     values = {"query": query, "listing": listing, "platforms": PLATFORMS, "hot": hot}
-    return _page("live", links, listing.as_of, overall=await overall(state), **values)
+    return _page("live", links, listing.as_of, refresh=refresh, overall=await overall(state), **values)
 
 
 async def token(state: State, links: Links, query: AsOf, mint: str) -> web.Response:
@@ -72,11 +86,15 @@ async def _can_record(state: State) -> bool:
     return not state.settings.offline and bool((await state.pulse()).parts)
 
 
-async def who(state: State, links: Links, query: WhoQuery) -> web.Response:
-    answer = await state.ask.who(resolve_subject(query.q), query.limit, query.offset, **query.when)
+async def who(state: State, links: Links, query: WhoPageQuery) -> web.Response:
+    subject = resolve_subject(query.q)
+    period = (
+        await state.ask.count_period(subject, query.since, query.until, **query.when) if query.since else None
+    )
+    answer = await state.ask.who(subject, query.limit, query.offset, **query.when)
     unread = await unread_link(state.ask, answer, query.when)
     values = {"query": query, "who": answer, "unread": unread, "versions": text_versions(answer)}
-    return _page("who", links, answer.as_of, **values)
+    return _page("who", links, answer.as_of, period=period, **values)
 
 
 async def search(state: State, links: Links, query: SearchQuery) -> web.Response:
@@ -138,7 +156,7 @@ def _page(name: str, links: Links, at: datetime | None, **values: Any) -> web.Re
 PAGES: dict[str, tuple[Page, type[AsOf]]] = {
     "/": (live, TokensQuery),
     "/token/{mint}": (token, AsOf),
-    "/who": (who, WhoQuery),
+    "/who": (who, WhoPageQuery),
     "/search": (search, SearchQuery),
     "/top": (top, TopQuery),
     "/operations": (operations, AsOf),

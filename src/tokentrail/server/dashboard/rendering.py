@@ -6,6 +6,7 @@ from urllib.parse import quote, urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tokentrail.query import words
+from tokentrail.query.answers import Top
 from tokentrail.server.dashboard import charts, graph, wording
 
 _OVERRIDES = re.compile("[\x00-\x08\x0b-\x1f\u202a-\u202e\u2066-\u2069]")
@@ -33,7 +34,11 @@ class Links:
     def token(self, mint: str) -> str:
         return self.to(f"/token/{quote(mint, safe='')}")
 
-    def who(self, subject: str) -> str:
+    def who(self, subject: str, top: Top | None = None) -> str:
+        if top and top.since:
+            return self.to(
+                "/who", q=subject, since=wording.after(top.since, 0), until=wording.after(top.until, 0)
+            )
         return self.to("/who", q=subject)
 
 
