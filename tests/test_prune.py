@@ -14,7 +14,7 @@ from tokentrail.model.errors import InputError
 from tokentrail.model.revision import rewind
 from tokentrail.model.working import KeyValue
 from tokentrail.ops.prune import find_account, prune_account, prune_platform, sweep_working_state
-from tokentrail.query.ask import Ask
+from tokentrail.query.queries import Queries
 from tokentrail.store.query import Upsert
 from tokentrail.store.tables import ACCOUNTS, KEY_VALUES, READS, SCHEDULE, TABLES
 
@@ -173,7 +173,7 @@ async def test_every_read_still_opens_and_reuse_is_still_counted(week, chosen):
     for platform in ("x", "youtube") if chosen == "platforms" else ():
         await prune_platform(week.store, platform, week.start + timedelta(days=1), texts=True, dry_run=False)
 
-    ask = Ask(week.store, week.rig.clock)
+    ask = Queries(week.store, week.rig.clock)
     for as_of in (None, week.start + timedelta(minutes=1)):
         for basis in ("known", "reconstructed"):
             view = {"as_of": as_of, "basis": basis}

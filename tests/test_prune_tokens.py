@@ -23,7 +23,7 @@ from tokentrail.model.working import KeyValue
 from tokentrail.net.evidence_archive import EvidenceArchive
 from tokentrail.ops.prune_tokens import prune_tokens, rows_of
 from tokentrail.ops.status import status_report
-from tokentrail.query.ask import Ask
+from tokentrail.query.queries import Queries
 from tokentrail.service.event_ingest import EventIngest
 from tokentrail.service.service import Service
 from tokentrail.settings import Settings
@@ -51,7 +51,7 @@ async def assert_only_the_new_token_is_left(rig):
     for trace in (mint("old"), mint("never known"), "777000777", "555000555", "bygone"):
         assert await holders_of(rig.store, trace) == set()
     assert await rig.store.get(CONTENTS, "x:20")
-    assert [each.mint for each in (await Ask(rig.store).who(SHARED)).tokens] == [mint("new")]
+    assert [each.mint for each in (await Queries(rig.store).who(SHARED)).tokens] == [mint("new")]
 
 
 async def test_a_token_goes_whole_with_what_it_alone_linked(db_url, tmp_path):
@@ -82,7 +82,7 @@ async def test_the_next_prune_finishes_one_that_was_cut_short(tmp_path, monkeypa
         with monkeypatch.context() as patch, pytest.raises(StoreError):
             patch.setattr(rig.store, "write", failing)
             await prune_tokens(rig.store, archive, cutoff, rig.clock())
-        await Ask(rig.store).token(mint("new"))
+        await Queries(rig.store).token(mint("new"))
         await prune_tokens(rig.store, archive, cutoff, rig.clock())
         await assert_only_the_new_token_is_left(rig)
 

@@ -9,7 +9,7 @@ from tests.support.recording import rig_on
 from tests.support.stand_in import mint, site_page, x_post, x_user
 from tokentrail.model.times import to_ms
 from tokentrail.model.token_input import TokenInput
-from tokentrail.query.ask import Ask
+from tokentrail.query.queries import Queries
 from tokentrail.refresh.refresher import Refresher
 
 START = datetime(2026, 3, 2, 12, tzinfo=UTC)
@@ -37,7 +37,7 @@ class Scene:
 
     @property
     def ask(self):
-        return Ask(self.store, self.clock)
+        return Queries(self.store, self.clock)
 
     def wait(self, **amount):
         self.clock.at += timedelta(**amount)

@@ -11,10 +11,10 @@ from tokentrail.model.errors import UsageError
 from tokentrail.query import findings
 from tokentrail.query.answers import LinkedKind
 from tokentrail.query.codes import CODES
-from tokentrail.query.related import Bond
+from tokentrail.query.relations import Relation
 from tokentrail.server.dashboard.wording import FILTERS
 
-FILLERS = {"use.kind": get_args(LinkedKind), "bond.via": get_args(get_type_hints(Bond)["via"])}
+FILLERS = {"use.kind": get_args(LinkedKind), "bond.via": get_args(get_type_hints(Relation)["via"])}
 RULED_OUT = {"search_gone", "site_age", "new_post", "new_site", "new_page", "new_search"}
 """A pattern spells these, and a condition before it keeps that kind away."""
 CODE_ARGUMENT = {"_about": 1, "_sharing": 0}

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from tests.query.scene import StillClock
 from tests.support.recording import rig_on
 from tests.support.stand_in import mint
+from tokentrail.index.as_of import AsOf
 from tokentrail.model.coverage import LAUNCHPADS, NOT_RUNNING, PRUNED, Gap, Watermark, scopes_of
 from tokentrail.query.coverage import load_coverage
-from tokentrail.query.view import View
 from tokentrail.record import coverage
 from tokentrail.store.query import Upsert
 from tokentrail.store.tables import GAPS
@@ -55,7 +55,7 @@ async def test_a_feed_that_fell_behind_and_caught_up_is_a_gap_only_in_what_was_k
         mark = Watermark(launchpad="pump", kind="launches", until=until, live_until=until if live else None)
         await coverage.advance(scene.rig.app.context, start, [mark])
     history, at = await load_coverage(scene.store, scene.clock()), end + 3 * MINUTE
-    for view, held in ((View(at, "known"), False), (View(at, "reconstructed"), True), (View(), True)):
+    for view, held in ((AsOf(at, "known"), False), (AsOf(at, "reconstructed"), True), (AsOf(), True)):
         assert history.unbroken(start + MINUTE, end + MINUTE, view, launchpad="pump") == held
 
 
@@ -65,10 +65,10 @@ async def test_a_gap_of_format_1_holds_for_every_launchpad_until_each_is_filled(
     await scene.store.write([Upsert(GAPS, old)])
     assert await coverage.fill(scene.rig.app.context, PUMP, old.start, old.end) == 1
     history = await load_coverage(scene.store, end)
-    assert {gap.launchpad for gap in history.gaps(View())} == {"dbc", "launchlab"}
-    assert history.unbroken(old.start, end, View(), launchpad="pump")
-    assert not history.unbroken(old.start, end, View())
-    assert not history.unbroken(old.start, end, View(), "graduations", "pump")
+    assert {gap.launchpad for gap in history.gaps(AsOf())} == {"dbc", "launchlab"}
+    assert history.unbroken(old.start, end, AsOf(), launchpad="pump")
+    assert not history.unbroken(old.start, end, AsOf())
+    assert not history.unbroken(old.start, end, AsOf(), "graduations", "pump")
 
 
 async def test_a_pruned_period_is_a_gap_at_any_time(scene):
@@ -76,7 +76,7 @@ async def test_a_pruned_period_is_a_gap_at_any_time(scene):
     for minutes in (4, 2):
         await coverage.record_pruned(scene.store, start + minutes * MINUTE, end)
     history, cut = await load_coverage(scene.store, end), start + 4 * MINUTE
-    for view in (View(), View(end - MINUTE, "known")):
+    for view in (AsOf(), AsOf(end - MINUTE, "known")):
         assert [(gap.start, gap.end, gap.reason) for gap in history.gaps(view)] == [(start, cut, PRUNED)]
         assert history.answer(view).since == cut
         assert not history.unbroken(cut - MINUTE, cut + MINUTE, view)
@@ -103,7 +103,7 @@ async def test_random_histories_agree_with_a_list_of_minutes(db_url):
         whole = await load_coverage(rig.store, rig.clock())
         for at in range(1, total, 3):
             for basis in ("known", "reconstructed"):
-                view = View(zero + at * MINUTE + half, basis)
+                view = AsOf(zero + at * MINUTE + half, basis)
                 own = await load_coverage(rig.store, rig.clock(), view)
                 assert own.answer(view) == whole.answer(view)
                 for n in range(-6, at):

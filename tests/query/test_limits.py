@@ -13,7 +13,7 @@ from tests.support.stand_in import mint
 from tokentrail import InputError, route
 from tokentrail.model.coverage import Gap
 from tokentrail.query import features, lean
-from tokentrail.query.dossier import Shelves
+from tokentrail.query.snapshot import SnapshotTables
 from tokentrail.store import tables
 from tokentrail.store.query import Upsert
 
@@ -75,7 +75,9 @@ async def test_features_are_the_same_whatever_is_batched_skipped_or_summed(scene
     usual = await table()
     assert len(usual[0]) > 8
     monkeypatch.setattr(features, "_BATCH", 2)
-    monkeypatch.setattr(lean, "SHELVES", Shelves(tables.TOKENS, tables.ENTRIES, tables.LINKS, tables.OBJECTS))
+    monkeypatch.setattr(
+        lean, "SHELVES", SnapshotTables(tables.TOKENS, tables.ENTRIES, tables.LINKS, tables.OBJECTS)
+    )
     assert await table() == usual
     await sum_every_key(scene.store, monkeypatch)
     assert await table() == usual

@@ -14,7 +14,7 @@ import tokentrail
 from tests.support import command
 from tests.support.recording import rig_on
 from tests.support.stand_in import mint, x_post, x_user
-from tokentrail.query.ask import Ask
+from tokentrail.query.queries import Queries
 from tokentrail.store.tables import CONTENTS, LINKS, TOKENS
 
 ID = "1900000000000000123"
@@ -35,7 +35,7 @@ async def test_two_domains_that_serve_one_challenge_are_gated_and_share_nothing(
         "https://cat.com/": "P5",
         "https://dog.com/": "P5",
     }
-    assert [each.mint for each in (await Ask(rig.store).who("cat.com")).tokens] == [mint("cat")]
+    assert [each.mint for each in (await Queries(rig.store).who("cat.com")).tokens] == [mint("cat")]
 
 
 async def test_a_slow_endless_video_stops_at_the_deadline(tmp_path):
@@ -74,7 +74,7 @@ async def test_twenty_tokens_on_one_new_post_have_one_first(rig):
     await rig.record(*(replace(seed, created_at=seeds[0].created_at) for seed in seeds))
     assert (rig.stand_in.calls("/fxtwitter"), await rig.store.count(CONTENTS, {})) == (1, 1)
     assert await rig.store.count(LINKS, {"type": "content"}) == 20
-    assert [each.rank for each in (await Ask(rig.store).who(TWEET)).tokens] == [*range(1, 21)]
+    assert [each.rank for each in (await Queries(rig.store).who(TWEET)).tokens] == [*range(1, 21)]
 
 
 async def test_an_image_hash_with_its_top_bit_set_is_kept_and_found(rig):
@@ -84,4 +84,4 @@ async def test_an_image_hash_with_its_top_bit_set_is_kept_and_found(rig):
     await rig.record(replace(rig.seed("a"), image="http://cat.com/cat.png"))
     _, perceptual = (await rig.store.get(TOKENS, mint("a"))).fingerprints
     assert int(perceptual.rpartition(":")[2], 16) > 2**63
-    assert [each.mint for each in (await Ask(rig.store).who(perceptual)).tokens] == [mint("a")]
+    assert [each.mint for each in (await Queries(rig.store).who(perceptual)).tokens] == [mint("a")]

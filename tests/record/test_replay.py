@@ -18,7 +18,7 @@ from tokentrail.demo.sample import write_sample
 from tokentrail.model.errors import NotFoundError
 from tokentrail.model.times import now
 from tokentrail.net import warc
-from tokentrail.query.ask import Ask
+from tokentrail.query.queries import Queries
 from tokentrail.settings import Settings
 from tokentrail.store import tables
 
@@ -82,7 +82,7 @@ class Archive:
 
     async def objects(self, name, **when):
         async with open_store(Settings(db=self.db)) as store:
-            return {each["type"]: each for each in (await Ask(store).token(mint(name), **when)).objects}
+            return {each["type"]: each for each in (await Queries(store).token(mint(name), **when)).objects}
 
 
 @pytest.fixture

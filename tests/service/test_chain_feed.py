@@ -7,6 +7,7 @@ from datetime import timedelta
 
 import pytest
 from msgspec.structs import replace
+from tokentrail.query.view import View
 
 from tests.server.kit import Server
 from tests.service.conftest import eventually, running
@@ -24,7 +25,6 @@ from tokentrail.ops import reconcile as reconciling
 from tokentrail.ops.reconcile import reconcile
 from tokentrail.ops.status import status_report
 from tokentrail.query.coverage import load_coverage, read_watermarks
-from tokentrail.query.view import View
 from tokentrail.record.coverage import record_pruned
 from tokentrail.server.hosting import serving
 from tokentrail.service import feed_shares, feeds, gap_filler

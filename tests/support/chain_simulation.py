@@ -11,9 +11,9 @@ from tests.support.command import start
 from tests.support.loopback import Loopback
 from tests.support.solana_node import SolanaNode
 from tokentrail.app import open_store
+from tokentrail.index.as_of import AsOf
 from tokentrail.model.times import from_ms, now
 from tokentrail.query.coverage import load_coverage
-from tokentrail.query.view import View
 from tokentrail.settings import Settings
 from tokentrail.store.tables import TOKENS
 
@@ -68,7 +68,7 @@ class Simulation:
             async with open_store(self._settings) as store:
                 history = await load_coverage(store, now())
             first, last = (from_ms(each.at * 1000) for each in (played[0], played[-1]))
-            if history.unbroken(first, last, View(), launchpad="pump"):
+            if history.unbroken(first, last, AsOf(), launchpad="pump"):
                 break
         self._at = at
         return played
@@ -101,7 +101,7 @@ class Simulation:
         lost = [
             each
             for each in lacking
-            if history.unbroken(*[from_ms(each.at * 1000)] * 2, View(), launchpad=each.launchpad)
+            if history.unbroken(*[from_ms(each.at * 1000)] * 2, AsOf(), launchpad=each.launchpad)
         ]
         return tokens, lacking, lost
 

@@ -15,7 +15,7 @@ from tokentrail.model.times import from_ms, to_ms
 from tokentrail.model.working import KeyValue
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.query.change_feed import LATE, SKEW, ChangeFeed, SlewedClock, Stamped
-from tokentrail.query.watch import Watch
+from tokentrail.query.live import LiveQueries
 from tokentrail.record.context import Context
 from tokentrail.store.query import InsertIfAbsent, Table, Upsert
 from tokentrail.store.tables import CHANGES, KEY_VALUES, LINKS, TOKENS
@@ -103,10 +103,10 @@ class Scanner:
             # A replay stores now what was seen long ago.
             stamps = {each.subject: each.observed_at for each in changes if each.type == "token"}
         tokens = [each for each in (await self._store.get_many(TOKENS, stamps.keys())).values() if each.live]
-        dossiers = await Watch(self._store).dossiers(tokens) if tokens else []
+        snapshots = await LiveQueries(self._store).snapshots(tokens) if tokens else []
         for rule, since in self._since.items():
             news = News(
-                [each for each in dossiers if stamps[each.token.mint] >= since],
+                [each for each in snapshots if stamps[each.token.mint] >= since],
                 [each for each in changes if each.type != "token" and each.observed_at >= since],
             )
             async for alert in self._triggers.alerts(rule, news, since):

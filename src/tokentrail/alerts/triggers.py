@@ -11,10 +11,10 @@ from tokentrail.model.history import Change
 from tokentrail.model.times import MILLISECOND
 from tokentrail.query import words
 from tokentrail.query.answers import Brief, Listed
-from tokentrail.query.ask import Ask
-from tokentrail.query.dossier import Dossier
-from tokentrail.query.study import label_of as label_of_use
-from tokentrail.query.watch import Watch
+from tokentrail.query.live import LiveQueries
+from tokentrail.query.queries import Queries
+from tokentrail.query.signals import label_of as label_of_use
+from tokentrail.query.snapshot import TokenSnapshot
 from tokentrail.query.who import label_of
 from tokentrail.store.base import Store
 
@@ -24,7 +24,7 @@ _TOKENS_SHOWN = 5
 
 @dataclass(frozen=True)
 class News:
-    dossiers: list[Dossier]
+    snapshots: list[TokenSnapshot]
     """Of the live tokens that were recorded, linked or changed."""
     changes: list[Change]
     """Of accounts, venues and contents."""
@@ -34,13 +34,13 @@ class Triggers:
     def __init__(self, store: Store, outbox: Outbox) -> None:
         self._store = store
         self._outbox = outbox
-        self._watch = Watch(store)
-        self._ask = Ask(store)
+        self._live = LiveQueries(store)
+        self._ask = Queries(store)
 
     def alerts(self, rule: Rule, news: News, since: datetime) -> AsyncIterator[Alert]:
         # A token is looked at again for any change. What it had before the rule is no news, and neither is
         # what is so old that its alert has been forgotten.
-        before = Watch(self._store, max(since, self._outbox.remembers_from()) - MILLISECOND)
+        before = LiveQueries(self._store, max(since, self._outbox.remembers_from()) - MILLISECOND)
         match rule:
             case Linked():
                 return self._linked(rule, news, before)
@@ -51,37 +51,39 @@ class Triggers:
             case Renamed() | Deleted():
                 return self._changed(rule, news)
 
-    async def _linked(self, rule: Linked, news: News, before: Watch) -> AsyncIterator[Alert]:
-        mints = [each.token.mint for each in news.dossiers]
+    async def _linked(self, rule: Linked, news: News, before: LiveQueries) -> AsyncIterator[Alert]:
+        mints = [each.token.mint for each in news.snapshots]
         for query in rule.watch if mints else ():
-            named = await self._watch.named(query)
-            if users := await self._watch.users_among(named.subject, mints):
+            named = await self._live.named(query)
+            if users := await self._live.users_among(named.subject, mints):
                 users -= await before.users_among(named.subject, users)
-            for mint, token in (await self._watch.listed(sorted(users))).items():
+            for mint, token in (await self._live.listed(sorted(users))).items():
                 title = f"{_name(token)} links {inert(label_of(named))}"
                 yield _alert(rule, [query, mint], title, _described(token), mint, query)
 
-    async def _reused(self, rule: Reused, news: News, before: Watch, since: datetime) -> AsyncIterator[Alert]:
-        for dossier in await self._watched(rule, news.dossiers):
-            launched_at = dossier.token.launched_at or dossier.token.recorded_at
+    async def _reused(
+        self, rule: Reused, news: News, before: LiveQueries, since: datetime
+    ) -> AsyncIterator[Alert]:
+        for snapshot in await self._watched(rule, news.snapshots):
+            launched_at = snapshot.token.launched_at or snapshot.token.recorded_at
             # A trade can bring in a token from long ago. Its burst is history.
             if launched_at < since - rule.within:
                 continue
-            for use in dossier.uses:
+            for use in snapshot.uses:
                 key = use.subject.key
                 if use.kind != "post" or await self._outbox.raised(_id(rule, [key])):
                     continue
-                burst = await self._watch.burst(use.subject, launched_at, rule.tokens, rule.within)
-                if burst and not await before.users_among(use.subject, [dossier.token.mint]):
+                burst = await self._live.burst(use.subject, launched_at, rule.tokens, rule.within)
+                if burst and not await before.users_among(use.subject, [snapshot.token.mint]):
                     title = f"A post reached {rule.tokens} tokens within {rule.minutes:g} min"
                     lines = [inert(label_of_use(use)), *(mint for _, mint in burst[:_TOKENS_SHOWN])]
                     yield _alert(rule, [key], title, lines, burst[-1][1], key)
 
-    async def _other_mint(self, rule: OtherMint, news: News, before: Watch) -> AsyncIterator[Alert]:
-        suspects = [each for each in news.dossiers if any(use.other_mint for use in each.uses)]
+    async def _other_mint(self, rule: OtherMint, news: News, before: LiveQueries) -> AsyncIterator[Alert]:
+        suspects = [each for each in news.snapshots if any(use.other_mint for use in each.uses)]
         mints = [each.token.mint for each in await self._watched(rule, suspects)]
         earlier = await before.listed(mints)
-        for mint, token in (await self._watch.listed(mints)).items():
+        for mint, token in (await self._live.listed(mints)).items():
             known = _borrowed(earlier[mint]) if mint in earlier else set()
             for site, other in sorted(_borrowed(token) - known):
                 title = f"The site of {_name(token)} shows another mint"
@@ -90,7 +92,7 @@ class Triggers:
     async def _changed(self, rule: Renamed | Deleted, news: News) -> AsyncIterator[Alert]:
         kinds = ("renamed",) if isinstance(rule, Renamed) else ("deleted", "unreachable", "suspended")
         changes = [each for each in news.changes if each.kind in kinds]
-        watched = [await self._watch.named(query) for query in rule.watch] if changes else []
+        watched = [await self._live.named(query) for query in rule.watch] if changes else []
         keys = {each.object.key for each in watched if each.object}
         for change in changes:
             subject = f"{change.type}:{change.subject}"
@@ -98,7 +100,7 @@ class Triggers:
             owners = {change.subject, *((who.object or {}).get(name) for name in ("creator", "venue"))}
             if rule.watch and not keys & owners:
                 continue
-            if not await self._watch.has_live_user((await self._watch.named(subject)).subject):
+            if not await self._live.has_live_user((await self._live.named(subject)).subject):
                 continue
             title = f"{words.noun(who.kind, who.platform).capitalize()} {inert(words.change(change))}"
             lines = [f"{inert(who.label)}, linked by {words.counted(who.effective, 'token')}"]
@@ -107,13 +109,13 @@ class Triggers:
                 rule, [subject, change.kind, change.observed_at.isoformat()], title, lines, None, subject
             )
 
-    async def _watched(self, rule: Rule, dossiers: list[Dossier]) -> list[Dossier]:
-        if not rule.watch or not dossiers:
-            return dossiers
-        mints, users = [each.token.mint for each in dossiers], set()
+    async def _watched(self, rule: Rule, snapshots: list[TokenSnapshot]) -> list[TokenSnapshot]:
+        if not rule.watch or not snapshots:
+            return snapshots
+        mints, users = [each.token.mint for each in snapshots], set()
         for query in rule.watch:
-            users |= await self._watch.users_among((await self._watch.named(query)).subject, mints)
-        return [each for each in dossiers if each.token.mint in users]
+            users |= await self._live.users_among((await self._live.named(query)).subject, mints)
+        return [each for each in snapshots if each.token.mint in users]
 
 
 def _id(rule: Rule, about: list[str]) -> str:

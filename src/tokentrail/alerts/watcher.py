@@ -61,7 +61,7 @@ async def _checked(
     rules: Sequence[Rule], context: Context, telegram: Telegram
 ) -> dict[str, list[Destination]]:
     from tokentrail.alerts.destinations import destinations_of
-    from tokentrail.query.watch import Watch
+    from tokentrail.query.live import LiveQueries
 
     destinations = {}
     for number, rule in enumerate(rules, 1):
@@ -72,7 +72,7 @@ async def _checked(
                 raise UsageError(f"alert {number}: notify URL {position} {fault}") from None
         for position, query in enumerate(rule.watch, 1):
             try:
-                await Watch(context.store).named(query)
+                await LiveQueries(context.store).named(query)
             except InputError:
                 # The value is not shown, since it may be a destination's URL.
                 raise UsageError(

@@ -2,7 +2,7 @@
 
 from tokentrail.app import App, open_app
 from tokentrail.query.answers import Card
-from tokentrail.query.ask import Ask
+from tokentrail.query.queries import Queries
 from tokentrail.record.checker import Checker
 from tokentrail.settings import Settings
 
@@ -18,4 +18,4 @@ async def check_with(settings: Settings, text: str) -> Card:
         checker = checker_of(app)
         mint = await checker.resolve(text)
         await checker.record(mint)
-        return await Ask(app.context.store).token(mint)
+        return await Queries(app.context.store).token(mint)

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 from tokentrail.api.loop import LoopThread
 from tokentrail.app import open_store
+from tokentrail.index.as_of import Basis
 from tokentrail.model.times import now
 from tokentrail.query.answers import Card, Found, Listing, Top, Who
-from tokentrail.query.ask import Ask, Duration, Moment
+from tokentrail.query.queries import Duration, Moment, Queries
 from tokentrail.query.resolve import resolve, resolve_search, resolve_subject
-from tokentrail.query.view import Basis
 from tokentrail.settings import Settings, load_settings
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Trail:
         self._settings = settings
         self._loop = LoopThread()
         self._stack = AsyncExitStack()
-        self._asker: Ask | None = None
+        self._asker: Queries | None = None
         if create:
             try:
                 self._open(create=True)
@@ -225,10 +225,10 @@ class Trail:
             )
         )
 
-    def _open(self, *, create: bool = False) -> Ask:
-        async def opened() -> Ask:
+    def _open(self, *, create: bool = False) -> Queries:
+        async def opened() -> Queries:
             self._store = await self._stack.enter_async_context(open_store(self._settings, create=create))
-            return Ask(self._store)
+            return Queries(self._store)
 
         if self._asker is None:
             self._asker = self._loop.run(opened())

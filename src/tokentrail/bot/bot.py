@@ -20,7 +20,7 @@ from tokentrail.model.errors import (
     ThrottledError,
 )
 from tokentrail.net.telegram import TelegramClient
-from tokentrail.query.ask import Ask
+from tokentrail.query.queries import Queries
 from tokentrail.query.resolve import NoTokenError, resolve_subject
 from tokentrail.record.checker import Checker
 from tokentrail.record.context import Context
@@ -58,7 +58,7 @@ class _Bot:
         bot = digest((context.settings.telegram_bot_token or "").strip().partition(":")[0])
         self._lock = f"bot:{bot}"
         self._inbox = Inbox(context, bot)
-        self._ask = Ask(context.store, context.clock)
+        self._ask = Queries(context.store, context.clock)
         self._name: str | None = None
 
     @property

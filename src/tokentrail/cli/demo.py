@@ -13,7 +13,7 @@ from tokentrail.cli.summary import print_summary
 from tokentrail.cli.terminal import plain
 from tokentrail.demo.sample import sample_outcomes, write_sample
 from tokentrail.model.tokens import Priority
-from tokentrail.query.ask import Ask
+from tokentrail.query.queries import Queries
 from tokentrail.record.ingest import ingest
 from tokentrail.settings import Settings
 
@@ -45,7 +45,7 @@ async def _demo(settings: Settings) -> None:
     click.echo("A made-up hour of launches, recorded by replay.\n")
     print_summary(summary)
     async with open_store(settings) as store:
-        ask = Ask(store)
+        ask = Queries(store)
         launches = (await ask.tokens(limit=summary.tokens)).tokens
         reused = (await ask.top("all", "post", 1)).rows
     for token in reversed(launches):

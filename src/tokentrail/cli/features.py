@@ -7,8 +7,8 @@ from tokentrail.api.trail import Trail
 from tokentrail.cli import options
 from tokentrail.cli.progress import progress_bar
 from tokentrail.cli.terminal import complain, plain
+from tokentrail.index.as_of import Basis
 from tokentrail.query.columns import COLUMNS
-from tokentrail.query.view import Basis
 from tokentrail.settings import load_settings
 
 

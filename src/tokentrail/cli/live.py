@@ -21,7 +21,7 @@ from tokentrail.model.status import GONE, Status
 from tokentrail.ops.status import lags
 from tokentrail.platforms.registry import traits_of
 from tokentrail.query.answers import Listed
-from tokentrail.query.ask import Ask
+from tokentrail.query.queries import Queries
 from tokentrail.query.words import counted
 from tokentrail.record.context import Context
 from tokentrail.service.service import Service
@@ -56,7 +56,7 @@ async def live_view(
 ) -> AsyncIterator[None]:
     """Gives the terminal back on `stop`, because a second signal ends the process with no clean-up."""
     console, warnings = Console(stderr=True), _Warnings()
-    ask = Ask(context.store, context.clock)
+    ask = Queries(context.store, context.clock)
 
     async def picture() -> Group:
         top = await _header(context, service, url)

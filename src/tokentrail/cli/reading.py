@@ -13,7 +13,7 @@ from tokentrail.app import open_store
 from tokentrail.cli import options
 from tokentrail.cli.terminal import complain, plain
 from tokentrail.query.answers import Brief, Card, Coverage, Top, Who
-from tokentrail.query.ask import Ask
+from tokentrail.query.queries import Queries
 from tokentrail.query.words import counted
 from tokentrail.settings import load_settings
 
@@ -22,10 +22,10 @@ T = TypeVar("T")
 _NARROWEST, _WIDEST = 60, 140
 
 
-def ask(db: str | None, question: Callable[[Ask], Awaitable[T]]) -> T:
+def ask(db: str | None, question: Callable[[Queries], Awaitable[T]]) -> T:
     async def answer() -> T:
         async with open_store(load_settings(db=db)) as store:
-            return await question(Ask(store))
+            return await question(Queries(store))
 
     return options.run(answer())
 

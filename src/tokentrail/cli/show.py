@@ -5,10 +5,10 @@ from tokentrail.cli import options
 from tokentrail.cli.card import card_lines
 from tokentrail.cli.reading import print_notes
 from tokentrail.cli.terminal import print_json
+from tokentrail.index.as_of import Basis
 from tokentrail.query.answers import Card
-from tokentrail.query.ask import Ask
+from tokentrail.query.queries import Queries
 from tokentrail.query.resolve import resolve
-from tokentrail.query.view import Basis
 from tokentrail.settings import load_settings
 
 
@@ -26,7 +26,7 @@ def command(mint: str, as_of: str | None, basis: Basis, db: str | None, as_json:
 
     async def read() -> Card:
         async with open_store(load_settings(db=db)) as store:
-            return await Ask(store).token(await resolve(store, mint), as_of=as_of, basis=basis)
+            return await Queries(store).token(await resolve(store, mint), as_of=as_of, basis=basis)
 
     print_card(options.run(read()), as_json=as_json)
 

@@ -6,9 +6,9 @@ import click
 from tokentrail.cli import options
 from tokentrail.cli.reading import ask, cut, dim, footer, heading, moment, name_of, print_notes, table
 from tokentrail.cli.terminal import print_json
+from tokentrail.index.as_of import Basis
 from tokentrail.query.answers import Top
 from tokentrail.query.top import KINDS
-from tokentrail.query.view import Basis
 
 
 @click.command("top")

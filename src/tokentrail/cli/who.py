@@ -5,9 +5,9 @@ import click
 from tokentrail.cli import options
 from tokentrail.cli.reading import ask, cut, dim, footer, heading, moment, name_of, print_notes, table, width
 from tokentrail.cli.terminal import plain, print_json
+from tokentrail.index.as_of import Basis
 from tokentrail.query.answers import User, Who
 from tokentrail.query.resolve import resolve_subject
-from tokentrail.query.view import Basis
 from tokentrail.query.words import counted, span
 
 _SHOWN_TOKENS = 50

@@ -7,13 +7,13 @@ from statistics import median_low
 import msgspec
 from msgspec import Struct
 
+from tokentrail.index.as_of import AsOf
 from tokentrail.model.coverage import FEED_SHARES_KEY, PRUNED, FeedShare, Gap
 from tokentrail.model.status import Status
 from tokentrail.model.working import Spend
 from tokentrail.net.health import ServiceHealth
 from tokentrail.ops.disk_report import DiskReport, daily_growth, disk_report
 from tokentrail.query.coverage import load_coverage
-from tokentrail.query.view import View
 from tokentrail.refresh.backlog import RefreshBacklog, refresh_backlog
 from tokentrail.settings import Settings
 from tokentrail.store.base import Store
@@ -116,8 +116,8 @@ async def status_report(store: Store, settings: Settings, now: datetime) -> Stat
         for note in await store.find(KEY_VALUES, {"key": beginning(WORKER_NOTE)})
         if note.expires_at and note.expires_at > now
     ]
-    coverage = await load_coverage(store, now, View())
-    gaps = [gap for gap in reversed(coverage.gaps(View())) if gap.reason != PRUNED]
+    coverage = await load_coverage(store, now, AsOf())
+    gaps = [gap for gap in reversed(coverage.gaps(AsOf())) if gap.reason != PRUNED]
     growth = await daily_growth(store, size, now)
     archived = max((worker.archive_bytes for worker in workers), default=0)
     return StatusReport(
@@ -143,7 +143,7 @@ async def status_report(store: Store, settings: Settings, now: datetime) -> Stat
             incomplete=events - await store.count(FLOW_EVENTS, {"buy_usd": PRESENT, "sell_usd": PRESENT}),
         ),
         refresh=await refresh_backlog(store, now),
-        covered_since=coverage.answer(View()).since,
+        covered_since=coverage.answer(AsOf()).since,
         open_gaps=len(gaps),
         gaps=gaps[:_GAPS_SHOWN],
         feeds=await _feed_shares(store, now),

@@ -6,11 +6,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from tokentrail.index.as_of import AsOf
 from tokentrail.model.coverage import LAUNCHPADS
 from tokentrail.model.outcomes import AGES, OutcomeHistory, caps_at_ages, outcome_of, readings_of
 from tokentrail.model.tokens import Token
 from tokentrail.query.coverage import load_coverage
-from tokentrail.query.view import View
 from tokentrail.store.base import Store
 from tokentrail.store.tables import OUTCOMES, TOKENS
 
@@ -37,7 +37,7 @@ SCHEMA = pa.schema([(name, type) for name, (type, _) in COLUMNS.items()])
 _Periods = list[tuple[datetime, datetime]]
 
 
-async def read_outcomes(store: Store, view: View, now: datetime) -> AsyncIterator[Any]:
+async def read_outcomes(store: Store, view: AsOf, now: datetime) -> AsyncIterator[Any]:
     """Arrow record batches, in the order of launch."""
     coverage = await load_coverage(store, now, view)
     periods = {name: coverage.covered(view, "graduations", name) for name in LAUNCHPADS}

@@ -1,4 +1,4 @@
-"""What `Ask` answers with. The command line, the Python API and the HTTP API all give these fields."""
+"""What `Queries` answers with. The command line, the Python API and the HTTP API all give these fields."""
 
 from datetime import datetime
 from typing import Any, Literal
@@ -6,11 +6,11 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
+from tokentrail.index.as_of import Basis
 from tokentrail.index.keys import LinkedKind as LinkedKind
 from tokentrail.model.claim import Ownership
 from tokentrail.model.objects import Metrics, ObjectType
 from tokentrail.model.status import Status
-from tokentrail.query.view import Basis
 
 Severity = Literal["alert", "warning", "note"]
 SubjectKind = LinkedKind | Literal["wallet", "tracking", "image", "link"]

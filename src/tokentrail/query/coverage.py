@@ -8,6 +8,7 @@ from itertools import accumulate
 import msgspec
 from msgspec.structs import replace
 
+from tokentrail.index.as_of import AsOf
 from tokentrail.model.coverage import (
     ALL,
     LAUNCHPADS,
@@ -22,7 +23,6 @@ from tokentrail.model.coverage import (
 )
 from tokentrail.model.times import EPOCH
 from tokentrail.query import answers
-from tokentrail.query.view import View
 from tokentrail.store.base import Store
 from tokentrail.store.query import Range, beginning
 from tokentrail.store.tables import GAPS, KEY_VALUES
@@ -58,7 +58,7 @@ class CoverageHistory:
         }
 
     def unbroken(
-        self, start: datetime, end: datetime, view: View, kind: Kind = "launches", launchpad: str = ALL
+        self, start: datetime, end: datetime, view: AsOf, kind: Kind = "launches", launchpad: str = ALL
     ) -> bool:
         """Whether the store held every launch (or graduation) from `start` to `end`, by default on every launchpad."""
         if end > (view.at or self._now):
@@ -76,7 +76,7 @@ class CoverageHistory:
         return True
 
     def covered(
-        self, view: View, kind: Kind = "launches", launchpad: str = ALL
+        self, view: AsOf, kind: Kind = "launches", launchpad: str = ALL
     ) -> list[tuple[datetime, datetime]]:
         """The periods between the gaps, oldest first. Their ends belong to the gaps."""
         scopes = scopes_of(kind, launchpad)
@@ -85,7 +85,7 @@ class CoverageHistory:
         gaps = [gap for scope in scopes for gap in self._by_scope.get(scope, []) if _is_open(gap, view)]
         return _between(gaps, view.at or self._now)
 
-    def gaps(self, view: View, kind: Kind = "launches") -> list[Gap]:
+    def gaps(self, view: AsOf, kind: Kind = "launches") -> list[Gap]:
         """The open gaps, oldest first, with an outage that is going on. The time before all coverage is left out."""
         at = view.at or self._now
         began = self._began(view, kind)
@@ -107,7 +107,7 @@ class CoverageHistory:
                 merged.append(replace(gap, start=start, end=end, filled_at=None))
         return _joined(merged)
 
-    def answer(self, view: View) -> answers.Coverage:
+    def answer(self, view: AsOf) -> answers.Coverage:
         starts = [period[0] for name in LAUNCHPADS for period in self.covered(view, launchpad=name)[:1]]
         return answers.Coverage(
             since=min(starts, default=None),
@@ -117,7 +117,7 @@ class CoverageHistory:
             ],
         )
 
-    def _began(self, view: View, kind: Kind) -> datetime | None:
+    def _began(self, view: AsOf, kind: Kind) -> datetime | None:
         """When any launchpad's recording began, whatever was pruned or missed since."""
         starts = []
         for scope in scopes_of(kind):
@@ -128,7 +128,7 @@ class CoverageHistory:
         return min(starts, default=None)
 
 
-async def load_coverage(store: Store, now: datetime, view: View | None = None) -> CoverageHistory:
+async def load_coverage(store: Store, now: datetime, view: AsOf | None = None) -> CoverageHistory:
     """Two reads. With a `view`, only what that view needs is read; without, the result serves every view."""
     where = {}
     if view is not None:
@@ -138,7 +138,7 @@ async def load_coverage(store: Store, now: datetime, view: View | None = None) -
     return CoverageHistory(await store.find(GAPS, where), watermarks, now)
 
 
-async def read_coverage(store: Store, view: View, now: datetime) -> answers.Coverage:
+async def read_coverage(store: Store, view: AsOf, now: datetime) -> answers.Coverage:
     return (await load_coverage(store, now, view)).answer(view)
 
 
@@ -148,7 +148,7 @@ async def read_watermarks(store: Store) -> dict[Scope, Watermark]:
     return {(mark.launchpad, mark.kind): mark for mark in marks}
 
 
-def _is_open(gap: Gap, view: View) -> bool:
+def _is_open(gap: Gap, view: AsOf) -> bool:
     if view.at is None:
         return gap.filled_at is None
     return gap.start <= view.at and (

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from math import fsum
 from typing import Any
 
+from tokentrail.index.as_of import AsOf
 from tokentrail.query.answers import Demand
-from tokentrail.query.view import View
 from tokentrail.store.base import Store
 from tokentrail.store.query import OneOf, Range
 from tokentrail.store.tables import FLOW_EVENTS
@@ -14,7 +14,7 @@ from tokentrail.store.tables import FLOW_EVENTS
 _FIELDS = ("mint", "recorded_at", "buy_usd", "sell_usd", "approximate")
 
 
-async def read_flows(store: Store, view: View, mints: Collection[str]) -> dict[str, list[tuple[Any, ...]]]:
+async def read_flows(store: Store, view: AsOf, mints: Collection[str]) -> dict[str, list[tuple[Any, ...]]]:
     where = {"mint": OneOf(mints), "recorded_at": Range(le=view.at)}
     flows = defaultdict(list)
     for row in await store.plain_values(FLOW_EVENTS, _FIELDS, where):

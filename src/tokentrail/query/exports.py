@@ -9,13 +9,13 @@ from typing import Any
 from msgspec.structs import asdict
 
 from tokentrail.files.tables import Header
+from tokentrail.index.as_of import AsOf
 from tokentrail.model.errors import UsageError
 from tokentrail.model.tokens import Entry, Token
-from tokentrail.query import shapes
+from tokentrail.query import row_views
 from tokentrail.query.answers import EntryView
 from tokentrail.query.demand import demand_of, read_flows
-from tokentrail.query.dossier import grouped
-from tokentrail.query.view import View
+from tokentrail.query.snapshot import grouped
 from tokentrail.store import tables
 from tokentrail.store.base import Store
 from tokentrail.store.query import PRESENT, OneOf, Table
@@ -44,7 +44,7 @@ def check_collection(name: str) -> None:
         raise UsageError(f"there is no collection {name[:40]!r}: choose from {', '.join(COLLECTIONS)}")
 
 
-async def read_collection(store: Store, view: View, name: str) -> AsyncIterator[Shapes]:
+async def read_collection(store: Store, view: AsOf, name: str) -> AsyncIterator[Shapes]:
     table, empty = COLLECTIONS[name], True
     async for batch in _batches(store, view, table):
         empty = empty and not batch
@@ -57,7 +57,7 @@ def _columns(table: Table[Any]) -> list[str]:
     if table is tables.ENTRIES:
         return [*_ENTRY_PLACE, *EntryView.__struct_fields__]
     hidden = (
-        *shapes.WORKING_FIELDS,
+        *row_views.WORKING_FIELDS,
         *{tables.TOKENS: _TOKEN_WORKING, tables.LINKS: _LINK_WORKING}.get(table, ()),
     )
     fields = [name for name in table.row.__struct_fields__ if name not in hidden]
@@ -66,7 +66,7 @@ def _columns(table: Table[Any]) -> list[str]:
     return ["type", *fields] if table in tables.OBJECTS.values() else fields
 
 
-async def _batches(store: Store, view: View, table: Table[Any]) -> AsyncIterator[Shapes]:
+async def _batches(store: Store, view: AsOf, table: Table[Any]) -> AsyncIterator[Shapes]:
     scanned: Table[Any] = tables.TOKENS if table is tables.ENTRIES else table
     async for rows in store.scan(scanned, {}, scanned.key):
         if table is tables.TOKENS:
@@ -80,10 +80,10 @@ async def _batches(store: Store, view: View, table: Table[Any]) -> AsyncIterator
             yield await _objects(store, view, rows)
         else:
             time = attrgetter(_DATED_BY.get(table, view.seen_field))
-            yield [shapes.fields_of(row) for row in rows if view.at is None or time(row) <= view.at]
+            yield [row_views.fields_of(row) for row in rows if view.at is None or time(row) <= view.at]
 
 
-async def _with_entries(store: Store, view: View, rows: Sequence[Token]) -> list[tuple[Token, list[Entry]]]:
+async def _with_entries(store: Store, view: AsOf, rows: Sequence[Token]) -> list[tuple[Token, list[Entry]]]:
     entries = await grouped(store, tables.ENTRIES, "mint", [row.mint for row in rows])
     return [
         (
@@ -95,40 +95,40 @@ async def _with_entries(store: Store, view: View, rows: Sequence[Token]) -> list
 
 
 def _entry(entry: Entry) -> dict[str, Any]:
-    return {name: getattr(entry, name) for name in _ENTRY_PLACE} | asdict(shapes.entry_view(entry))
+    return {name: getattr(entry, name) for name in _ENTRY_PLACE} | asdict(row_views.entry_view(entry))
 
 
-async def _tokens(store: Store, view: View, rows: Sequence[Token]) -> Shapes:
+async def _tokens(store: Store, view: AsOf, rows: Sequence[Token]) -> Shapes:
     flows, at = await read_flows(store, view, [row.mint for row in rows]), view.ms
     found = []
     for token, then in await _with_entries(store, view, rows):
-        shape = {"mint": token.mint, **shapes.fields_of(token, _TOKEN_WORKING)}
-        shape["entries"] = [asdict(shapes.entry_view(entry)) for entry in then]
+        shape = {"mint": token.mint, **row_views.fields_of(token, _TOKEN_WORKING)}
+        shape["entries"] = [asdict(row_views.entry_view(entry)) for entry in then]
         shape["demand"] = asdict(demand_of(flows.get(token.mint, ()), at))
         found.append(shape)
     return found
 
 
-def _link(view: View, link: Any) -> dict[str, Any]:
-    shape = shapes.fields_of(link, _LINK_WORKING)
+def _link(view: AsOf, link: Any) -> dict[str, Any]:
+    shape = row_views.fields_of(link, _LINK_WORKING)
     return shape if view.observed(link) else shape | {"observed_at": None, "linked_at": None}
 
 
-async def _objects(store: Store, view: View, rows: Sequence[Any]) -> Shapes:
+async def _objects(store: Store, view: AsOf, rows: Sequence[Any]) -> Shapes:
     objects = [found for found in map(view.object, rows) if found]
     if later := [found.key for found in objects if not view.observed(found)]:
         links = await store.find(tables.LINKS, {"object": OneOf(later), "type": objects[0].type})
         linked = {link.object for link in links if view.link(link)}
         objects = [found for found in objects if view.observed(found) or found.key in linked]
-    points = await shapes.read_points(store, view, objects)
+    points = await row_views.read_points(store, view, objects)
     sightings = await _sightings(store, view, [found.key for found in objects if found.type == "account"])
     return [
-        shapes.object_shape(view, found, points.get((found.type, found.key), []), sightings[found.key])
+        row_views.object_shape(view, found, points.get((found.type, found.key), []), sightings[found.key])
         for found in objects
     ]
 
 
-async def _sightings(store: Store, view: View, accounts: list[str]) -> dict[str, list[datetime]]:
+async def _sightings(store: Store, view: AsOf, accounts: list[str]) -> dict[str, list[datetime]]:
     """When a link saw each account under a handle."""
     sightings = defaultdict(list)
     where = {"object": OneOf(accounts), "type": "account", "handle": PRESENT}

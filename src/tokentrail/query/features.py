@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from tokentrail.index.as_of import AsOf, Basis
 from tokentrail.index.counts import Span
 from tokentrail.index.keys import ALL_TOKENS
 from tokentrail.index.users import Keys, User, read_in_order
@@ -20,14 +21,13 @@ from tokentrail.platforms.roles import role_value
 from tokentrail.query import columns, lean
 from tokentrail.query.demand import demand_of, read_flows
 from tokentrail.query.domains import name_in_domain
-from tokentrail.query.dossier import Dossier, Files, Use, is_home_page, moment_in
 from tokentrail.query.findings import OLD_DOMAIN, age_at_launch, seconds_behind
 from tokentrail.query.mentions import PostsRead, mentions_of
 from tokentrail.query.ranks import RULE_VERSION, Ranks, token_age
-from tokentrail.query.related import creator_of
-from tokentrail.query.shapes import UNDATED_LINKS
-from tokentrail.query.study import Comparison, token_subjects
-from tokentrail.query.view import Basis, View
+from tokentrail.query.relations import creator_of
+from tokentrail.query.row_views import UNDATED_LINKS
+from tokentrail.query.signals import Comparison, token_subjects
+from tokentrail.query.snapshot import LinkedItem, SnapshotRows, TokenSnapshot, is_home_page, moment_in
 from tokentrail.query.words import counted
 from tokentrail.store.base import Store
 
@@ -85,7 +85,7 @@ class Features:
         *,
         horizon: timedelta,
         basis: Basis,
-        view: View,
+        view: AsOf,
         launched: Span,
         until: datetime,
     ) -> None:
@@ -124,28 +124,28 @@ class Features:
             to_ms(self._until),
             self._horizon // MILLISECOND,
         )
-        latest = View(from_ms(min(users[-1].ranked_at + horizon, until)), basis)
+        latest = AsOf(from_ms(min(users[-1].ranked_at + horizon, until)), basis)
         mints = [each.mint for each in users if each.ranked_at < NEVER]
-        files = await Files.read(self._store, latest, mints, lean.SHELVES)
+        stored_rows = await SnapshotRows.read(self._store, latest, mints, lean.TABLES)
         head = Block(columns.TOKEN, size)
-        dossiers: dict[int, Dossier] = {}
+        snapshots: dict[int, TokenSnapshot] = {}
         for place, (launched, _, _, mint, _, _) in enumerate(users):
             if launched == NEVER:
                 head.put(place, (mint, None, None, basis, None, True))
                 continue
             at = min(launched + horizon, until)
-            dossier = files.dossier(mint, View(from_ms(at), basis))
-            if dossier and dossier.token.launched_at:
-                dossiers[place] = dossier
-                if not dossier.entries and mint in files.entries:
-                    recorded_at = dossier.token.recorded_at
+            snapshot = stored_rows.snapshot(mint, AsOf(from_ms(at), basis))
+            if snapshot and snapshot.token.launched_at:
+                snapshots[place] = snapshot
+                if not snapshot.entries and mint in stored_rows.entries:
+                    recorded_at = snapshot.token.recorded_at
                     self._undated_links += any(
-                        each.recorded_at == recorded_at for each in files.entries[mint]
+                        each.recorded_at == recorded_at for each in stored_rows.entries[mint]
                     )
             else:
                 self._unrecorded += 1
-            head.put(place, (mint, launched, at, basis, at == launched + horizon, place in dossiers))
-        blocks = [head, *await self._rows.blocks(latest, dossiers, size)]
+            head.put(place, (mint, launched, at, basis, at == launched + horizon, place in snapshots))
+        blocks = [head, *await self._rows.blocks(latest, snapshots, size)]
         arrays = [array for block in blocks for array in block.arrays(self.schema)]
         return pa.RecordBatch.from_arrays(arrays, schema=self.schema)
 
@@ -157,43 +157,45 @@ class _Rows:
         self._store, self._ranks = store, ranks
         self._posts = PostsRead(store)
 
-    async def blocks(self, latest: View, dossiers: dict[int, Dossier], size: int) -> list[Block]:
-        store, every = self._store, list(dossiers.values())
+    async def blocks(self, latest: AsOf, snapshots: dict[int, TokenSnapshot], size: int) -> list[Block]:
+        store, every = self._store, list(snapshots.values())
         self._others, self._flows = await asyncio.gather(
             Comparison.read(store, every, _subjects, leading=1),
             read_flows(store, latest, [each.token.mint for each in every]),
         )
         own = Block(columns.OWN, size)
         kinds = {kind: Block(columns.of_kind(kind), size) for kind in columns.PARTICULAR}
-        for place, dossier in dossiers.items():
-            creator = creator_of(dossier.token)
-            by_wallet = self._others.stats(dossier, creator.keys) if creator else None
+        for place, snapshot in snapshots.items():
+            creator = creator_of(snapshot.token)
+            by_wallet = self._others.stats(snapshot, creator.keys) if creator else None
             wallet = (by_wallet.effective - 1, by_wallet.rank) if by_wallet else (None, None)
-            own.put(place, (*_listing(dossier), *wallet, *self._shared(dossier), *self._demand(dossier)))
-            for kind, use in _chosen(dossier).items():
-                looks = await self._looks(dossier, use, _ROLES[kind]) if kind in _ROLES else ()
-                values = (*self._linked(dossier, use), *looks, *await self._particular(dossier, use))
+            own.put(place, (*_listing(snapshot), *wallet, *self._shared(snapshot), *self._demand(snapshot)))
+            for kind, use in _chosen(snapshot).items():
+                looks = await self._looks(snapshot, use, _ROLES[kind]) if kind in _ROLES else ()
+                values = (*self._linked(snapshot, use), *looks, *await self._particular(snapshot, use))
                 kinds[kind].put(place, values)
         return [own, *kinds.values()]
 
-    def _shared(self, dossier: Dossier) -> Values:
+    def _shared(self, snapshot: TokenSnapshot) -> Values:
         related = same = similar = None
-        if dossier.was_named and self._others.bonds.own(dossier):
-            related = len({mint for bond in self._others.bonds.of(dossier) for mint in bond.mints})
-        for mark in dossier.token.fingerprints:
-            others = self._others.stats(dossier, (mark,)).effective - 1
+        if snapshot.was_named and self._others.relations.own(snapshot):
+            related = len(
+                {mint for relation in self._others.relations.of(snapshot) for mint in relation.mints}
+            )
+        for mark in snapshot.token.fingerprints:
+            others = self._others.stats(snapshot, (mark,)).effective - 1
             same, similar = (others, similar) if mark.startswith("image:sha256:") else (same, others)
         return related, same, similar
 
-    def _demand(self, dossier: Dossier) -> Values:
-        if dossier.token.mint not in self._flows:
+    def _demand(self, snapshot: TokenSnapshot) -> Values:
+        if snapshot.token.mint not in self._flows:
             return _NO_FLOW
-        demand = demand_of(self._flows[dossier.token.mint], dossier.at)
+        demand = demand_of(self._flows[snapshot.token.mint], snapshot.at)
         return demand.events, demand.cumm_buy_usd, demand.cumm_sell_usd, demand.incomplete, demand.approximate
 
-    def _linked(self, dossier: Dossier, use: Use) -> Values:
-        token, subject = dossier.token, use.subject
-        standing = self._others.stats(dossier, subject.keys)
+    def _linked(self, snapshot: TokenSnapshot, use: LinkedItem) -> Values:
+        token, subject = snapshot.token, use.subject
+        stats = self._others.stats(snapshot, subject.keys)
         ownership = use.ownership
         if ownership is None and use.kind in _ROLES and use.link and use.link.status is Status.OK:
             ownership = Ownership.NONE
@@ -203,18 +205,18 @@ class _Rows:
             use.entry.platform,
             use.status,
             subject.level,
-            standing.direct,
-            standing.effective,
-            standing.rank,
-            standing.first and standing.first[1],
-            seconds_behind(standing),
+            stats.direct,
+            stats.effective,
+            stats.rank,
+            stats.first and stats.first[1],
+            seconds_behind(stats),
             age_at_launch(token, use.born_at),
             ownership,
             gone,
         )
 
-    async def _looks(self, dossier: Dossier, use: Use, roles: tuple[Role, ...]) -> list[Any]:
-        link, launched_at, at = use.link, dossier.token.launched_at, dossier.view.at
+    async def _looks(self, snapshot: TokenSnapshot, use: LinkedItem, roles: tuple[Role, ...]) -> list[Any]:
+        link, launched_at, at = use.link, snapshot.token.launched_at, snapshot.view.at
         if link is None or not link.metrics or launched_at is None or at is None:
             return [None] * (2 * len(roles) + 2)
         cohorts = await self._ranks.cohorts(link.platform, at)
@@ -229,50 +231,52 @@ class _Rows:
         values.append(cohorts and cohorts.cutoff_ms)
         return values
 
-    async def _particular(self, dossier: Dossier, use: Use) -> Values:
+    async def _particular(self, snapshot: TokenSnapshot, use: LinkedItem) -> Values:
         found = use.object
         if use.kind == "post":
-            depths = [each.link_depth for each in dossier.links if each.target == use.entry.target]
+            depths = [each.link_depth for each in snapshot.links if each.target == use.entry.target]
             return (max(depths) if found and (len(depths) > 1 or not found.stub) else None,)
         if use.kind == "account":
             mentions = None
             if spoken := mentions_of(use):
-                _, count = self._others.users(dossier, spoken).counts()
-                mentions = await self._posts.mentions(dossier.view, use.entry.platform, count)
+                _, count = self._others.users(snapshot, spoken).counts()
+                mentions = await self._posts.mentions(snapshot.view, use.entry.platform, count)
             if not isinstance(found, Account) or not found.handles:
                 return use.named, None, None, None, mentions
-            earlier = {mint for former in self._others.pasts.formers(dossier, use) for mint in former.mints}
+            earlier = {
+                mint for former in self._others.handle_history.formers(snapshot, use) for mint in former.mints
+            }
             return use.named, found.handle, len(found.handles), len(earlier), mentions
         data = found.data if found else {}
         if use.kind == "site":
-            age = age_at_launch(dossier.token, use.born_at)
-            certificate = age_at_launch(dossier.token, moment_in(data, "cert_valid_from"))
+            age = age_at_launch(snapshot.token, use.born_at)
+            certificate = age_at_launch(snapshot.token, moment_in(data, "cert_valid_from"))
             old = None if age is None else age > _OLD_SECONDS
-            address = is_home_page(use.entry), name_in_domain(dossier.token, use.subject.key)
+            address = is_home_page(use.entry), name_in_domain(snapshot.token, use.subject.key)
             return *address, data.get("pattern"), old, certificate, *map(data.get, _SITE_DATA)
         if use.kind == "page":
             return use.entry.source_type, data.get("pattern")
         return (use.named,) if use.kind == "venue" else ()
 
 
-def _chosen(dossier: Dossier) -> dict[str, Use]:
+def _chosen(snapshot: TokenSnapshot) -> dict[str, LinkedItem]:
     """Of several of one kind, the first stands for the token: what it names goes before authors and places."""
-    return {use.kind: use for use in reversed(dossier.uses) if not use.depth}
+    return {use.kind: use for use in reversed(snapshot.uses) if not use.depth}
 
 
-def _subjects(dossier: Dossier) -> list[Keys]:
+def _subjects(snapshot: TokenSnapshot) -> list[Keys]:
     linked = [
-        keys for use in _chosen(dossier).values() for keys in (use.subject.keys, mentions_of(use)) if keys
+        keys for use in _chosen(snapshot).values() for keys in (use.subject.keys, mentions_of(use)) if keys
     ]
-    return [*token_subjects(dossier), *linked]
+    return [*token_subjects(snapshot), *linked]
 
 
-def _listing(dossier: Dossier) -> Values:
-    token, at = dossier.token, dossier.view.at
+def _listing(snapshot: TokenSnapshot) -> Values:
+    token, at = snapshot.token, snapshot.view.at
     lag = None
     if at and token.launched_at and token.recorded_at <= at:
         lag = (token.recorded_at - token.launched_at).total_seconds()
-    links = {entry.target or entry.raw: entry for entry in dossier.entries}
+    links = {entry.target or entry.raw: entry for entry in snapshot.entries}
     counts = [0] * 9
     platforms = set()
     for entry in links.values():

@@ -13,8 +13,8 @@ from tokentrail.model.times import from_ms
 from tokentrail.model.tokens import Token
 from tokentrail.query.answers import Finding, Severity
 from tokentrail.query.domains import name_in_domain
-from tokentrail.query.dossier import Dossier, Use, is_home_page
-from tokentrail.query.study import NAMED_AT_MOST, Placed, Study, label_of
+from tokentrail.query.signals import NAMED_AT_MOST, ItemSignals, TokenSignals, label_of
+from tokentrail.query.snapshot import LinkedItem, TokenSnapshot, is_home_page
 from tokentrail.query.words import around_launch, counted, noun, ordinal, short, span
 
 OLD_DOMAIN = timedelta(days=730)
@@ -30,45 +30,45 @@ _UNREAD = {
 }
 
 
-def findings_of(study: Study) -> list[Finding]:
+def findings_of(signals: TokenSignals) -> list[Finding]:
     """The gravest first."""
-    token = study.dossier.token
+    token = signals.snapshot.token
     found: list[Finding] = []
-    for placed in study.placed:
-        use = placed.use
+    for item in signals.items:
+        use = item.use
         if use.depth:
-            found += _quoted(placed)
+            found += _quoted(item)
             continue
-        found += _reuse(placed)
+        found += _reuse(item)
         if use.kind == "page" and use.entry.source_type == "web_site":
-            found += _page_of_site(study.dossier, placed)
+            found += _page_of_site(signals.snapshot, item)
             continue
-        found += _handles(token, placed)
-        found += _ownership(placed)
+        found += _handles(token, item)
+        found += _ownership(item)
         found += _gone(token, use)
-        found += _age(token, placed)
+        found += _age(token, item)
         if use.kind == "site":
             found += _site(token, use)
-    found += _shared(study)
-    found += _links(study.dossier)
+    found += _shared(signals)
+    found += _links(signals.snapshot)
     return sorted(found, key=lambda each: _SEVERITIES.index(each.severity))
 
 
-def seconds_behind(standing: ReuseStats) -> float | None:
-    if standing.ranked_at is None or standing.first is None:
+def seconds_behind(stats: ReuseStats) -> float | None:
+    if stats.ranked_at is None or stats.first is None:
         return None
-    return (standing.ranked_at - standing.first[0]) / 1000
+    return (stats.ranked_at - stats.first[0]) / 1000
 
 
 def age_at_launch(token: Token, born_at: datetime | None) -> float | None:
     return (token.launched_at - born_at).total_seconds() if token.launched_at and born_at else None
 
 
-def _about(use: Use, code: str, severity: Severity, text: str, **evidence: Any) -> Finding:
+def _about(use: LinkedItem, code: str, severity: Severity, text: str, **evidence: Any) -> Finding:
     return Finding(code=code, severity=severity, text=text, subject=use.subject.key, evidence=evidence)
 
 
-def _name(use: Use) -> str:
+def _name(use: LinkedItem) -> str:
     """Such as `the tweet`, `@cat` or `cat.com`."""
     if use.entry.source_type == "web_site" and not is_home_page(use.entry):
         return f"its page on {use.entry.domain}"
@@ -78,32 +78,32 @@ def _name(use: Use) -> str:
     )
 
 
-def _reuse(placed: Placed) -> Iterator[Finding]:
-    use, standing = placed.use, placed.standing
+def _reuse(item: ItemSignals) -> Iterator[Finding]:
+    use, stats = item.use, item.stats
     # Many tokens on one famous author, or on one newspaper's domain, say nothing of this token.
-    if not standing or not (use.named or placed.own) or (use.kind == "site" and not is_home_page(use.entry)):
+    if not stats or not (use.named or item.own) or (use.kind == "site" and not is_home_page(use.entry)):
         return
     thing = f"this {noun(use.kind, use.entry.platform)}"
     if use.kind in ("site", "account"):
         thing += f" ({label_of(use)})"
-    behind = seconds_behind(standing)
+    behind = seconds_behind(stats)
     evidence = {
-        "rank": standing.rank,
-        "direct": standing.direct,
-        "effective": standing.effective,
+        "rank": stats.rank,
+        "direct": stats.direct,
+        "effective": stats.effective,
         "level": use.subject.level,
-        "first_mint": standing.first and standing.first[1],
-        "first_launched_at": standing.first and from_ms(standing.first[0]),
+        "first_mint": stats.first and stats.first[1],
+        "first_launched_at": stats.first and from_ms(stats.first[0]),
         "seconds_behind": behind,
     }
-    others = standing.effective - 1
-    if standing.rank == 1 and (others or use.kind == "post"):
+    others = stats.effective - 1
+    if stats.rank == 1 and (others or use.kind == "post"):
         text = f"first recorded token on {thing}" + (f"; {others:,} more since" if others else "")
         yield _about(use, f"first_on_{use.kind}", "note", text, **evidence)
-    elif standing.rank and standing.rank > 1 and behind is not None:
-        text = f"{ordinal(standing.rank)} token on {thing}, {span(behind)} after the first"
-        if standing.effective > standing.rank:
-            text += f"; {standing.effective:,} in all"
+    elif stats.rank and stats.rank > 1 and behind is not None:
+        text = f"{ordinal(stats.rank)} token on {thing}, {span(behind)} after the first"
+        if stats.effective > stats.rank:
+            text += f"; {stats.effective:,} in all"
         yield _about(use, f"reused_{use.kind}", "warning", text, **evidence)
     elif others > 0:
         text = (
@@ -112,46 +112,46 @@ def _reuse(placed: Placed) -> Iterator[Finding]:
         yield _about(use, f"reused_{use.kind}", "warning", text, **evidence)
 
 
-def _page_of_site(dossier: Dossier, placed: Placed) -> Iterator[Finding]:
+def _page_of_site(snapshot: TokenSnapshot, item: ItemSignals) -> Iterator[Finding]:
     """Only what is not said of its site."""
-    page = placed.use
-    yield from _gone(dossier.token, page)
-    sites = [use for use in dossier.uses if use.kind == "site" and use.entry.domain == page.entry.domain]
+    page = item.use
+    yield from _gone(snapshot.token, page)
+    sites = [use for use in snapshot.uses if use.kind == "site" and use.entry.domain == page.entry.domain]
     if all(site.ownership is not page.ownership for site in sites):
-        yield from _ownership(placed)
+        yield from _ownership(item)
 
 
-def _quoted(placed: Placed) -> Iterator[Finding]:
+def _quoted(item: ItemSignals) -> Iterator[Finding]:
     """A quote is a new post, which would otherwise pass as the first of its story."""
-    use, standing = placed.use, placed.standing
-    if use.kind == "post" and standing and standing.first and standing.rank and standing.rank > 1:
-        earlier = counted(standing.rank - 1, "earlier token")
+    use, stats = item.use, item.stats
+    if use.kind == "post" and stats and stats.first and stats.rank and stats.rank > 1:
+        earlier = counted(stats.rank - 1, "earlier token")
         text = f"it quotes a {noun(use.kind, use.entry.platform)} that {earlier} used"
         evidence = {
-            "rank": standing.rank,
-            "first_mint": standing.first[1],
-            "seconds_behind": seconds_behind(standing),
+            "rank": stats.rank,
+            "first_mint": stats.first[1],
+            "seconds_behind": seconds_behind(stats),
         }
         yield _about(use, "quotes_reused_post", "warning", text, **evidence)
 
 
-def _handles(token: Token, placed: Placed) -> Iterator[Finding]:
-    use, account = placed.use, placed.use.object
+def _handles(token: Token, item: ItemSignals) -> Iterator[Finding]:
+    use, account = item.use, item.use.object
     if not isinstance(account, Account) or use.link is None:
         return
-    theirs = use.named or placed.own
-    mints = list(dict.fromkeys(mint for former in placed.formers for mint in former.mints))
+    theirs = use.named or item.own
+    mints = list(dict.fromkeys(mint for former in item.formers for mint in former.mints))
     linked_as = use.link.handle or account.handle
-    if placed.formers and (mints or theirs):
-        latest = placed.formers[0]
+    if item.formers and (mints or theirs):
+        latest = item.formers[0]
         text = f"@{linked_as} was @{latest.handle} {around_launch(latest.last_seen, token.launched_at)}"
-        if len(placed.formers) > 1:
-            text += f", and had {counted(len(placed.formers) - 1, 'other handle')} before"
+        if len(item.formers) > 1:
+            text += f", and had {counted(len(item.formers) - 1, 'other handle')} before"
         if mints:
             text += f", for {counted(len(mints), 'other token')}"
         formers = [
             {"handle": each.handle, "last_seen": each.last_seen, "tokens": each.mints[:NAMED_AT_MOST]}
-            for each in placed.formers
+            for each in item.formers
         ]
         severity: Severity = "alert" if mints else "warning"
         yield _about(use, "recycled_account", severity, text, handles=formers, earlier_tokens=len(mints))
@@ -163,8 +163,8 @@ def _handles(token: Token, placed: Placed) -> Iterator[Finding]:
         yield _about(use, "account_renamed", "warning", text, old=linked_as, new=account.handle, seen_at=seen)
 
 
-def _ownership(placed: Placed) -> Iterator[Finding]:
-    use = placed.use
+def _ownership(item: ItemSignals) -> Iterator[Finding]:
+    use = item.use
     former = _former_handle(use)
     if use.ownership is Ownership.MATCH:
         verb = "shows" if use.entry.platform == "web" else "names"
@@ -184,7 +184,7 @@ def _ownership(placed: Placed) -> Iterator[Finding]:
         yield _about(use, "site_unseen", "note", text, ownership=use.ownership)
 
 
-def _former_handle(use: Use) -> str | None:
+def _former_handle(use: LinkedItem) -> str | None:
     """The handle under which the verdict was reached, if the account has another now."""
     link, account = use.link, use.object
     if not (link and link.handle and isinstance(account, Account) and account.handle):
@@ -193,7 +193,7 @@ def _former_handle(use: Use) -> str | None:
     return link.handle if stands and link.handle.lower() != account.handle.lower() else None
 
 
-def _gone(token: Token, use: Use) -> Iterator[Finding]:
+def _gone(token: Token, use: LinkedItem) -> Iterator[Finding]:
     if use.status not in GONE or use.kind == "search" or (use.kind == "site" and not is_home_page(use.entry)):
         return
     # A reference that is `not_found` may only have held nothing that we could read.
@@ -208,10 +208,10 @@ def _gone(token: Token, use: Use) -> Iterator[Finding]:
     yield _about(use, f"{use.kind}_gone", "alert" if use.named else "warning", text, **evidence)
 
 
-def _age(token: Token, placed: Placed) -> Iterator[Finding]:
-    use = placed.use
+def _age(token: Token, item: ItemSignals) -> Iterator[Finding]:
+    use = item.use
     seconds = age_at_launch(token, use.born_at)
-    if use.born_at is None or seconds is None or not (use.named or placed.own):
+    if use.born_at is None or seconds is None or not (use.named or item.own):
         return
     when, evidence = (
         around_launch(use.born_at, token.launched_at),
@@ -229,7 +229,7 @@ def _age(token: Token, placed: Placed) -> Iterator[Finding]:
         yield _about(use, f"{use.kind}_age", "note", f"{_name(use)} was published {when}", **evidence)
 
 
-def _site(token: Token, use: Use) -> Iterator[Finding]:
+def _site(token: Token, use: LinkedItem) -> Iterator[Finding]:
     # A mint on the page settles whose it is. Until then, the name is some evidence.
     if use.ownership not in (Ownership.MATCH, Ownership.OTHER) and name_in_domain(token, use.subject.key):
         text = f"the domain {use.subject.key} holds this token's name or ticker"
@@ -242,8 +242,8 @@ def _site(token: Token, use: Use) -> Iterator[Finding]:
         yield _about(use, "site_is_news", "note", f"{_name(use)} is a news page", is_news=True)
 
 
-def _shared(study: Study) -> Iterator[Finding]:
-    token, creator = study.dossier.token, study.creator
+def _shared(signals: TokenSignals) -> Iterator[Finding]:
+    token, creator = signals.snapshot.token, signals.creator
     if creator and creator.effective > 1:
         text = f"its creator wallet launched {counted(creator.effective - 1, 'other token')}"
         if creator.rank:
@@ -252,15 +252,17 @@ def _shared(study: Study) -> Iterator[Finding]:
         yield Finding(
             code="same_creator", severity="warning", text=text, subject=token.creator, evidence=evidence
         )
-    for bond in study.bonds:
-        others = counted(len(bond.mints), "other token")
-        verb = "shown" if bond.via == "site" else "named"
-        text = f"{_name(bond.use)} has also {verb} the mint of {others}"
-        if bond.via == "tracking":
-            text = f"its site shares the tracking id {bond.subject.partition(':')[2]} with {others}"
-        yield _sharing(f"related_by_{bond.via}", "alert", text, bond.subject, len(bond.mints), bond.mints)
-    if study.images:
-        mark, sharers = max(study.images.items(), key=lambda each: (each[1].count, ":sha256:" in each[0]))
+    for relation in signals.relations:
+        others = counted(len(relation.mints), "other token")
+        verb = "shown" if relation.via == "site" else "named"
+        text = f"{_name(relation.use)} has also {verb} the mint of {others}"
+        if relation.via == "tracking":
+            text = f"its site shares the tracking id {relation.subject.partition(':')[2]} with {others}"
+        yield _sharing(
+            f"related_by_{relation.via}", "alert", text, relation.subject, len(relation.mints), relation.mints
+        )
+    if signals.images:
+        mark, sharers = max(signals.images.items(), key=lambda each: (each[1].count, ":sha256:" in each[0]))
         which = "the same" if ":sha256:" in mark else "a look-alike"
         text = f"{which} image is on {counted(sharers.count, 'other token')}"
         yield _sharing("same_image", "warning", text, mark, sharers.count, sharers.mints)
@@ -271,14 +273,14 @@ def _sharing(code: str, severity: Severity, text: str, subject: str, count: int,
     return Finding(code=code, severity=severity, text=text, subject=subject, evidence=evidence)
 
 
-def _links(dossier: Dossier) -> Iterator[Finding]:
-    entries = dossier.entries
+def _links(snapshot: TokenSnapshot) -> Iterator[Finding]:
+    entries = snapshot.entries
     if not any(entry.target for entry in entries):
         text = "none of its link fields holds a link" if entries else "no links are on record"
         yield Finding(code="no_links", severity="note", text=text)
     for entry in entries:
         if entry.removed_at:
-            when = around_launch(entry.removed_at, dossier.token.launched_at)
+            when = around_launch(entry.removed_at, snapshot.token.launched_at)
             yield Finding(
                 code="link_removed",
                 severity="warning",

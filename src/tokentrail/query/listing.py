@@ -6,19 +6,19 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from tokentrail.index.as_of import AsOf
 from tokentrail.index.counts import EVERY_RANK
 from tokentrail.index.keys import ALL_TOKENS
 from tokentrail.index.users import User, read_in_order
 from tokentrail.model.errors import UsageError
 from tokentrail.model.uses import NEVER
 from tokentrail.platforms.registry import PLATFORMS
-from tokentrail.query import shapes
+from tokentrail.query import row_views
 from tokentrail.query.answers import Listed
 from tokentrail.query.codes import CODES
-from tokentrail.query.dossier import Dossier, Use
 from tokentrail.query.findings import findings_of
-from tokentrail.query.study import Comparison, finding_subjects, read_dossiers
-from tokentrail.query.view import View
+from tokentrail.query.signals import Comparison, finding_subjects, read_snapshots
+from tokentrail.query.snapshot import LinkedItem, TokenSnapshot
 from tokentrail.store.base import Store
 from tokentrail.store.query import Range
 from tokentrail.store.tables import LINKS, TOKENS
@@ -40,28 +40,30 @@ class Filter(Struct, frozen=True):
                 f"no finding has the code {str(unknown[0])[:80]!r}. The codes: {', '.join(sorted(CODES))}"
             )
 
-    def may_pass(self, dossier: Dossier) -> bool:
+    def may_pass(self, snapshot: TokenSnapshot) -> bool:
         """What can be told before the token is set against others."""
-        if self.platform and all(entry.platform != self.platform for entry in dossier.entries):
+        if self.platform and all(entry.platform != self.platform for entry in snapshot.entries):
             return False
-        return all(any(_may_give(use, code) for use in dossier.uses) for code in self.codes if code in _QUICK)
+        return all(
+            any(_may_give(use, code) for use in snapshot.uses) for code in self.codes if code in _QUICK
+        )
 
 
 _QUICK = ("first_on_post", "reused_post", "recycled_account", "borrowed_site")
 
 
-def _may_give(use: Use, code: str) -> bool:
+def _may_give(use: LinkedItem, code: str) -> bool:
     if code == "recycled_account":
         return len(getattr(use.object, "handles", ())) > 1
     return use.other_mint is not None if code == "borrowed_site" else _is_linked_post(use)
 
 
-def _is_linked_post(use: Use) -> bool:
+def _is_linked_post(use: LinkedItem) -> bool:
     return use.kind == "post" and not use.depth
 
 
 async def read_listing(
-    store: Store, view: View, wanted: Filter, limit: int, cursor: str | None
+    store: Store, view: AsOf, wanted: Filter, limit: int, cursor: str | None
 ) -> tuple[list[Listed], str | None]:
     after = _place(cursor) if cursor else None
     size = max(limit, _FILTERED_AT_ONCE) if wanted.platform or wanted.codes else limit
@@ -81,7 +83,7 @@ async def read_listing(
     return tokens, after and _cursor(after)
 
 
-async def read_touched(store: Store, view: View, wanted: Filter, limit: int, since: datetime) -> list[Listed]:
+async def read_touched(store: Store, view: AsOf, wanted: Filter, limit: int, since: datetime) -> list[Listed]:
     """The tokens that were last recorded or linked after a time, the latest first."""
     period = Range(gt=since, le=view.at)
     fields = ["recorded_at", "mint"]
@@ -93,12 +95,12 @@ async def read_touched(store: Store, view: View, wanted: Filter, limit: int, sin
     return await read_listed(store, view, wanted, mints)
 
 
-async def read_listed(store: Store, view: View, wanted: Filter, mints: Sequence[str]) -> list[Listed]:
-    passing = list(filter(wanted.may_pass, (await read_dossiers(store, view, mints))[1]))
+async def read_listed(store: Store, view: AsOf, wanted: Filter, mints: Sequence[str]) -> list[Listed]:
+    passing = list(filter(wanted.may_pass, (await read_snapshots(store, view, mints))[1]))
     comparison = await Comparison.read(store, passing, finding_subjects)
     listed = []
-    for studied in map(comparison.study, passing):
-        findings, token, entries = findings_of(studied), studied.dossier.token, studied.dossier.entries
+    for signals in map(comparison.signals, passing):
+        findings, token, entries = findings_of(signals), signals.snapshot.token, signals.snapshot.entries
         if {each.code for each in findings}.issuperset(wanted.codes):
             listed.append(
                 Listed(
@@ -108,14 +110,14 @@ async def read_listed(store: Store, view: View, wanted: Filter, mints: Sequence[
                     launched_at=token.launched_at,
                     recorded_at=token.recorded_at,
                     platforms=list(dict.fromkeys(entry.platform for entry in entries if entry.platform)),
-                    entries=[shapes.entry_view(entry) for entry in entries],
+                    entries=[row_views.entry_view(entry) for entry in entries],
                     findings=findings,
                 )
             )
     return listed
 
 
-async def _newest(store: Store, view: View, after: User | None, limit: int) -> list[User]:
+async def _newest(store: Store, view: AsOf, after: User | None, limit: int) -> list[User]:
     """Tokens without a launch time come last, by mint."""
     users: list[User] = []
     if after and after.ranked_at < NEVER:

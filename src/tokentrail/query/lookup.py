@@ -5,6 +5,7 @@ import re
 from msgspec import Struct
 
 from tokentrail.index import keys
+from tokentrail.index.as_of import AsOf
 from tokentrail.index.counts import EVERY_RANK
 from tokentrail.index.users import User, read_in_order
 from tokentrail.model.addresses import is_mint
@@ -16,9 +17,8 @@ from tokentrail.model.tokens import Link
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.query import subjects
 from tokentrail.query.answers import SubjectKind
-from tokentrail.query.dossier import holders_of, read_handles
+from tokentrail.query.snapshot import holders_of, read_handles
 from tokentrail.query.subjects import Subject
-from tokentrail.query.view import View
 from tokentrail.store.base import Store
 from tokentrail.store.query import Range
 from tokentrail.store.tables import ENTRIES, LINKS, MARKS, OBJECTS
@@ -41,7 +41,7 @@ class Named(Struct, frozen=True):
 
 
 class Lookup:
-    def __init__(self, store: Store, view: View) -> None:
+    def __init__(self, store: Store, view: AsOf) -> None:
         self._store, self._view = store, view
 
     async def named(self, text: str) -> Named:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from tokentrail.query.view import View
+from tokentrail.index.as_of import AsOf
 from tokentrail.store.base import Store
 from tokentrail.store.query import OneOf
 from tokentrail.store.tables import MARKS
@@ -21,7 +21,7 @@ class Timelines:
         return [holder for time, holder in self.holders.get(mark, ()) if time <= at]
 
 
-async def read_marks(store: Store, view: View, marks: Collection[str]) -> Timelines:
+async def read_marks(store: Store, view: AsOf, marks: Collection[str]) -> Timelines:
     holders = defaultdict(list)
     fields, where = ["mark", view.seen_field, "holder"], {"mark": OneOf(marks), **view.seen()}
     for mark, time, holder in await store.plain_values(MARKS, fields, where) if marks else ():

@@ -1,13 +1,13 @@
 """The tokens that only speak of an account: their posts quote or mention it."""
 
+from tokentrail.index.as_of import AsOf
 from tokentrail.index.keys import quoted_key
 from tokentrail.index.users import Keys
 from tokentrail.model.history import mention_mark
 from tokentrail.model.objects import Account
 from tokentrail.model.status import Status
 from tokentrail.model.tokens import Link
-from tokentrail.query.dossier import Use
-from tokentrail.query.view import View
+from tokentrail.query.snapshot import LinkedItem
 from tokentrail.store.base import Store
 from tokentrail.store.tables import LINKS
 
@@ -18,7 +18,7 @@ def mention_keys(platform: str, handle: str | None, account: str | None) -> Keys
     return tuple(filter(None, (handle and mention_mark(platform, handle), account and quoted_key(account))))
 
 
-def mentions_of(use: Use) -> Keys:
+def mentions_of(use: LinkedItem) -> Keys:
     """Empty unless it is an account that the token names."""
     if use.kind != "account" or not use.named or not use.entry.platform:
         return ()
@@ -34,7 +34,7 @@ class PostsRead:
         self._store = store
         self._first: dict[str, list[Link]] = {}
 
-    async def mentions(self, view: View, platform: str | None, count: int) -> int | None:
+    async def mentions(self, view: AsOf, platform: str | None, count: int) -> int | None:
         if count or not platform:
             return count
         if platform not in self._first:

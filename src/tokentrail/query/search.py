@@ -2,6 +2,7 @@
 
 import re
 
+from tokentrail.index.as_of import AsOf
 from tokentrail.index.keys import name_key
 from tokentrail.index.users import read_page, read_subject
 from tokentrail.model.errors import InputError
@@ -9,7 +10,6 @@ from tokentrail.model.tokens import Token
 from tokentrail.model.uses import NEVER
 from tokentrail.query.answers import Hit
 from tokentrail.query.lookup import Lookup, Named
-from tokentrail.query.view import View
 from tokentrail.query.who import label_of
 from tokentrail.store.base import Store
 from tokentrail.store.tables import TOKENS
@@ -20,7 +20,7 @@ _LONGEST_TICKER = 64
 _MOST_MINTS = 4
 
 
-async def read_hits(store: Store, view: View, text: str, limit: int) -> list[Hit]:
+async def read_hits(store: Store, view: AsOf, text: str, limit: int) -> list[Hit]:
     """Only what some token is, or links."""
     text = text.strip().encode(errors="replace").decode()
     rows = await store.get_many(TOKENS, _MINT_IN_URL.findall(text)[:_MOST_MINTS])
@@ -45,7 +45,7 @@ async def _subjects(lookup: Lookup, text: str) -> list[Named]:
         return found
 
 
-async def _by_ticker(store: Store, view: View, text: str, limit: int) -> list[Token]:
+async def _by_ticker(store: Store, view: AsOf, text: str, limit: int) -> list[Token]:
     _, users = await read_page(store, view, (name_key(text),), None)
     mints = [
         each.mint

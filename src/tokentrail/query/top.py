@@ -3,13 +3,13 @@
 import asyncio
 from collections.abc import Sequence
 
+from tokentrail.index.as_of import AsOf
 from tokentrail.index.counts import EVERY_RANK, Span
 from tokentrail.index.users import Wanted, read_users
 from tokentrail.model.objects import Content
-from tokentrail.query import shapes
+from tokentrail.query import row_views
 from tokentrail.query.answers import Brief, LinkedKind, TopRow
 from tokentrail.query.lookup import Lookup, Named
-from tokentrail.query.view import View
 from tokentrail.query.who import label_of
 from tokentrail.store.base import Store
 from tokentrail.store.query import Range
@@ -19,7 +19,7 @@ KINDS: tuple[LinkedKind, ...] = ("post", "account", "venue", "site", "page", "se
 
 
 async def read_top(
-    store: Store, view: View, period: Span | None, kinds: Sequence[LinkedKind], limit: int
+    store: Store, view: AsOf, period: Span | None, kinds: Sequence[LinkedKind], limit: int
 ) -> list[TopRow]:
     """The most used keys are candidates, and the subject of each is then counted in full."""
     span = period or EVERY_RANK
@@ -48,7 +48,7 @@ async def read_top(
                     first_in_period=Brief(mint=using.listed(span, 1)[0].mint),
                 )
         rows += sorted(counted.values(), key=lambda row: (-row.effective, -row.direct, row.subject))[:limit]
-    briefs = await shapes.read_briefs(
+    briefs = await row_views.read_briefs(
         store, view, {each.mint for row in rows for each in (row.first, row.first_in_period) if each}
     )
     for row in rows:
@@ -57,14 +57,14 @@ async def read_top(
     return rows
 
 
-async def count_period(store: Store, view: View, named: Named, period: Span) -> tuple[int, int]:
+async def count_period(store: Store, view: AsOf, named: Named, period: Span) -> tuple[int, int]:
     """How many of a subject's tokens came before the period, and how many in it."""
     wanted = {named.subject.keys: Wanted([(edge - 1, edge + 1) for edge in period])}
     using = (await read_users(store, view.basis, (view.ms, view.ms), wanted))[named.subject.keys].at(view.ms)
     return using.counts((EVERY_RANK[0], period[0]))[1], using.counts(period)[1]
 
 
-async def _candidates(store: Store, view: View, span: Span, kind: LinkedKind, limit: int) -> list[Named]:
+async def _candidates(store: Store, view: AsOf, span: Span, kind: LinkedKind, limit: int) -> list[Named]:
     """Twice as many as are shown, since a subject may lead both by its address and by its object."""
     where = {"kind": kind, "ranked_at": Range(ge=span[0], lt=span[1]), **view.in_use()}
     leaders = await store.tally(USES, ["subject"], where, limit=2 * limit)

@@ -6,20 +6,20 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from tokentrail.index import keys, users
+from tokentrail.index.as_of import AsOf, Basis
 from tokentrail.model.history import handle_mark
 from tokentrail.model.launchpads import LAUNCHPAD_WALLETS
 from tokentrail.model.objects import Account
 from tokentrail.model.tokens import Link
 from tokentrail.model.uses import NEVER
-from tokentrail.query import shapes, subjects, words
+from tokentrail.query import row_views, subjects, words
 from tokentrail.query.answers import Holder, User, Who
 from tokentrail.query.coverage import read_coverage
-from tokentrail.query.dossier import grouped, verdict
 from tokentrail.query.lookup import Named
 from tokentrail.query.marks import read_marks
 from tokentrail.query.mentions import PostsRead, mention_keys
+from tokentrail.query.snapshot import grouped, verdict
 from tokentrail.query.subjects import Subject
-from tokentrail.query.view import Basis, View
 from tokentrail.store.base import Store
 from tokentrail.store.tables import ACCOUNTS, CHANGES, ENTRIES, LINKS, TOKENS
 
@@ -27,7 +27,7 @@ _AT_ONCE = 2000
 
 
 async def read_who(
-    store: Store, view: View, named: Named, limit: int | None, offset: int, as_of: datetime, basis: Basis
+    store: Store, view: AsOf, named: Named, limit: int | None, offset: int, as_of: datetime, basis: Basis
 ) -> Who:
     subject, found = named.subject, named.object
     (everyone, listed), mentions, handles, coverage, points, changes = await asyncio.gather(
@@ -35,7 +35,7 @@ async def read_who(
         _mentions(store, view, named),
         _handles(store, view, named),
         read_coverage(store, view, as_of),
-        shapes.read_points(store, view, [found] if found else []),
+        row_views.read_points(store, view, [found] if found else []),
         grouped(store, CHANGES, "subject", [found.key] if found else []),
     )
     direct, effective = everyone.counts()
@@ -47,7 +47,7 @@ async def read_who(
         )
     series = points.get((found.type, found.key), []) if found else []
     label = label_of(named)
-    notes = shapes.notes_if_empty(view, effective)
+    notes = row_views.notes_if_empty(view, effective)
     if subject.key in LAUNCHPAD_WALLETS:
         notes.append(
             f"This is a launch tool's wallet ({LAUNCHPAD_WALLETS[subject.key]}). It relates no tokens."
@@ -68,14 +68,14 @@ async def read_who(
         platform=named.platform,
         level=subject.level,
         mentions=mentions,
-        object=shapes.object_shape(view, found, series) if found else None,
+        object=row_views.object_shape(view, found, series) if found else None,
         handles=handles,
-        changes=shapes.change_views(
+        changes=row_views.change_views(
             each for each in changes.get(found.key, ()) if each.type == found.type and view.saw(each)
         )
         if found
         else [],
-        series=[shapes.series_of(found, label, series)] if found and series else [],
+        series=[row_views.series_of(found, label, series)] if found and series else [],
         as_of=as_of,
         basis=basis,
         coverage=coverage,
@@ -83,7 +83,7 @@ async def read_who(
     )
 
 
-async def _is_token(store: Store, view: View, mint: str) -> bool:
+async def _is_token(store: Store, view: AsOf, mint: str) -> bool:
     row = await store.get(TOKENS, mint)
     return bool(row and view.token(row))
 
@@ -95,11 +95,11 @@ def label_of(named: Named) -> str:
 
 
 async def _users(
-    store: Store, view: View, subject: Subject, page: Sequence[users.User], before: int, first: int
+    store: Store, view: AsOf, subject: Subject, page: Sequence[users.User], before: int, first: int
 ) -> list[User]:
     mints = [each.mint for each in page]
     briefs, (links, by_address), changes = await asyncio.gather(
-        shapes.read_briefs(store, view, mints),
+        row_views.read_briefs(store, view, mints),
         _links_to(store, view, subject, mints),
         grouped(store, CHANGES, "subject", mints),
     )
@@ -126,7 +126,7 @@ async def _users(
 
 
 async def _links_to(
-    store: Store, view: View, subject: Subject, mints: list[str]
+    store: Store, view: AsOf, subject: Subject, mints: list[str]
 ) -> tuple[dict[str, list[Link]], set[str]]:
     """Each token's links to the subject, and the tokens that have its very address."""
     links: dict[str, list[Link]] = defaultdict(list)
@@ -153,7 +153,7 @@ async def _links_to(
     return links, {mint for mint, _ in addresses}
 
 
-async def _handles(store: Store, view: View, named: Named) -> list[Holder]:
+async def _handles(store: Store, view: AsOf, named: Named) -> list[Holder]:
     found = named.object
     if not isinstance(found, Account):
         return []
@@ -162,17 +162,24 @@ async def _handles(store: Store, view: View, named: Named) -> list[Holder]:
     keys = {found.key, *(key for holders in marks.holders.values() for _, key in holders)}
     rows = await store.get_many(ACCOUNTS, keys)
     accounts = [each for each in map(view.object, rows.values()) if isinstance(each, Account)]
-    points = await shapes.read_points(store, view, accounts)
+    points = await row_views.read_points(store, view, accounts)
     holders = [
-        Holder(object=account.key, handle=spell.value, first_seen=spell.first_seen, last_seen=spell.last_seen)
+        Holder(
+            object=account.key,
+            handle=interval.value,
+            first_seen=interval.first_seen,
+            last_seen=interval.last_seen,
+        )
         for account in accounts
-        for spell in shapes.spells_of(account, (each.observed_at for each in points["account", account.key]))
-        if spell.value.lower() in names
+        for interval in row_views.intervals_of(
+            account, (each.observed_at for each in points["account", account.key])
+        )
+        if interval.value.lower() in names
     ]
     return sorted(holders, key=lambda each: (each.first_seen, each.object))
 
 
-async def _mentions(store: Store, view: View, named: Named) -> int | None:
+async def _mentions(store: Store, view: AsOf, named: Named) -> int | None:
     if named.subject.kind != "account" or named.platform is None:
         return None
     found = named.object if isinstance(named.object, Account) else None

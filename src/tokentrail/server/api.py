@@ -13,8 +13,8 @@ from tokentrail.query.resolve import resolve_subject
 from tokentrail.server import operations
 from tokentrail.server.openapi import Endpoint
 from tokentrail.server.operations import WRITES, json_reply
-from tokentrail.server.queries import (
-    AsOf,
+from tokentrail.server.parameters import (
+    AsOfQuery,
     Query,
     SearchQuery,
     StreamQuery,
@@ -40,7 +40,7 @@ async def tokens(state: State, request: web.Request) -> web.Response:
 
 
 async def token(state: State, request: web.Request) -> web.Response:
-    when = parse(request, AsOf).when
+    when = parse(request, AsOfQuery).when
     return json_reply(await state.ask.token(await state.checking.mint(request.match_info["mint"]), **when))
 
 
@@ -73,7 +73,7 @@ ENDPOINTS = [
         token,
         "A token's card, by its mint, its curve or a percent-encoded link to it",
         Card,
-        AsOf,
+        AsOfQuery,
         also={404: ("The store holds no such token, or did not at that time", Problem)},
     ),
     Endpoint("/api/v1/who", who, "The tokens that link something, first to last", Who, WhoQuery),

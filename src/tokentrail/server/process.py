@@ -21,7 +21,7 @@ from tokentrail.app import open_store
 from tokentrail.model.errors import StoreError
 from tokentrail.server.connections import ConnectionLimit
 from tokentrail.server.dashboard.rendering import compile_templates
-from tokentrail.server.queries import TopQuery
+from tokentrail.server.parameters import TopQuery
 from tokentrail.server.routes import build
 from tokentrail.server.state import RecorderClient, State
 from tokentrail.settings import Settings

@@ -10,10 +10,10 @@ from tokentrail.model.errors import TokentrailError, UsageError
 from tokentrail.model.times import now
 from tokentrail.ops.status import WORKER_NOTE, StatusReport, WorkerReport, status_report
 from tokentrail.query.answers import Listing
-from tokentrail.query.ask import Ask
+from tokentrail.query.queries import Queries
 from tokentrail.server.aggregates import Aggregates
 from tokentrail.server.checking import Checking
-from tokentrail.server.queries import TokensQuery
+from tokentrail.server.parameters import TokensQuery
 from tokentrail.server.shapes import Pulse
 from tokentrail.settings import Settings
 from tokentrail.store.base import Store
@@ -46,7 +46,7 @@ class State:
         self.store = store
         self.recorder = recorder
         self.aggregates = Aggregates(settings)
-        self.ask = Ask(store)
+        self.ask = Queries(store)
         self.checking = Checking(settings, store, recorder.call)
         self.streams = 0
 

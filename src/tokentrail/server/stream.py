@@ -14,8 +14,8 @@ from tokentrail.model.status import Status
 from tokentrail.model.times import from_ms, now, to_ms
 from tokentrail.query.answers import Listed
 from tokentrail.query.change_feed import ChangeFeed, Stamped
-from tokentrail.query.watch import Watch
-from tokentrail.server.queries import StreamQuery, parse
+from tokentrail.query.live import LiveQueries
+from tokentrail.server.parameters import StreamQuery, parse
 from tokentrail.server.state import State
 from tokentrail.store.base import Store
 from tokentrail.store.query import OneOf
@@ -67,7 +67,7 @@ async def _resumed(store: Store, last_id: str) -> tuple[ChangeFeed, str]:
 
 
 async def _follow(store: Store, feed: ChangeFeed, response: web.StreamResponse, *, updates: bool) -> None:
-    watch, written_at = Watch(store), time.monotonic()
+    watch, written_at = LiveQueries(store), time.monotonic()
     awaited: dict[str, None] = {}
     while True:
         rows = await feed.poll()

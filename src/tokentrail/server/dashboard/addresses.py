@@ -9,13 +9,13 @@ from aiohttp import web
 from tokentrail.files.moments import parse_time
 from tokentrail.model.errors import UsageError
 from tokentrail.model.times import EPOCH, now, parse_duration
-from tokentrail.server.queries import AsOf
+from tokentrail.server.parameters import AsOfQuery
 
 # A plus sign in an address arrives as a space.
 _RELATIVE = re.compile(r"(?:now)?\s*([+-]?)\s*([\d.]+\s*(?:ms|s|min|m|h|d|w))(\s+ago)?", re.IGNORECASE)
 
 
-def page_query(request: web.Request, shape: type[AsOf]) -> dict[str, str]:
+def page_query(request: web.Request, shape: type[AsOfQuery]) -> dict[str, str]:
     """The parameters that the page takes. Others are dropped, but a misspelt `as_of` must not pass for none."""
     given = {}
     for name, value in request.query.items():

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from tokentrail.model.status import Status
 from tokentrail.query.answers import EntryView, Who
-from tokentrail.query.ask import Ask
+from tokentrail.query.queries import Queries
 from tokentrail.server.dashboard.wording import moment
 
 _TEXT_FIELDS = ("text", "bio", "description")
@@ -30,7 +30,7 @@ def _text(value: Any) -> str:
     return "\n".join(filter(None, parts))
 
 
-async def unread_link(ask: Ask, who: Who, when: dict[str, Any]) -> EntryView | None:
+async def unread_link(ask: Queries, who: Who, when: dict[str, Any]) -> EntryView | None:
     """A thing that was never read has no object, so its status is that of the latest listed token's link."""
     if who.object or not who.tokens or who.kind in ("wallet", "image", "tracking"):
         return None

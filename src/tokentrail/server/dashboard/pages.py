@@ -18,7 +18,7 @@ from tokentrail.server.dashboard.addresses import absolute, is_relative, page_qu
 from tokentrail.server.dashboard.evidence import text_versions, unread_link
 from tokentrail.server.dashboard.overall import overall
 from tokentrail.server.dashboard.rendering import Links, render
-from tokentrail.server.queries import AsOf, SearchQuery, TokensQuery, TopQuery, WhoPageQuery, convert
+from tokentrail.server.parameters import AsOfQuery, SearchQuery, TokensQuery, TopQuery, WhoPageQuery, convert
 from tokentrail.server.state import State
 from tokentrail.store.query import Range
 from tokentrail.store.tables import TOKENS
@@ -31,7 +31,7 @@ _FILL_SECONDS = 4
 _REFRESH_SECONDS = 1.5
 
 
-async def serve(state: State, page: Page, shape: type[AsOf], request: web.Request) -> web.Response:
+async def serve(state: State, page: Page, shape: type[AsOfQuery], request: web.Request) -> web.Response:
     links = Links(request.rel_url.raw_path, page_query(request, shape))
     if links.as_of and is_relative(links.as_of):
         stored = await state.store.get(TOKENS, request.match_info["mint"]) if page is token else None
@@ -60,7 +60,7 @@ async def live(state: State, links: Links, query: TokensQuery) -> web.Response:
     return _page("live", links, listing.as_of, refresh=refresh, overall=await overall(state), **values)
 
 
-async def token(state: State, links: Links, query: AsOf, mint: str) -> web.Response:
+async def token(state: State, links: Links, query: AsOfQuery, mint: str) -> web.Response:
     await _moment(state, query)
     if (resolved := await state.checking.mint(mint)) != mint:
         raise web.HTTPSeeOther(links.token(resolved))
@@ -119,7 +119,7 @@ async def top(state: State, links: Links, query: TopQuery) -> web.Response:
     return _page("top", links, at, overall=await overall(state), query=query, counted=counted)
 
 
-async def operations(state: State, links: Links, query: AsOf) -> web.Response:
+async def operations(state: State, links: Links, query: AsOfQuery) -> web.Response:
     at, then = await _moment(state, query), None
     if at:
         until = {"recorded_at" if query.basis == "known" else "launched_at": Range(le=at)}
@@ -136,7 +136,7 @@ async def operations(state: State, links: Links, query: AsOf) -> web.Response:
     )
 
 
-async def _moment(state: State, query: AsOf) -> datetime | None:
+async def _moment(state: State, query: AsOfQuery) -> datetime | None:
     return (await state.ask.tokens(1, **query.when)).as_of if query.as_of else None
 
 
@@ -153,11 +153,11 @@ def _page(name: str, links: Links, at: datetime | None, **values: Any) -> web.Re
     return web.Response(body=html.encode(errors="replace"), content_type="text/html", charset="utf-8")
 
 
-PAGES: dict[str, tuple[Page, type[AsOf]]] = {
+PAGES: dict[str, tuple[Page, type[AsOfQuery]]] = {
     "/": (live, TokensQuery),
-    "/token/{mint}": (token, AsOf),
+    "/token/{mint}": (token, AsOfQuery),
     "/who": (who, WhoPageQuery),
     "/search": (search, SearchQuery),
     "/top": (top, TopQuery),
-    "/operations": (operations, AsOf),
+    "/operations": (operations, AsOfQuery),
 }

@@ -10,6 +10,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tokentrail.index.as_of import AsOf
 from tokentrail.index.keys import kind_of, route_of
 from tokentrail.model.claim import Ownership
 from tokentrail.model.history import Change, handle_mark
@@ -21,7 +22,6 @@ from tokentrail.query import subjects
 from tokentrail.query.answers import LinkedKind
 from tokentrail.query.marks import Timelines, read_marks
 from tokentrail.query.subjects import Subject
-from tokentrail.query.view import View
 from tokentrail.store.base import Store
 from tokentrail.store.query import OneOf, Row, Table
 from tokentrail.store.tables import CHANGES, ENTRIES, LINKS, OBJECTS, TOKENS
@@ -36,7 +36,7 @@ _STATUS_AFTER = {
 _position = attrgetter("position")
 
 
-class Use(Struct, gc=False):
+class LinkedItem(Struct, gc=False):
     """One thing that a token links: by name, or as the author, place or quote of what it names."""
 
     kind: LinkedKind
@@ -56,20 +56,20 @@ class Use(Struct, gc=False):
     """When it was published or created, or a site's domain registered."""
 
 
-class Dossier(Struct, gc=False):
-    view: View
+class TokenSnapshot(Struct, gc=False):
+    view: AsOf
     at: int
     """The view's time in Unix milliseconds."""
     token: Token
     entries: list[Entry]
     links: list[Link]
-    uses: list[Use]
+    uses: list[LinkedItem]
     """What the token's links name comes first, in their order."""
     was_named: bool = False
     """Something that it links has named its mint."""
 
 
-class Shelves(Struct, frozen=True):
+class SnapshotTables(Struct, frozen=True):
     """The tables that files are read from."""
 
     tokens: Table[Token]
@@ -78,11 +78,11 @@ class Shelves(Struct, frozen=True):
     objects: Mapping[ObjectType, Table[Any]]
 
 
-_WHOLE_ROWS = Shelves(TOKENS, ENTRIES, LINKS, OBJECTS)
+_WHOLE_ROWS = SnapshotTables(TOKENS, ENTRIES, LINKS, OBJECTS)
 
 
-class Files:
-    """The rows of a batch of tokens, from which each one's dossier is made as of any time up to the view's."""
+class SnapshotRows:
+    """The rows of a batch of tokens, from which each one's snapshot is made as of any time up to the view's."""
 
     def __init__(self) -> None:
         self.tokens: dict[str, Token] = {}
@@ -94,53 +94,53 @@ class Files:
 
     @classmethod
     async def read(
-        cls, store: Store, view: View, mints: Collection[str], tables: Shelves = _WHOLE_ROWS
-    ) -> "Files":
-        files = cls()
-        files.tokens, files.entries, files.links = await asyncio.gather(
+        cls, store: Store, view: AsOf, mints: Collection[str], tables: SnapshotTables = _WHOLE_ROWS
+    ) -> "SnapshotRows":
+        stored_rows = cls()
+        stored_rows.tokens, stored_rows.entries, stored_rows.links = await asyncio.gather(
             store.get_many(tables.tokens, mints),
             grouped(store, tables.entries, "mint", mints),
             grouped(store, tables.links, "mint", mints),
         )
         keys: dict[ObjectType, set[str]] = {type: set() for type in OBJECTS}
-        for links in files.links.values():
+        for links in stored_rows.links.values():
             for link in links:
                 keys[link.type].add(link.object)
         objects = await asyncio.gather(
             *(store.get_many(tables.objects[type], keys[type]) for type in OBJECTS)
         )
-        files.objects = dict(zip(OBJECTS, objects, strict=True))
-        rows = [row for each in files.objects.values() for row in each.values()]
+        stored_rows.objects = dict(zip(OBJECTS, objects, strict=True))
+        rows = [row for each in stored_rows.objects.values() for row in each.values()]
         # An object that has changed has been revised.
-        changed = [*files.entries, *(row.key for row in rows if row.revisions)]
-        files.changes, files.handles = await asyncio.gather(
+        changed = [*stored_rows.entries, *(row.key for row in rows if row.revisions)]
+        stored_rows.changes, stored_rows.handles = await asyncio.gather(
             grouped(store, CHANGES, "subject", changed), read_handles(store, view, rows)
         )
-        for changes in files.changes.values():
+        for changes in stored_rows.changes.values():
             changes.sort(key=attrgetter("observed_at", "kind", "field"))
-        return files
+        return stored_rows
 
-    def dossier(self, mint: str, view: View) -> Dossier | None:
+    def snapshot(self, mint: str, view: AsOf) -> TokenSnapshot | None:
         token = view.token(self.tokens[mint]) if mint in self.tokens else None
         if token is None:
             return None
         entries = [entry for each in self.entries.get(mint, ()) if (entry := view.entry(each))]
-        dossier = Dossier(view, view.ms, token, entries, [], [])
+        snapshot = TokenSnapshot(view, view.ms, token, entries, [], [])
         if entries:
             entries.sort(key=_position)
-            self._add_uses(dossier)
-        return dossier
+            self._add_uses(snapshot)
+        return snapshot
 
-    def changes_of(self, view: View, type: str, subject: str) -> list[Change]:
+    def changes_of(self, view: AsOf, type: str, subject: str) -> list[Change]:
         return [each for each in self.changes.get(subject, ()) if each.type == type and view.saw(each)]
 
-    def _add_uses(self, dossier: Dossier) -> None:
-        view, uses = dossier.view, dossier.uses
+    def _add_uses(self, snapshot: TokenSnapshot) -> None:
+        view, uses = snapshot.view, snapshot.uses
         by_target: dict[str | None, Entry] = {}
-        for entry in dossier.entries:
+        for entry in snapshot.entries:
             by_target.setdefault(entry.target, entry)
-        stored = self.links.get(dossier.token.mint, ())
-        links = dossier.links = [
+        stored = self.links.get(snapshot.token.mint, ())
+        links = snapshot.links = [
             link for each in stored if each.target in by_target and (link := view.link(each))
         ]
         links.sort(
@@ -155,31 +155,35 @@ class Files:
             link = roots.get(target)
             if link and (link.type, link.object) in met:
                 continue
-            use = (link and self._linked(dossier, entry, link, kind)) or _unlinked(entry, target, kind)
+            use = (link and self._linked(snapshot, entry, link, kind)) or _unlinked(entry, target, kind)
             if link:
                 met.add((link.type, link.object))
             if entry.source_type == "web_site" and entry.domain:
-                _add_site(uses, use, entry.domain, self._registered(dossier, entry, use, stored))
+                _add_site(uses, use, entry.domain, self._registered(snapshot, entry, use, stored))
             else:
                 uses.append(use)
         for link in links:
             if (link.type, link.object) not in met and not link.root:
                 met.add((link.type, link.object))
-                if other := self._linked(dossier, by_target[link.target], link, None):
+                if other := self._linked(snapshot, by_target[link.target], link, None):
                     uses.append(other)
 
-    def _linked(self, dossier: Dossier, entry: Entry, link: Link, kind: LinkedKind | None) -> Use | None:
-        view = dossier.view
+    def _linked(
+        self, snapshot: TokenSnapshot, entry: Entry, link: Link, kind: LinkedKind | None
+    ) -> LinkedItem | None:
+        view = snapshot.view
         row = self.objects[link.type].get(link.object)
         found = row and view.object(row)
         if found is None:
             return None
         # A Telegram name may turn out to be a bot or a user.
         kind = kind if kind and link.type == "content" else subjects.kind_of_object(found)
-        holders = holders_of(found, self.handles, dossier.at)
+        holders = holders_of(found, self.handles, snapshot.at)
         subject = subjects.of_object(kind, found, link.target if link.root else None, holders)
         born_at = found.published_at if isinstance(found, Content) else found.created_at
-        use = Use(kind, subject, entry, link, found, link.link_depth, link.root, link.status, born_at=born_at)
+        use = LinkedItem(
+            kind, subject, entry, link, found, link.link_depth, link.root, link.status, born_at=born_at
+        )
         if link.status in GONE:
             use.gone_at = link.observed_at
         if link.object in self.changes:
@@ -188,19 +192,19 @@ class Files:
                     _apply_status(use, change, link.observed_at if view.observed(link) else None)
         use.ownership, use.other_mint = link.ownership, link.other_mint
         if link.ownership is Ownership.MATCH:
-            dossier.was_named = True
+            snapshot.was_named = True
         if link.mint in self.changes:
             changes = self.changes_of(view, "token", link.mint)
             use.ownership, use.other_mint = verdict(link, changes)
             verdicts = [each.new["ownership"] for each in changes if each.kind == "ownership"]
-            dossier.was_named |= Ownership.MATCH in verdicts
+            snapshot.was_named |= Ownership.MATCH in verdicts
         return use
 
     def _registered(
-        self, dossier: Dossier, entry: Entry, use: Use, stored: Sequence[Link]
+        self, snapshot: TokenSnapshot, entry: Entry, use: LinkedItem, stored: Sequence[Link]
     ) -> datetime | None:
         """A registration is public from its first day, so a reconstruction takes it from a later read too."""
-        view = dossier.view
+        view = snapshot.view
         pages = [use.object]
         if view.basis == "reconstructed":
             pages += [
@@ -221,7 +225,7 @@ async def grouped(store: Store, table: Table[Row], by: str, keys: Collection[str
     return groups
 
 
-async def read_handles(store: Store, view: View, objects: Iterable[AnyObject]) -> Timelines:
+async def read_handles(store: Store, view: AsOf, objects: Iterable[AnyObject]) -> Timelines:
     marks = {handle_mark(each.platform, handle) for each in objects for handle in subjects.handles_of(each)}
     for each in objects:
         marks.update(
@@ -253,8 +257,8 @@ def moment_in(data: dict[str, Any], name: str) -> datetime | None:
     return utc(datetime.fromisoformat(text)) if text else None
 
 
-def _unlinked(entry: Entry, target: str, kind: LinkedKind) -> Use:
-    use = Use(kind, subjects.of_target(kind, target), entry, status=entry.status)
+def _unlinked(entry: Entry, target: str, kind: LinkedKind) -> LinkedItem:
+    use = LinkedItem(kind, subjects.of_target(kind, target), entry, status=entry.status)
     if entry.status in GONE:
         seen = [each.observed_at or each.at for each in entry.revisions if "status" in each.was]
         use.gone_at = seen[-1] if seen else None
@@ -263,7 +267,7 @@ def _unlinked(entry: Entry, target: str, kind: LinkedKind) -> Use:
     return use
 
 
-def _add_site(uses: list[Use], page: Use, domain: str, registered: datetime | None) -> None:
+def _add_site(uses: list[LinkedItem], page: LinkedItem, domain: str, registered: datetime | None) -> None:
     """A site is counted by its domain, and judged by its home page if that is linked too.
 
     A page below the home page is counted by itself as well. That it is gone says nothing of the site.
@@ -283,7 +287,7 @@ def is_home_page(entry: Entry) -> bool:
     return "/" not in (entry.target or "")
 
 
-def _apply_status(use: Use, change: Change, linked: datetime | None) -> None:
+def _apply_status(use: LinkedItem, change: Change, linked: datetime | None) -> None:
     status = _STATUS_AFTER[change.kind]
     if linked is None or change.observed_at > linked:
         use.status, use.gone_at = status, change.observed_at if status in GONE else None

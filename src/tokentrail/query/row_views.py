@@ -7,14 +7,14 @@ from typing import Any
 
 import msgspec
 
+from tokentrail.index.as_of import AsOf
 from tokentrail.model.history import Change, MetricPoint
 from tokentrail.model.objects import Account, AnyObject, Handle, Metrics, ObjectType
 from tokentrail.model.tokens import Entry, Token
 from tokentrail.platforms.roles import role_value, roles_of
 from tokentrail.query import words
 from tokentrail.query.answers import Brief, ChangeView, EntryView, Point, Series
-from tokentrail.query.dossier import grouped
-from tokentrail.query.view import View
+from tokentrail.query.snapshot import grouped
 from tokentrail.store.base import Store
 from tokentrail.store.tables import SERIES, TOKENS
 
@@ -26,7 +26,7 @@ WORKING_FIELDS = ("version", "revisions")
 _entry_fields = attrgetter(*EntryView.__struct_fields__)
 
 
-def notes_if_empty(view: View, found: object) -> list[str]:
+def notes_if_empty(view: AsOf, found: object) -> list[str]:
     return [UNDATED_LINKS] if not found and view.at and view.basis == "reconstructed" else []
 
 
@@ -54,14 +54,14 @@ def brief(token: Token) -> Brief:
     return Brief(mint=token.mint, name=token.name, symbol=token.symbol, launched_at=token.launched_at)
 
 
-async def read_briefs(store: Store, view: View, mints: Collection[str]) -> dict[str, Brief]:
+async def read_briefs(store: Store, view: AsOf, mints: Collection[str]) -> dict[str, Brief]:
     rows = await store.get_many(TOKENS, mints)
     tokens = {mint: token for mint, row in rows.items() if (token := view.token(row))}
     return {mint: brief(tokens[mint]) if mint in tokens else Brief(mint=mint) for mint in mints}
 
 
 async def read_points(
-    store: Store, view: View, objects: Iterable[AnyObject]
+    store: Store, view: AsOf, objects: Iterable[AnyObject]
 ) -> dict[tuple[ObjectType, str], list[MetricPoint]]:
     wanted = {(each.type, each.key) for each in objects if each.platform != "web"}
     points = await grouped(store, SERIES, "object", {key for _, key in wanted})
@@ -100,30 +100,30 @@ def series_of(found: AnyObject, label: str, points: Sequence[MetricPoint]) -> Se
     )
 
 
-def spells_of(account: Account, sightings: Iterable[datetime]) -> list[Handle]:
+def intervals_of(account: Account, sightings: Iterable[datetime]) -> list[Handle]:
     """The stored `last_seen` moves without a trace, so it is worked out again from dated sightings."""
-    spells = sorted(account.handles, key=attrgetter("first_seen"))
+    intervals = sorted(account.handles, key=attrgetter("first_seen"))
     moments = list(sightings)
-    ends = [*(each.first_seen for each in spells[1:]), None]
+    ends = [*(each.first_seen for each in intervals[1:]), None]
     return [
         Handle(
-            spell.value,
-            spell.first_seen,
-            max([spell.first_seen, *(at for at in moments if end is None or at < end)]),
+            interval.value,
+            interval.first_seen,
+            max([interval.first_seen, *(at for at in moments if end is None or at < end)]),
         )
-        for spell, end in zip(spells, ends, strict=False)
+        for interval, end in zip(intervals, ends, strict=False)
     ]
 
 
 def object_shape(
-    view: View, found: AnyObject, points: Sequence[MetricPoint], sightings: Iterable[datetime] = ()
+    view: AsOf, found: AnyObject, points: Sequence[MetricPoint], sightings: Iterable[datetime] = ()
 ) -> dict[str, Any]:
     shape = {"type": found.type, **fields_of(found)}
     shape["metrics_latest"] = points[-1].metrics if points else None
     shape["metrics_at"] = points[-1].observed_at if points else None
     if isinstance(found, Account):
         seen = [*sightings, *(point.observed_at for point in points)]
-        shape["handles"] = [msgspec.structs.asdict(each) for each in spells_of(found, seen)]
+        shape["handles"] = [msgspec.structs.asdict(each) for each in intervals_of(found, seen)]
     if not view.observed(found):
         shape["observed_at"] = shape["recorded_at"] = None
     return shape

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Collection
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, get_args
 
+from tokentrail.index.as_of import AsOf, Basis
 from tokentrail.index.counts import EVERY_RANK
 from tokentrail.model.errors import InputError, UsageError
 from tokentrail.model.times import EPOCH, Clock, now, parse_duration, to_ms
@@ -14,9 +15,8 @@ from tokentrail.query.card import read_card
 from tokentrail.query.listing import Filter, read_listing, read_touched
 from tokentrail.query.lookup import Lookup
 from tokentrail.query.ranks import Ranks
+from tokentrail.query.row_views import notes_if_empty
 from tokentrail.query.search import read_hits
-from tokentrail.query.shapes import notes_if_empty
-from tokentrail.query.view import Basis, View
 from tokentrail.query.who import read_who
 from tokentrail.store.base import Store
 
@@ -32,7 +32,7 @@ _MOST_ROWS = 1000
 _LARGEST = 2**31
 
 
-class Ask:
+class Queries:
     """Raises UsageError for a bad argument, InputError for a query that names nothing, and
     `signals.card.UnknownTokenError` for a mint that the store does not hold."""
 
@@ -174,12 +174,12 @@ class Ask:
         check_collection(collection)
         return read_collection(self._store, self._view(as_of, basis)[0], collection)
 
-    def _view(self, as_of: Moment, basis: Basis) -> tuple[View, datetime]:
+    def _view(self, as_of: Moment, basis: Basis) -> tuple[AsOf, datetime]:
         """The view, and the time that the answer names."""
         if basis not in get_args(Basis):
             raise UsageError("basis must be reconstructed or known")
         at = _moment(as_of)
-        return (View(at, basis), at) if at else (View(), self._clock())
+        return (AsOf(at, basis), at) if at else (AsOf(), self._clock())
 
 
 def _moment(value: Moment) -> datetime | None:

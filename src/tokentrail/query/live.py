@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
+from tokentrail.index.as_of import AsOf
 from tokentrail.index.counts import EVERY_RANK
 from tokentrail.index.keys import key_hash, route_of
 from tokentrail.index.users import Wanted, read_in_order, read_subject, users_among
@@ -11,12 +12,11 @@ from tokentrail.model.times import from_ms, to_ms
 from tokentrail.model.tokens import Token
 from tokentrail.model.uses import NEVER
 from tokentrail.query.answers import Listed
-from tokentrail.query.dossier import Dossier
 from tokentrail.query.listing import Filter, read_listed
 from tokentrail.query.lookup import Lookup, Named
-from tokentrail.query.study import read_dossiers
+from tokentrail.query.signals import read_snapshots
+from tokentrail.query.snapshot import TokenSnapshot
 from tokentrail.query.subjects import Subject, handle_target
-from tokentrail.query.view import View
 from tokentrail.store.base import Store
 from tokentrail.store.query import OneOf, Range
 from tokentrail.store.tables import TOKENS, USES
@@ -26,18 +26,18 @@ Place = tuple[datetime, str]
 _AT_ONCE = 200
 
 
-class Watch:
+class LiveQueries:
     def __init__(self, store: Store, known_at: datetime | None = None) -> None:
         """With a time, it answers from what the store held then."""
         self._store = store
-        self._view = View(at=known_at, basis="known") if known_at else View()
+        self._view = AsOf(at=known_at, basis="known") if known_at else AsOf()
 
     async def listed(self, mints: Sequence[str]) -> dict[str, Listed]:
         rows = await read_listed(self._store, self._view, Filter(), mints)
         return {row.mint: row for row in rows}
 
-    async def dossiers(self, tokens: Sequence[Token]) -> list[Dossier]:
-        return (await read_dossiers(self._store, self._view, [each.mint for each in tokens]))[1]
+    async def snapshots(self, tokens: Sequence[Token]) -> list[TokenSnapshot]:
+        return (await read_snapshots(self._store, self._view, [each.mint for each in tokens]))[1]
 
     async def named(self, query: str) -> Named:
         """As for `who`, but a bare @handle is X's, so that its meaning does not hang on what is stored."""

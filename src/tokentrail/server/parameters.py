@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from tokentrail.model.errors import UsageError
 from tokentrail.query.answers import LinkedKind, Top
-from tokentrail.query.ask import Ask
+from tokentrail.query.queries import Queries
 from tokentrail.store.base import Store
 
 Q = TypeVar("Q", bound=Struct)
@@ -25,7 +25,7 @@ class Query(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     """A misspelt `as_of` must not pass for none."""
 
 
-class AsOf(Query, kw_only=True, frozen=True):
+class AsOfQuery(Query, kw_only=True, frozen=True):
     as_of: Annotated[str, _text("ISO 8601 or Unix time; UTC unless it says otherwise.")] | None = None
     basis: Literal["reconstructed", "known"] = "reconstructed"
 
@@ -34,7 +34,7 @@ class AsOf(Query, kw_only=True, frozen=True):
         return {"as_of": self.as_of, "basis": self.basis}
 
 
-class TokensQuery(AsOf, kw_only=True, frozen=True):
+class TokensQuery(AsOfQuery, kw_only=True, frozen=True):
     limit: Limit = 50
     cursor: Annotated[str, _text("From the page before.")] | None = None
     platform: Annotated[str, _text("Only tokens with a link on this platform.")] | None = None
@@ -45,7 +45,7 @@ class TokensQuery(AsOf, kw_only=True, frozen=True):
         return self.findings.replace(",", " ").split()
 
 
-class WhoQuery(AsOf, kw_only=True, frozen=True):
+class WhoQuery(AsOfQuery, kw_only=True, frozen=True):
     q: Text
     limit: Limit = 100
     offset: Annotated[int, Meta(ge=0, le=100_000_000)] = 0
@@ -58,7 +58,7 @@ class WhoPageQuery(WhoQuery, kw_only=True, frozen=True):
     until: str = ""
 
 
-class TopQuery(AsOf, kw_only=True, frozen=True):
+class TopQuery(AsOfQuery, kw_only=True, frozen=True):
     period: Annotated[str, _text("Such as 1h, 7d or all. A day, or all time if it had no reuse.")] | None = (
         None
     )
@@ -67,10 +67,10 @@ class TopQuery(AsOf, kw_only=True, frozen=True):
 
     @property
     def count(self) -> Callable[[Store], Awaitable[Top]]:
-        return lambda store: Ask(store).top(self.period, self.kind, self.limit, **self.when)
+        return lambda store: Queries(store).top(self.period, self.kind, self.limit, **self.when)
 
 
-class SearchQuery(AsOf, kw_only=True, frozen=True):
+class SearchQuery(AsOfQuery, kw_only=True, frozen=True):
     q: Text
     limit: Limit = 50
 

@@ -1,0 +1,147 @@
+"""A batch of tokens, each set against the rest of the store as of its own time."""
+
+import asyncio
+from collections.abc import Callable, Collection, Iterable, Sequence
+
+from msgspec import Struct
+
+from tokentrail.index.as_of import AsOf
+from tokentrail.index.counts import Span
+from tokentrail.index.users import Keys, ReuseStats, Users, Wanted, read_users
+from tokentrail.index.uses import entry_place, launch_place
+from tokentrail.query import words
+from tokentrail.query.handle_history import FormerHandle, HandleHistory
+from tokentrail.query.relations import Relation, Relations, creator_of
+from tokentrail.query.snapshot import LinkedItem, SnapshotRows, TokenSnapshot
+from tokentrail.store.base import Store
+
+NAMED_AT_MOST = 10
+"""Of the tokens behind one finding or group."""
+
+
+class ItemSignals(Struct, frozen=True):
+    use: LinkedItem
+    stats: ReuseStats | None
+    formers: list[FormerHandle]
+    own: bool
+
+
+class Sharers(Struct, frozen=True):
+    """The other tokens that have something."""
+
+    count: int
+    mints: list[str]
+    """The first few."""
+
+
+class TokenSignals(Struct, frozen=True):
+    snapshot: TokenSnapshot
+    items: list[ItemSignals]
+    creator: ReuseStats | None
+    by_creator: Sharers | None
+    relations: list[Relation]
+    images: dict[str, Sharers]
+    """Those of its fingerprints that other tokens have."""
+
+
+class Comparison:
+    """What the rest of the store says of a batch of tokens. Ask about the tokens in the order of their times."""
+
+    def __init__(self, users: dict[Keys, Users], relations: Relations, handle_history: HandleHistory) -> None:
+        self._users, self.relations, self.handle_history = users, relations, handle_history
+
+    @classmethod
+    async def read(
+        cls,
+        store: Store,
+        snapshots: Sequence[TokenSnapshot],
+        subjects: Callable[[TokenSnapshot], Iterable[Keys]],
+        leading: int = NAMED_AT_MOST + 1,
+    ) -> "Comparison":
+        """`subjects` gives those whose users will be asked for. All the snapshots are on one basis."""
+        latest = max(snapshots, key=lambda each: each.at).view if snapshots else AsOf()
+        times = min((each.at for each in snapshots), default=0), latest.ms
+        wanted: dict[Keys, Wanted] = {}
+        for snapshot in snapshots:
+            spans = _rank_spans(snapshot)
+            for keys in subjects(snapshot):
+                if keys in wanted:
+                    wanted[keys].spans += spans
+                else:
+                    wanted[keys] = Wanted([*spans], leading)
+        return cls(
+            *await asyncio.gather(
+                read_users(store, latest.basis, times, wanted),
+                Relations.read(store, latest, snapshots),
+                HandleHistory.read(store, [use for each in snapshots for use in each.uses if not use.depth]),
+            )
+        )
+
+    def users(self, snapshot: TokenSnapshot, subject: Keys) -> Users:
+        return self._users[subject].at(snapshot.at)
+
+    def stats(self, snapshot: TokenSnapshot, subject: Keys) -> ReuseStats:
+        return self._users[subject].at(snapshot.at).stats(snapshot.token.mint)
+
+    def sharers(self, snapshot: TokenSnapshot, subject: Keys) -> Sharers:
+        users, mint = self.users(snapshot, subject), snapshot.token.mint
+        others = [each.mint for each in users.listed(limit=NAMED_AT_MOST + 1) if each.mint != mint]
+        return Sharers(users.stats(mint).effective - 1, others[:NAMED_AT_MOST])
+
+    def signals(self, snapshot: TokenSnapshot) -> TokenSignals:
+        token, owned = snapshot.token, {id(use) for use in self.relations.own(snapshot)}
+        items = [
+            ItemSignals(
+                use,
+                self.stats(snapshot, use.subject.keys) if use.subject.keys in self._users else None,
+                [] if use.depth else self.handle_history.formers(snapshot, use),
+                id(use) in owned,
+            )
+            for use in snapshot.uses
+        ]
+        wallet = creator_of(token)
+        images = {mark: self.sharers(snapshot, (mark,)) for mark in token.fingerprints}
+        return TokenSignals(
+            snapshot,
+            items,
+            self.stats(snapshot, wallet.keys) if wallet else None,
+            self.sharers(snapshot, wallet.keys) if wallet else None,
+            self.relations.of(snapshot),
+            {mark: sharers for mark, sharers in images.items() if sharers.count},
+        )
+
+
+def token_subjects(snapshot: TokenSnapshot) -> list[Keys]:
+    """What the token itself has, apart from its links."""
+    wallet = creator_of(snapshot.token)
+    return [*([wallet.keys] if wallet else ()), *((mark,) for mark in snapshot.token.fingerprints)]
+
+
+def finding_subjects(snapshot: TokenSnapshot) -> list[Keys]:
+    """Those of which a finding can come. A borrowed post's author is none."""
+    uses = [use for use in snapshot.uses if use.named or use.kind == "post" or snapshot.was_named]
+    return [*token_subjects(snapshot), *(use.subject.keys for use in uses)]
+
+
+def _rank_spans(snapshot: TokenSnapshot) -> list[Span]:
+    """The seconds in which the token may rank: that of its launch, and those of the links that it added."""
+    launch = launch_place(snapshot.token)
+    seconds = {
+        launch[0] // 1000,
+        *(entry_place(each, snapshot.token, launch)[0] // 1000 for each in snapshot.entries),
+    }
+    return [(1000 * second, 1000 * second + 1000) for second in seconds]
+
+
+async def read_snapshots(
+    store: Store, view: AsOf, mints: Collection[str]
+) -> tuple[SnapshotRows, list[TokenSnapshot]]:
+    """In the order of the mints, those that the view holds."""
+    stored_rows = await SnapshotRows.read(store, view, mints)
+    return stored_rows, [snapshot for mint in mints if (snapshot := stored_rows.snapshot(mint, view))]
+
+
+def label_of(use: LinkedItem) -> str:
+    if use.kind == "site":
+        return use.subject.key
+    return words.label(use.object, use.entry.url if use.named else None, use.subject.key)
