@@ -146,9 +146,10 @@ async def test_frames_that_the_socket_skips_are_noticed_and_fetched(rig, monkeyp
 
         await eventually(thin_and_placed)
         async with serving(replace(rig.app.context.settings, port=0), rig.app, service) as url:
-            page = await asyncio.to_thread(Server(url).get, "/operations")
+            await eventually(
+                lambda: asyncio.to_thread(lambda: "12% of 34" in Server(url).get("/operations").text)
+            )
         status = await asyncio.to_thread(tokentrail, "status", "--db", rig.app.context.settings.db)
-    assert "12% of 34" in page.text
     assert "solana_ws: 12% of the last 34 launches, THIN" in status.stdout
 
 
