@@ -14,7 +14,7 @@ from tokentrail.query.codes import CODES
 from tokentrail.query.relations import Relation
 from tokentrail.server.dashboard.wording import FILTERS
 
-FILLERS = {"use.kind": get_args(LinkedKind), "bond.via": get_args(get_type_hints(Relation)["via"])}
+FILLERS = {"use.kind": get_args(LinkedKind), "relation.via": get_args(get_type_hints(Relation)["via"])}
 RULED_OUT = {"search_gone", "site_age", "new_post", "new_site", "new_page", "new_search"}
 """A pattern spells these, and a condition before it keeps that kind away."""
 CODE_ARGUMENT = {"_about": 1, "_sharing": 0}
