@@ -25,7 +25,7 @@ def test_answers_equal_what_the_commands_print(either_demo):
     assert who["effective"] == 5 and who == printed(server, "who", HANDLE, "--as-of", late)
     top = server.json("/api/v1/top", as_of=THEN)
     assert top["rows"] and top == printed(server, "top", "--as-of", THEN)
-    unstable = {"at": None, "store_bytes": None}
+    unstable = {"at": None, "store_bytes": None, "disk": None}
     status = server.json("/api/v1/status")
     assert status["tokens"] == 15 and status | unstable == printed(server, "status") | unstable
 
