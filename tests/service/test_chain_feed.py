@@ -7,7 +7,6 @@ from datetime import timedelta
 
 import pytest
 from msgspec.structs import replace
-from tokentrail.query.view import View
 
 from tests.server.kit import Server
 from tests.service.conftest import eventually, running
@@ -18,6 +17,7 @@ from tests.support.recording import rig_on
 from tests.support.stand_in import mint
 from tokentrail.broker.client import Broker
 from tokentrail.broker.consumer import Pace
+from tokentrail.index.as_of import AsOf
 from tokentrail.model.times import from_ms, now
 from tokentrail.model.token_input import TokenInput
 from tokentrail.ops import chain_history
@@ -69,7 +69,7 @@ async def holds(rig, *names):
 async def unbroken(rig, start, end, kind="launches", launchpad="all"):
     """Seconds from the test's start. Only the stored watermarks count, with no allowance for a live feed."""
     history = await load_coverage(rig.store, now() + timedelta(hours=1))
-    return history.unbroken(moment(rig.zero + start), moment(rig.zero + end), View(), kind, launchpad)
+    return history.unbroken(moment(rig.zero + start), moment(rig.zero + end), AsOf(), kind, launchpad)
 
 
 async def test_every_launchpad_is_recorded_live_with_its_graduations(rig):
