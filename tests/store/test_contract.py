@@ -60,6 +60,13 @@ async def test_rows_come_back_as_they_were(store):
     assert await store.size() > 0
 
 
+async def test_a_plain_value_can_be_written_again(store):
+    await store.write([Insert(TOKENS, token("a", slot=2**40))])
+    ((slot,),) = await store.plain_values(TOKENS, ["slot"], {"mint": "a"})
+    await store.write([Insert(TOKENS, token("b", slot=slot))])
+    assert (await store.get(TOKENS, "b")).slot == 2**40
+
+
 async def test_each_kind_of_write(store):
     first = token("a", name="first", creator="w")
     await store.write(

@@ -55,7 +55,7 @@ class Shape:
 
     def document(self, row: Any) -> RawBSONDocument:
         try:
-            fields = msgspec.to_builtins(row, builtin_types=self.NATIVE, str_keys=True)
+            fields = msgspec.to_builtins(row, builtin_types=(*self.NATIVE, Int64), str_keys=True)
             for name in self.omitted(row):
                 del fields[name]
             try:
