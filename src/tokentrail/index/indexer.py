@@ -148,7 +148,8 @@ class Indexer:
                 stale.append(use)
         touched = [*stale, *wanted.values()]
         ops = await outdated_counts(store, touched)
-        ops += [Upsert(USES, use) for use in wanted.values()]
+        # In the order of their keys, neighbours share pages of the database.
+        ops += [Upsert(USES, wanted[identity]) for identity in sorted(wanted)]
         ops += [Delete(USES, USES.key_of(use)) for use in stale if _identity(use) not in wanted]
         # A sample of the rows finds the much-used keys, without a count of every key.
         self._to_sum.update(use.key for use in touched if not (use.key ^ use.token) % (FEWEST_ROWS // 2))

@@ -3,9 +3,9 @@
 `keys_used` says what a token uses at one moment. The rest asks it once for each period between changes.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise, zip_longest
 from typing import TypeVar
 
 from msgspec import Struct
@@ -26,6 +26,7 @@ Using = tuple[Place, int, str | None]
 _Period = tuple[int, int | None]
 _Row = TypeVar("_Row", Token, Entry, Link)
 
+_LATEST = AsOf()
 _UNRANKED: Place = (NEVER, 0, 0, 0)
 _NO_PERIOD: _Period = (NEVER, None)
 _INDEXED_FIELDS = frozenset(
@@ -49,23 +50,19 @@ class TokenRows(Struct):
 def uses_of(rows: TokenRows) -> list[Use]:
     token = _lean(rows.token)
     rows = TokenRows(token, [*map(_lean, rows.entries)], [*map(_lean, rows.links)], rows.marks)
-    known, reconstructed = _periods(rows, "known"), _periods(rows, "reconstructed")
+    latest = keys_used(rows, _LATEST)
+    known, reconstructed = _periods(rows, "known", latest), _periods(rows, "reconstructed", latest)
     mint, hashed = token.mint, keys.token_hash(token.mint)
     uses = []
     parts: dict[tuple[str, int], int] = {}
     for name in known | reconstructed:
         key, ((at, slot, position, flags), depth, kind) = name
-        ours, theirs = known.get(name, ()), reconstructed.get(name, ())
-        for number in range(max(len(ours), len(theirs))):
+        periods = zip_longest(known.get(name, ()), reconstructed.get(name, ()), fillvalue=_NO_PERIOD)
+        for on_known, on_reconstructed in periods:
             part = parts[key, at] = parts.get((key, at), -1) + 1
-            uses.append(
-                Use(
-                    *(keys.key_hash(key), at, hashed, part, mint, slot, position, depth, flags),
-                    *(ours[number] if number < len(ours) else _NO_PERIOD),
-                    *(theirs[number] if number < len(theirs) else _NO_PERIOD),
-                    *(kind, kind and key),
-                )
-            )
+            number, subject = keys.key_hash(key), kind and key
+            place = number, at, hashed, part, mint, slot, position, depth, flags
+            uses.append(Use(*place, *on_known, *on_reconstructed, kind, subject))
     return uses
 
 
@@ -155,30 +152,28 @@ def _entry_keys(entry: Entry, *, author_known: bool) -> Iterator[tuple[str, str 
         yield keys.claimed_key(route.platform, route.handle), None
 
 
-def _periods(rows: TokenRows, basis: Basis) -> dict[tuple[str, Using], Sequence[_Period]]:
-    times = sorted(set(filter(None, _change_times(rows, basis))))
-    periods: dict[tuple[str, Using], list[_Period]] = {}
-    for start, end in zip(times, [*times[1:], None], strict=True):
-        since, until = to_ms(start), to_ms(end) if end else None
+def _periods(
+    rows: TokenRows, basis: Basis, latest: dict[str, Using]
+) -> dict[tuple[str, Using], list[_Period]]:
+    """`latest` is what the token uses after its last change, which is the same on both bases."""
+    changes = {
+        time for row in (rows.token, *rows.entries, *rows.links) for time in change_times(row, basis) if time
+    }
+    changes.update(getattr(mark, AsOf(None, basis).seen_field) for mark in rows.marks)
+    times = sorted(changes, reverse=True)
+    until = to_ms(times[0])
+    periods: dict[tuple[str, Using], list[_Period]] = {name: [(until, None)] for name in latest.items()}
+    for end, start in pairwise(times):
+        since = to_ms(start)
         # At a period's last moment the fewest revisions need undoing.
-        for name in keys_used(rows, AsOf(end and end - MILLISECOND, basis)).items():
-            if (earlier := periods.get(name)) is None:
-                periods[name] = [(since, until)]
-            elif earlier[-1][1] == since:
-                earlier[-1] = earlier[-1][0], until
+        for name in keys_used(rows, AsOf(end - MILLISECOND, basis)).items():
+            later = periods.setdefault(name, [])
+            if later and later[-1][0] == until:
+                later[-1] = since, later[-1][1]
             else:
-                earlier.append((since, until))
-    return {**periods}
-
-
-def _change_times(rows: TokenRows, basis: Basis) -> Iterable[datetime | None]:
-    yield from change_times(rows.token, basis)
-    for entry in rows.entries:
-        yield from change_times(entry, basis)
-    for link in rows.links:
-        yield from change_times(link, basis)
-    for mark in rows.marks:
-        yield getattr(mark, AsOf(None, basis).seen_field)
+                later.append((since, until))
+        until = since
+    return periods
 
 
 def _lean(row: _Row) -> _Row:
