@@ -5,6 +5,7 @@
 
 Entries and links are made by the recorder's own functions. Posts are linked in bursts, a few authors, wallets
 and images recur all month, accounts and sites are recycled, and one token in a hundred links HOT_POST.
+Markets are read on the recorder's schedule. One token in forty graduates, and one in thirty is never listed.
 """
 
 import argparse
@@ -36,6 +37,15 @@ from tokentrail.model.history import (
 )
 from tokentrail.model.merge import merge
 from tokentrail.model.objects import Account, Content, Handle, SourceRef, Text, Venue
+from tokentrail.model.outcomes import (
+    CHAIN,
+    MarketReading,
+    OutcomeHistory,
+    OutcomeReport,
+    pack_readings,
+    schedule_of,
+    with_report,
+)
 from tokentrail.model.retries import settled
 from tokentrail.model.revision import revise
 from tokentrail.model.status import Status
@@ -70,7 +80,7 @@ def _address(name: str) -> str:
 
 class World:
     def __init__(self, count: int, end: datetime, seed: int) -> None:
-        self.random = random.Random(seed)
+        self.random, self.market = random.Random(seed), random.Random(-seed - 1)
         self.start = end - BETWEEN_LAUNCHES * count - 10 * _SECOND
         self.end = end
         self.rows = defaultdict(list)
@@ -121,7 +131,7 @@ class World:
             self.rows[tables.ENTRIES].append(entry)
             for op in link_ops(token, [entry], sightings, [], self.at):
                 self.rows[op.table].append(op.row)
-        self.rows[tables.TOKENS].append(self.with_image(token))
+        self.rows[tables.TOKENS].append(self.with_outcome(self.with_image(token)))
         for trade in range(self.skewed(60) if chance() < 0.04 else 0):
             at = min(self.at + _SECOND * trade * 7, self.end)
             event = FlowEvent(
@@ -140,6 +150,47 @@ class World:
         token = revise(token, self.at, {"fingerprints": prints})
         token.image_due_at = None
         return token
+
+    def with_outcome(self, token):
+        chance, launched = self.market.random, token.launched_at
+        history, readings = OutcomeHistory(mint=token.mint), []
+        listed, cap = chance() > 1 / 30, 4000 / chance() ** 0.4
+        graduated_at = launched + _SECOND * int(60 * 1000 ** chance())
+        if chance() < 1 / 40 and graduated_at < self.end:
+            at = graduated_at + _SECOND
+            report = OutcomeReport(
+                source=CHAIN,
+                observed_at=at,
+                recorded_at=at,
+                graduated=True,
+                graduated_at=graduated_at,
+                raised=85e9,
+                quote_mint=_address("SOL"),
+                pool=_address(f"pool {self.number}"),
+            )
+            history = with_report(history, report)
+        for due in sorted(set(schedule_of(history, launched))):
+            at = due + _SECOND * int(60 * chance())
+            if history.asked_at and due <= history.asked_at:
+                continue
+            if at > self.end:
+                history.due_at = due
+                break
+            history.asked_at, history.due_at, history.version = at, None, history.version + 1
+            if history.reports and at > graduated_at:
+                cap = (cap if cap > 20_000 else 69_000) * self.market.lognormvariate(-0.02, 0.2)
+            elif readings:
+                cap = 3900 + (cap - 3900) * chance() ** 2
+            if listed:
+                amounts = round(cap, 2), round(cap * 0.6, 2), int(cap / 900), round(cap * chance(), 2)
+                readings.append(MarketReading(to_ms(at), *amounts, int(200 * chance())))
+        history.packed_readings = pack_readings(readings) if readings else b""
+        self.rows[tables.OUTCOMES].append(history)
+        if not readings:
+            return token
+        launches = int(13_000 ** chance() ** 3)
+        seen = {"dev_mints": launches, "dev_migrations": launches // 50, "dev_seen_at": readings[0].at}
+        return revise(token, readings[0].at, seen)
 
     def mark(self, mark: str, type: str, holder: str) -> None:
         row = Mark(mark=mark, type=type, holder=holder, observed_at=self.at, recorded_at=self.at)

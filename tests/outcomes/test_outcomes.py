@@ -15,7 +15,6 @@ from tests.support import command
 from tests.support.recording import Clock, rig_on
 from tests.support.shared import shared_path
 from tests.support.stand_in import mint
-from tokentrail.index.as_of import AsOf
 from tokentrail.model.outcomes import (
     MarketReading,
     OutcomeHistory,
@@ -29,7 +28,8 @@ from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
 from tokentrail.outcomes.record import record_graduation
 from tokentrail.outcomes.sampler import OutcomeSampler
-from tokentrail.outcomes.table import SCHEMA, read_outcomes
+from tokentrail.query.outcome_table import SCHEMA
+from tokentrail.query.queries import Queries
 from tokentrail.record.ingest import ingest
 from tokentrail.store.tables import OUTCOMES, TOKENS
 
@@ -80,7 +80,7 @@ async def sample_at(rig, at):
 
 
 async def table(rig, at=None, basis="reconstructed"):
-    batches = [each async for each in read_outcomes(rig.store, AsOf(at, basis), rig.clock())]
+    batches = [each async for each in Queries(rig.store, rig.clock).outcomes(as_of=at, basis=basis)]
     return {row["mint"]: row for row in pa.Table.from_batches(batches, SCHEMA).to_pylist()}
 
 

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, Self
 from tokentrail.api.loop import LoopThread
 from tokentrail.app import open_store
 from tokentrail.index.as_of import Basis
-from tokentrail.model.times import now
 from tokentrail.query.answers import Card, Found, Listing, Top, Who
 from tokentrail.query.queries import Duration, Moment, Queries
 from tokentrail.query.resolve import resolve, resolve_search, resolve_subject
@@ -181,11 +180,9 @@ class Trail:
         return _write(batches, path, progress, schema)
 
     def _outcomes(self, as_of: Moment, basis: Basis) -> tuple[Iterator[Any], Any]:
-        from tokentrail.outcomes.table import SCHEMA, read_outcomes
+        from tokentrail.query.outcome_table import SCHEMA
 
-        ask = self._open()
-        view, _ = ask._view(as_of, basis)
-        return self._loop.iterate(read_outcomes(ask._store, view, now())), SCHEMA
+        return self._loop.iterate(self._open().outcomes(as_of=as_of, basis=basis)), SCHEMA
 
     def export(
         self, collection: str, *, as_of: Moment = None, basis: Basis = "reconstructed"

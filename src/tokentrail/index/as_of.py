@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from tokentrail.model.objects import Account, AnyObject, Content, Venue
 from tokentrail.model.revision import Revised, rewind
 from tokentrail.model.status import Status
-from tokentrail.model.times import to_ms
+from tokentrail.model.times import now, to_ms
 from tokentrail.model.tokens import Entry, Link, Token
 from tokentrail.model.uses import NEVER
 from tokentrail.store.query import Range, Where
@@ -28,6 +28,12 @@ class AsOf(Struct, frozen=True, gc=False):
     at: datetime | None = None
     """None is everything that the store holds."""
     basis: Basis = "known"
+    asked_at: datetime | None = None
+    """The asker's clock, by which a view without a time judges what is overdue."""
+
+    @property
+    def moment(self) -> datetime:
+        return self.at or self.asked_at or now()
 
     @property
     def ms(self) -> int:
@@ -65,6 +71,8 @@ class AsOf(Struct, frozen=True, gc=False):
             row = replace(row, fingerprints=rewind(row, at).fingerprints)
         if row.first_transfer_at and row.first_transfer_at > at:
             row = replace(row, first_transfer_at=None)
+        if row.dev_seen_at and row.dev_seen_at > at:
+            row = replace(row, dev_mints=None, dev_migrations=None, dev_seen_at=None)
         return row
 
     def entry(self, row: Entry) -> Entry | None:

@@ -1,9 +1,11 @@
 """What became of a token, and the one rule that tells it as of any time. Pure."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from tokentrail.model.times import from_ms, parse_duration, to_ms
@@ -16,10 +18,11 @@ _AFTER_GRADUATION = [
 ]
 _LEAST_TOLERANCE = timedelta(minutes=2)
 _SETTLED_AGE = AGES["24h"]
+_USUAL_SOURCE = "jupiter"
 
 
-class MarketReading(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
-    """Stored as a short list, since there are hundreds of thousands a day. None is unknown, never zero."""
+class MarketReading(Struct, frozen=True, gc=False):
+    """None is unknown, never zero."""
 
     at_ms: int
     mcap_usd: float | None = None
@@ -27,7 +30,7 @@ class MarketReading(Struct, frozen=True, array_like=True, omit_defaults=True, gc
     holders: int | None = None
     volume_24h_usd: float | None = None
     stored_after_ms: int = 0
-    source: str = "jupiter"
+    source: str = _USUAL_SOURCE
 
     @property
     def at(self) -> datetime:
@@ -50,16 +53,50 @@ class OutcomeReport(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=Fa
     peak_at: datetime | None = None
 
 
-class OutcomeHistory(Struct, kw_only=True):
+class OutcomeHistory(Struct, kw_only=True, dict=True):
     """One row for each token. Nothing in it is overwritten, so it answers for any past time."""
 
     mint: str
-    readings: list[MarketReading] = []
-    """Oldest first. One that comes before any graduation says that the token had not graduated."""
+    packed_readings: bytes = b""
+    """As `pack_readings` gives them, since there are hundreds of thousands a day."""
     reports: list[OutcomeReport] = []
     due_at: datetime | None = None
     asked_at: datetime | None = None
     version: int = 0
+
+    @cached_property
+    def readings(self) -> list[MarketReading]:
+        """Oldest first. One that comes before any graduation says that the token had not graduated."""
+        readings, at = [], 0
+        rows = msgpack.decode(self.packed_readings) if self.packed_readings else ()
+        for later, cap, liquidity, holders, volume, *rest in rows:
+            at += later
+            readings.append(MarketReading(at, _usd(cap), _usd(liquidity), holders, _usd(volume), *rest))
+        return readings
+
+
+def pack_readings(readings: Iterable[MarketReading]) -> bytes:
+    """MessagePack: a list for each reading, with its time counted from the one before and dollars as cents."""
+    rows, before = [], 0
+    for each in sorted(readings, key=lambda each: each.at_ms):
+        cap, liquidity, volume = map(_cents, (each.mcap_usd, each.liquidity_usd, each.volume_24h_usd))
+        source = () if each.source == _USUAL_SOURCE else (each.source,)
+        rows.append(
+            (each.at_ms - before, cap, liquidity, each.holders, volume, each.stored_after_ms, *source)
+        )
+        before = each.at_ms
+    return msgpack.encode(rows)
+
+
+def _cents(usd: float | None) -> float | None:
+    """An integer. An amount that is no whole number of cents stays a float of dollars."""
+    if usd is None:
+        return None
+    return cents if abs(usd) < 1e13 and (cents := round(usd * 100)) / 100 == usd else float(usd)
+
+
+def _usd(packed: Any) -> Any:
+    return packed / 100 if type(packed) is int else packed
 
 
 class Outcome(Struct, frozen=True, kw_only=True, gc=False):
@@ -146,7 +183,7 @@ def with_reading(history: OutcomeHistory, reading: MarketReading, now: datetime)
     if any(each.at_ms == reading.at_ms for each in history.readings):
         return history
     stored = replace(reading, stored_after_ms=max(to_ms(now) - reading.at_ms, 0))
-    return replace(history, readings=sorted([*history.readings, stored], key=lambda each: each.at_ms))
+    return replace(history, packed_readings=pack_readings([*history.readings, stored]))
 
 
 def with_report(history: OutcomeHistory, report: OutcomeReport) -> OutcomeHistory:
@@ -165,10 +202,12 @@ def with_report(history: OutcomeHistory, report: OutcomeReport) -> OutcomeHistor
 def next_reading(history: OutcomeHistory, launched_at: datetime | None) -> datetime | None:
     """The first time of the token's schedule since it was last asked about. None when there is no more."""
     asked_at = history.asked_at
-    return min((at for at in _schedule(history, launched_at) if not asked_at or at > asked_at), default=None)
+    return min(
+        (at for at in schedule_of(history, launched_at) if not asked_at or at > asked_at), default=None
+    )
 
 
-def _schedule(history: OutcomeHistory, launched_at: datetime | None) -> Iterator[datetime]:
+def schedule_of(history: OutcomeHistory, launched_at: datetime | None) -> Iterator[datetime]:
     if launched_at:
         yield from (launched_at + age for age in AGES.values())
     if graduated_at := min(filter(None, (each.graduated_at for each in history.reports)), default=None):

@@ -39,11 +39,39 @@ class Finding(Answer, kw_only=True):
     evidence: dict[str, Any] = {}
 
 
+class OutcomeView(Answer, kw_only=True):
+    """What had become of a token by the answer's time."""
+
+    graduated: bool | None = None
+    """Null is unknown."""
+    graduated_at: datetime | None = None
+    raised: float | None = None
+    """What the curve had raised, in raw units of `quote_mint`."""
+    quote_mint: str | None = None
+    not_graduated_at: datetime | None = None
+    """The latest time at which the token is known not to have graduated."""
+    peak_mcap_usd: float | None = None
+    """The highest market cap that was read: a lower bound of the true peak."""
+    peak_at: datetime | None = None
+
+
+class MarketPoint(Answer, kw_only=True):
+    """One reading of a token's market. Null is unknown."""
+
+    observed_at: datetime
+    mcap_usd: float | None
+    liquidity_usd: float | None
+    holders: int | None
+    volume_24h_usd: float | None
+    source: str
+
+
 class Brief(Answer, kw_only=True):
     mint: str
     name: str | None = None
     symbol: str | None = None
     launched_at: datetime | None = None
+    outcome: OutcomeView | None = None
 
 
 class Gap(Answer, kw_only=True):
@@ -207,6 +235,9 @@ class Card(Answer, kw_only=True):
     launched_at: datetime | None
     as_of: datetime
     basis: Basis
+    outcome: OutcomeView
+    market: list[MarketPoint]
+    """Oldest first."""
     findings: list[Finding]
     entries: list[EntryView]
     links: list[LinkView]

@@ -12,11 +12,12 @@ from tokentrail.model.objects import AnyObject, Content, ObjectType
 from tokentrail.model.tokens import Link
 from tokentrail.query import row_views, words
 from tokentrail.query.answers import Brief, Card, FirstLook, LinkView, Post, Related, Reuse
-from tokentrail.query.coverage import read_coverage
+from tokentrail.query.coverage import CoverageHistory
 from tokentrail.query.demand import demand_of, read_flows
 from tokentrail.query.domains import name_in_domain
 from tokentrail.query.findings import age_at_launch, findings_of, seconds_behind
 from tokentrail.query.mentions import PostsRead, mentions_of
+from tokentrail.query.outcomes import Outcomes
 from tokentrail.query.ranks import Ranks, token_age
 from tokentrail.query.relations import creator_of
 from tokentrail.query.signals import (
@@ -39,10 +40,10 @@ class UnknownTokenError(InputError, LookupError):
 
 
 async def read_card(store: Store, ranks: Ranks, view: AsOf, mint: str, as_of: datetime, basis: Basis) -> Card:
-    (stored_rows, snapshots), flows, coverage = await asyncio.gather(
+    (stored_rows, snapshots), flows, outcomes = await asyncio.gather(
         read_snapshots(store, view, [mint]),
         read_flows(store, view, [mint]),
-        read_coverage(store, view, as_of),
+        Outcomes.read(store, view, [mint]),
     )
     if not snapshots:
         raise UnknownTokenError(await _why_unknown(store, view, mint, stored=mint in stored_rows.tokens))
@@ -57,7 +58,7 @@ async def read_card(store: Store, ranks: Ranks, view: AsOf, mint: str, as_of: da
     signals = comparison.signals(snapshot)
     own_changes = stored_rows.changes_of(view, "token", mint)
     (related, same_image, briefs), mentions = await asyncio.gather(
-        _others(store, view, signals), _mentions(store, comparison, snapshot)
+        _others(store, view, signals, outcomes.coverage), _mentions(store, comparison, snapshot)
     )
     observed = [link for link in snapshot.links if view.observed(link)]
     return Card(
@@ -67,6 +68,8 @@ async def read_card(store: Store, ranks: Ranks, view: AsOf, mint: str, as_of: da
         launched_at=token.launched_at,
         as_of=as_of,
         basis=basis,
+        outcome=outcomes.shown(token, view),
+        market=[*map(row_views.market_point, outcomes.readings(mint, view))],
         findings=findings_of(signals),
         entries=[row_views.entry_view(entry) for entry in snapshot.entries],
         links=[_link_view(view, link, *verdict(link, own_changes)) for link in snapshot.links],
@@ -101,7 +104,7 @@ async def read_card(store: Store, ranks: Ranks, view: AsOf, mint: str, as_of: da
         first_transfer_at=token.first_transfer_at,
         recorded_at=token.recorded_at,
         fingerprints=token.fingerprints,
-        coverage=coverage,
+        coverage=outcomes.coverage.answer(view),
         notes=row_views.notes_if_empty(view, snapshot.entries),
     )
 
@@ -210,7 +213,7 @@ def _reuse(
 
 
 async def _others(
-    store: Store, view: AsOf, signals: TokenSignals
+    store: Store, view: AsOf, signals: TokenSignals, coverage: CoverageHistory
 ) -> tuple[list[Related], list[Related], dict[str, Brief]]:
     """Related tokens, those with the same image, and a brief of every token that the card names."""
     token = signals.snapshot.token
@@ -234,7 +237,7 @@ async def _others(
         groups.append((group, sharers.mints))
     firsts = [each.stats.first[1] for each in signals.items if each.stats and each.stats.first]
     briefs = await row_views.read_briefs(
-        store, view, {*firsts, *(m for _, mints in groups for m in mints[:NAMED_AT_MOST])}
+        store, view, {*firsts, *(m for _, mints in groups for m in mints[:NAMED_AT_MOST])}, coverage
     )
     for group, mints in groups:
         group.tokens = [briefs[mint] for mint in mints[:NAMED_AT_MOST]]

@@ -53,6 +53,7 @@ class CoverageHistory:
         for gap in self._rows:
             for scope in gap.scopes:
                 self._by_scope[scope].append(gap)
+        self._fills = {gap.filled_at for gap in gaps if gap.filled_at and gap.kind == "graduations"}
         self._reach = {
             scope: list(accumulate((gap.end for gap in rows), max)) for scope, rows in self._by_scope.items()
         }
@@ -74,6 +75,24 @@ class CoverageHistory:
                 if gap.end >= start and _is_open(gap, view):
                     return False
         return True
+
+    def reach(self, start: datetime, view: AsOf, kind: Kind, launchpad: str) -> datetime | None:
+        """Until when one launchpad's coverage ran unbroken from `start`. None if `start` was not covered."""
+        scope = launchpad, kind
+        if scope not in self._watermarks:
+            return None
+        rows, end = self._by_scope.get(scope, []), min(view.at or self._now, self._now)
+        for index in range(bisect_left(self._reach.get(scope, []), start), len(rows)):
+            gap = rows[index]
+            if gap.start > end:
+                break
+            if gap.end >= start and _is_open(gap, view):
+                return gap.start if gap.start > start else None
+        return end if end >= start else None
+
+    def next_fill(self, after: datetime) -> datetime | None:
+        """When a gap in graduations was next filled."""
+        return min((at for at in self._fills if at > after), default=None)
 
     def covered(
         self, view: AsOf, kind: Kind = "launches", launchpad: str = ALL

@@ -1,5 +1,6 @@
 """Tokens, newest first, each with its findings."""
 
+import asyncio
 import re
 from collections.abc import Collection, Sequence
 from datetime import datetime
@@ -17,6 +18,7 @@ from tokentrail.query import row_views
 from tokentrail.query.answers import Listed
 from tokentrail.query.codes import CODES
 from tokentrail.query.findings import findings_of
+from tokentrail.query.outcomes import Outcomes
 from tokentrail.query.signals import Comparison, finding_subjects, read_snapshots
 from tokentrail.query.snapshot import LinkedItem, TokenSnapshot
 from tokentrail.store.base import Store
@@ -97,7 +99,10 @@ async def read_touched(store: Store, view: AsOf, wanted: Filter, limit: int, sin
 
 async def read_listed(store: Store, view: AsOf, wanted: Filter, mints: Sequence[str]) -> list[Listed]:
     passing = list(filter(wanted.may_pass, (await read_snapshots(store, view, mints))[1]))
-    comparison = await Comparison.read(store, passing, finding_subjects)
+    comparison, outcomes = await asyncio.gather(
+        Comparison.read(store, passing, finding_subjects),
+        Outcomes.read(store, view, [each.token.mint for each in passing]),
+    )
     listed = []
     for signals in map(comparison.signals, passing):
         findings, token, entries = findings_of(signals), signals.snapshot.token, signals.snapshot.entries
@@ -108,6 +113,7 @@ async def read_listed(store: Store, view: AsOf, wanted: Filter, mints: Sequence[
                     name=token.name,
                     symbol=token.symbol,
                     launched_at=token.launched_at,
+                    outcome=outcomes.shown(token, view),
                     recorded_at=token.recorded_at,
                     platforms=list(dict.fromkeys(entry.platform for entry in entries if entry.platform)),
                     entries=[row_views.entry_view(entry) for entry in entries],

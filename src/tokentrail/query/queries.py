@@ -166,6 +166,12 @@ class Queries:
             until=latest,
         )
 
+    def outcomes(self, *, as_of: Moment = None, basis: Basis = "reconstructed") -> AsyncIterator[Any]:
+        """Arrow record batches of labels, one row for each token."""
+        from tokentrail.query.outcome_table import outcome_batches
+
+        return outcome_batches(self._store, self._view(as_of, basis)[0])
+
     def export(
         self, collection: str, *, as_of: Moment = None, basis: Basis = "reconstructed"
     ) -> AsyncIterator[list[dict[str, Any]]]:
@@ -179,7 +185,8 @@ class Queries:
         if basis not in get_args(Basis):
             raise UsageError("basis must be reconstructed or known")
         at = _moment(as_of)
-        return (AsOf(at, basis), at) if at else (AsOf(), self._clock())
+        view = AsOf(at, basis, self._clock()) if at else AsOf(asked_at=self._clock())
+        return view, view.moment
 
 
 def _moment(value: Moment) -> datetime | None:

@@ -1,5 +1,6 @@
 """Stored rows in the shape that users see: without working fields, and with nothing from after the view."""
 
+import asyncio
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from operator import attrgetter
@@ -10,10 +11,13 @@ import msgspec
 from tokentrail.index.as_of import AsOf
 from tokentrail.model.history import Change, MetricPoint
 from tokentrail.model.objects import Account, AnyObject, Handle, Metrics, ObjectType
+from tokentrail.model.outcomes import MarketReading
 from tokentrail.model.tokens import Entry, Token
 from tokentrail.platforms.roles import role_value, roles_of
 from tokentrail.query import words
-from tokentrail.query.answers import Brief, ChangeView, EntryView, Point, Series
+from tokentrail.query.answers import Brief, ChangeView, EntryView, MarketPoint, OutcomeView, Point, Series
+from tokentrail.query.coverage import CoverageHistory
+from tokentrail.query.outcomes import Outcomes
 from tokentrail.query.snapshot import grouped
 from tokentrail.store.base import Store
 from tokentrail.store.tables import SERIES, TOKENS
@@ -50,14 +54,36 @@ def change_views(changes: Iterable[Change]) -> list[ChangeView]:
     ]
 
 
-def brief(token: Token) -> Brief:
-    return Brief(mint=token.mint, name=token.name, symbol=token.symbol, launched_at=token.launched_at)
+def brief(token: Token, outcome: OutcomeView | None = None) -> Brief:
+    return Brief(
+        mint=token.mint, name=token.name, symbol=token.symbol, launched_at=token.launched_at, outcome=outcome
+    )
 
 
-async def read_briefs(store: Store, view: AsOf, mints: Collection[str]) -> dict[str, Brief]:
-    rows = await store.get_many(TOKENS, mints)
-    tokens = {mint: token for mint, row in rows.items() if (token := view.token(row))}
-    return {mint: brief(tokens[mint]) if mint in tokens else Brief(mint=mint) for mint in mints}
+def market_point(reading: MarketReading) -> MarketPoint:
+    return MarketPoint(
+        observed_at=reading.at,
+        mcap_usd=reading.mcap_usd,
+        liquidity_usd=reading.liquidity_usd,
+        holders=reading.holders,
+        volume_24h_usd=reading.volume_24h_usd,
+        source=reading.source,
+    )
+
+
+async def read_briefs(
+    store: Store, view: AsOf, mints: Collection[str], coverage: CoverageHistory | None = None
+) -> dict[str, Brief]:
+    """With their outcomes. A caller that has the view's coverage spares two reads."""
+    rows, outcomes = await asyncio.gather(
+        store.get_many(TOKENS, mints), Outcomes.read(store, view, mints, coverage)
+    )
+    briefs = {
+        token.mint: brief(token, outcomes.shown(token, view))
+        for token in map(view.token, rows.values())
+        if token
+    }
+    return {mint: briefs.get(mint) or Brief(mint=mint, outcome=OutcomeView()) for mint in mints}
 
 
 async def read_points(

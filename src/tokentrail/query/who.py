@@ -110,6 +110,7 @@ async def _users(
             name=briefs[mint].name,
             symbol=briefs[mint].symbol,
             launched_at=briefs[mint].launched_at,
+            outcome=briefs[mint].outcome,
             rank=number if ranked_at < NEVER else None,
             link_depth=0,
             seconds_behind=(ranked_at - first) / 1000 if ranked_at < NEVER else None,

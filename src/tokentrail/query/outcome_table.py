@@ -1,18 +1,17 @@
 """One row of labels for each token. They are kept apart from the features, so that none leaks into those."""
 
 from collections.abc import AsyncIterator
-from datetime import datetime
 from typing import Any
 
 import pyarrow as pa
 
 from tokentrail.index.as_of import AsOf
-from tokentrail.model.coverage import LAUNCHPADS
-from tokentrail.model.outcomes import AGES, OutcomeHistory, caps_at_ages, outcome_of, readings_of
+from tokentrail.model.outcomes import AGES, caps_at_ages
 from tokentrail.model.tokens import Token
 from tokentrail.query.coverage import load_coverage
+from tokentrail.query.outcomes import Outcomes
 from tokentrail.store.base import Store
-from tokentrail.store.tables import OUTCOMES, TOKENS
+from tokentrail.store.tables import TOKENS
 
 _TIME = pa.timestamp("ms", "UTC")
 COLUMNS = {
@@ -34,37 +33,20 @@ COLUMNS = {
     },
 }
 SCHEMA = pa.schema([(name, type) for name, (type, _) in COLUMNS.items()])
-_Periods = list[tuple[datetime, datetime]]
 
 
-async def read_outcomes(store: Store, view: AsOf, now: datetime) -> AsyncIterator[Any]:
+async def outcome_batches(store: Store, view: AsOf) -> AsyncIterator[Any]:
     """Arrow record batches, in the order of launch."""
-    coverage = await load_coverage(store, now, view)
-    periods = {name: coverage.covered(view, "graduations", name) for name in LAUNCHPADS}
-    known = view.at is not None and view.basis == "known"
+    coverage = await load_coverage(store, view.asked_at or view.moment, view)
     async for stored in store.scan(TOKENS, {}, ["launched_at", "mint"]):
         tokens = list(filter(None, map(view.token, stored)))
-        histories = await store.get_many(OUTCOMES, [token.mint for token in tokens])
-        rows = [
-            _row(
-                token,
-                histories.get(token.mint),
-                view.at or now,
-                known,
-                periods.get(token.launchpad or "", []),
-            )
-            for token in tokens
-        ]
-        if rows:
+        outcomes = await Outcomes.read(store, view, [token.mint for token in tokens], coverage)
+        if rows := [_row(token, outcomes, view) for token in tokens]:
             yield pa.record_batch(list(zip(*rows, strict=True)), schema=SCHEMA)
 
 
-def _row(
-    token: Token, history: OutcomeHistory | None, at: datetime, known: bool, covered: _Periods
-) -> tuple[object, ...]:
-    launch = token.launched_at
-    covered_until = next((end for start, end in covered if launch and start < launch <= end), None)
-    outcome = outcome_of(history, launch, at, known=known, covered_until=covered_until)
+def _row(token: Token, outcomes: Outcomes, view: AsOf) -> tuple[object, ...]:
+    launch, outcome = token.launched_at, outcomes.of(token, view)
     return (
         token.mint,
         launch,
@@ -75,5 +57,5 @@ def _row(
         outcome.quote_mint,
         outcome.peak_mcap_usd,
         outcome.peak_at,
-        *caps_at_ages(readings_of(history, at, known=known), launch).values(),
+        *caps_at_ages(outcomes.readings(token.mint, view), launch).values(),
     )
