@@ -28,6 +28,7 @@ TOKEN = _columns(
         "The moment that the row describes: launch plus the horizon, or the table's own time if earlier.",
     ),
     ("basis", "text", "`reconstructed` or `known`."),
+    ("horizon_seconds", "float", "The horizon, which tells a token's rows apart when there are several."),
     ("horizon_reached", "bool", "False if `as_of` falls short of launch plus the horizon."),
     (
         "recorded",

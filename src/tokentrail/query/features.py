@@ -1,7 +1,7 @@
 """One row of signals for each token, as of its launch plus a horizon. The order of values is that of `columns`."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -10,7 +10,8 @@ import pyarrow as pa
 from tokentrail.index.as_of import AsOf, Basis
 from tokentrail.index.counts import Span
 from tokentrail.index.keys import ALL_TOKENS
-from tokentrail.index.users import Keys, User, read_in_order
+from tokentrail.index.users import Keys, read_in_order
+from tokentrail.index.uses import launch_place
 from tokentrail.model.claim import Ownership
 from tokentrail.model.objects import Account
 from tokentrail.model.roles import Role
@@ -21,7 +22,9 @@ from tokentrail.platforms.roles import role_value
 from tokentrail.query import columns, lean
 from tokentrail.query.demand import demand_of, read_flows
 from tokentrail.query.domains import name_in_domain
+from tokentrail.query.expression import Expression
 from tokentrail.query.findings import OLD_DOMAIN, age_at_launch, seconds_behind
+from tokentrail.query.horizon import reached
 from tokentrail.query.mentions import PostsRead, mentions_of
 from tokentrail.query.ranks import RULE_VERSION, Ranks, token_age
 from tokentrail.query.relations import creator_of
@@ -83,18 +86,23 @@ class Features:
         store: Store,
         ranks: Ranks,
         *,
-        horizon: timedelta,
+        horizon: timedelta | list[timedelta] | None,
         basis: Basis,
         view: AsOf,
         launched: Span,
         until: datetime,
+        where: Expression | None = None,
+        only: Collection[str] | None = None,
     ) -> None:
-        """`view` and `launched` say which tokens there are. No row is as of a time later than `until`."""
-        self._store, self._horizon, self._basis = store, horizon, basis
-        self._view, self._launched, self._until = view, launched, until
-        self._rows = _Rows(store, ranks)
+        """`view` and `launched` say which tokens there are. No row is as of a time later than `until`, and with
+        no horizon each is as of then. With `only`, columns other than those may be left null."""
+        horizons: Sequence[timedelta | None] = horizon if isinstance(horizon, list) else [horizon]
+        self._store, self._horizons, self._basis = store, horizons, basis
+        self._view, self._launched, self._until, self._where = view, launched, until, where
+        self._rows = _Rows(store, ranks, only)
+        seconds = ",".join(f"{each.total_seconds():.3f}" for each in horizons if each is not None)
         self.schema = columns.arrow_schema(
-            horizon_seconds=f"{horizon.total_seconds():.3f}", basis=basis, rank_rule_version=str(RULE_VERSION)
+            horizon_seconds=seconds, basis=basis, rank_rule_version=str(RULE_VERSION)
         )
         self._undated_links = self._unrecorded = 0
 
@@ -114,37 +122,57 @@ class Features:
         start, end = self._launched
         while users := await read_in_order(self._store, self._view, ALL_TOKENS, (start, end), _BATCH):
             for first in range(0, len(users), 2 * _BATCH):
-                yield await self._batch(users[first : first + 2 * _BATCH])
+                yield await self._batch([(each[0], each[3]) for each in users[first : first + 2 * _BATCH]])
             start = users[-1].ranked_at + 1
 
-    async def _batch(self, users: Sequence[User]) -> Any:
-        size, basis, until, horizon = (
-            len(users),
-            self._basis,
-            to_ms(self._until),
-            self._horizon // MILLISECOND,
-        )
-        latest = AsOf(from_ms(min(users[-1].ranked_at + horizon, until)), basis)
-        mints = [each.mint for each in users if each.ranked_at < NEVER]
-        stored_rows = await SnapshotRows.read(self._store, latest, mints, lean.TABLES)
-        head = Block(columns.TOKEN, size)
+    async def of(self, mints: Collection[str]) -> Any:
+        """One batch, for those of these tokens that the view holds."""
+        stored = await self._store.get_many(lean.TABLES.tokens, mints)
+        tokens = filter(None, map(self._view.token, stored.values()))
+        return await self._batch(sorted((launch_place(each)[0], each.mint) for each in tokens))
+
+    async def _batch(self, launches: Sequence[tuple[int, str]]) -> Any:
+        """A token's rows are neighbours, in the order of the horizons."""
+        mints = [mint for launched, mint in launches if launched < NEVER]
+        stored_rows = await SnapshotRows.read(self._store, AsOf(self._until, self._basis), mints, lean.TABLES)
+        batch, *more = [await self._at(each, launches, stored_rows) for each in self._horizons]
+        if more:
+            size = len(launches)
+            order = [each * size + place for place in range(size) for each in range(len(self._horizons))]
+            batch = pa.concat_batches([batch, *more]).take(pa.array(order, pa.int32()))
+        return batch.filter(self._where.matches(batch)) if self._where else batch
+
+    async def _at(
+        self, after: timedelta | None, launches: Sequence[tuple[int, str]], stored_rows: SnapshotRows
+    ) -> Any:
+        size, basis, until = len(launches), self._basis, to_ms(self._until)
+        horizon, seconds = (NEVER, None) if after is None else (after // MILLISECOND, after.total_seconds())
+        head, is_first = Block(columns.TOKEN, size), after == self._horizons[0]
         snapshots: dict[int, TokenSnapshot] = {}
-        for place, (launched, _, _, mint, _, _) in enumerate(users):
+        for place, (launched, mint) in enumerate(launches):
             if launched == NEVER:
-                head.put(place, (mint, None, None, basis, None, True))
+                head.put(place, (mint, None, None, basis, seconds, None, True))
                 continue
+            token = stored_rows.tokens.get(mint) if basis == "known" else None
+            if token and token.revisions and (then := reached(token, horizon, until)):
+                launched = then.launched_at
             at = min(launched + horizon, until)
             snapshot = stored_rows.snapshot(mint, AsOf(from_ms(at), basis))
             if snapshot and snapshot.token.launched_at:
                 snapshots[place] = snapshot
                 if not snapshot.entries and mint in stored_rows.entries:
                     recorded_at = snapshot.token.recorded_at
-                    self._undated_links += any(
+                    self._undated_links += is_first and any(
                         each.recorded_at == recorded_at for each in stored_rows.entries[mint]
                     )
             else:
-                self._unrecorded += 1
-            head.put(place, (mint, launched, at, basis, at == launched + horizon, place in snapshots))
+                self._unrecorded += is_first
+            head.put(
+                place, (mint, launched, at, basis, seconds, at == launched + horizon, place in snapshots)
+            )
+        # A corrected launch time can put a token out of the order in which they must be compared.
+        snapshots = dict(sorted(snapshots.items(), key=lambda each: each[1].at))
+        latest = next(reversed(snapshots.values())).view if snapshots else AsOf(self._until, basis)
         blocks = [head, *await self._rows.blocks(latest, snapshots, size)]
         arrays = [array for block in blocks for array in block.arrays(self.schema)]
         return pa.RecordBatch.from_arrays(arrays, schema=self.schema)
@@ -153,24 +181,33 @@ class Features:
 class _Rows:
     """The signals of one batch after another."""
 
-    def __init__(self, store: Store, ranks: Ranks) -> None:
+    def __init__(self, store: Store, ranks: Ranks, only: Collection[str] | None) -> None:
         self._store, self._ranks = store, ranks
+
+        def wanted(block: Sequence[columns.Column]) -> bool:
+            return only is None or any(each.name in only for each in block)
+
+        self._own = wanted(columns.OWN)
+        self._kinds = {kind for kind in columns.PARTICULAR if wanted(columns.of_kind(kind))}
         self._posts = PostsRead(store)
 
     async def blocks(self, latest: AsOf, snapshots: dict[int, TokenSnapshot], size: int) -> list[Block]:
         store, every = self._store, list(snapshots.values())
         self._others, self._flows = await asyncio.gather(
-            Comparison.read(store, every, _subjects, leading=1),
-            read_flows(store, latest, [each.token.mint for each in every]),
+            Comparison.read(store, every, self._subjects, leading=1),
+            read_flows(store, latest, [each.token.mint for each in every if self._own]),
         )
         own = Block(columns.OWN, size)
         kinds = {kind: Block(columns.of_kind(kind), size) for kind in columns.PARTICULAR}
         for place, snapshot in snapshots.items():
-            creator = creator_of(snapshot.token)
-            by_wallet = self._others.stats(snapshot, creator.keys) if creator else None
-            wallet = (by_wallet.effective - 1, by_wallet.rank) if by_wallet else (None, None)
-            own.put(place, (*_listing(snapshot), *wallet, *self._shared(snapshot), *self._demand(snapshot)))
-            for kind, use in _chosen(snapshot).items():
+            if self._own:
+                creator = creator_of(snapshot.token)
+                by_wallet = self._others.stats(snapshot, creator.keys) if creator else None
+                wallet = (by_wallet.effective - 1, by_wallet.rank) if by_wallet else (None, None)
+                own.put(
+                    place, (*_listing(snapshot), *wallet, *self._shared(snapshot), *self._demand(snapshot))
+                )
+            for kind, use in self._chosen(snapshot).items():
                 looks = await self._looks(snapshot, use, _ROLES[kind]) if kind in _ROLES else ()
                 values = (*self._linked(snapshot, use), *looks, *await self._particular(snapshot, use))
                 kinds[kind].put(place, values)
@@ -258,17 +295,14 @@ class _Rows:
             return use.entry.source_type, data.get("pattern")
         return (use.named,) if use.kind == "venue" else ()
 
+    def _chosen(self, snapshot: TokenSnapshot) -> dict[str, LinkedItem]:
+        """Of several of one kind, the first stands for the token: what it names goes before authors and places."""
+        return {use.kind: use for use in reversed(snapshot.uses) if not use.depth and use.kind in self._kinds}
 
-def _chosen(snapshot: TokenSnapshot) -> dict[str, LinkedItem]:
-    """Of several of one kind, the first stands for the token: what it names goes before authors and places."""
-    return {use.kind: use for use in reversed(snapshot.uses) if not use.depth}
-
-
-def _subjects(snapshot: TokenSnapshot) -> list[Keys]:
-    linked = [
-        keys for use in _chosen(snapshot).values() for keys in (use.subject.keys, mentions_of(use)) if keys
-    ]
-    return [*token_subjects(snapshot), *linked]
+    def _subjects(self, snapshot: TokenSnapshot) -> list[Keys]:
+        uses = self._chosen(snapshot).values()
+        linked = [keys for use in uses for keys in (use.subject.keys, mentions_of(use)) if keys]
+        return [*(token_subjects(snapshot) if self._own else ()), *linked]
 
 
 def _listing(snapshot: TokenSnapshot) -> Values:
