@@ -74,7 +74,7 @@ async def test_sums_change_no_answer(tmp_path, monkeypatch, seed):
             user, second = expected[place], expected[place].ranked_at // 1000 * 1000
             wanted = {subject: Wanted([(second, second + 1000)], leading=3, earlier=9)}
             users = (await read_users(store, basis, times, wanted))[subject].at(times[1]).at(at)
-            stats, ranked = users.stats(user.mint), user.ranked_at < NEVER
+            stats, ranked = users.stats_at(at, user.mint), user.ranked_at < NEVER
             assert (stats.effective, stats.direct) == (
                 len(expected),
                 sum(not each.depth for each in expected),

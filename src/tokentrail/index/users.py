@@ -21,6 +21,7 @@ Keys = tuple[str, ...]
 """A token that has any of them uses the subject."""
 _Row = tuple[Any, ...]
 """A `User`'s fields, then from and until when it counts, then its key."""
+_FEW_ROWS = 4
 _first = itemgetter(0)
 
 
@@ -81,29 +82,47 @@ class _Sum(Struct, gc=False):
 class Users:
     """The rows that were read one by one, among the sums that stand for the rest."""
 
-    _at: int
+    _events: list[tuple[int, int, _Row]]
     _next: int
+    _users: dict[str, _Row]
+    _order: list[_Row]
+    _indirect: list[_Row]
+    _undated: list[_Row]
 
     def __init__(self, rows: Sequence[_Row], sums: Sequence[_Sum] = ()) -> None:
-        events = [(row[6], 1, row) for row in rows]
-        events += [(row[7], 0, row) for row in rows if row[7] is not None]
-        self._events = sorted(events, key=_first)
-        self._ends = [each.end for each in sums]
-        self._sums = [(0, 0, 0)]
+        self._rows, self._at = rows, NEVER
+        self._ends: Sequence[int] = ()
+        self._sums: Sequence[tuple[int, ...]] = ((0, 0, 0),)
         if sums:
-            counts = ([each.effective, each.direct, each.undated] for each in sums)
-            self._sums += zip(*map(accumulate, zip(*counts, strict=True)), strict=True)
-        self._restart()
+            self._ends = [each.end for each in sums]
+            counts = zip(*((each.effective, each.direct, each.undated) for each in sums), strict=True)
+            self._sums = [(0, 0, 0), *zip(*map(accumulate, counts), strict=True)]
 
     def at(self, moment: int) -> "Users":
         """Moves to a time. Going forward costs only what happened in between."""
         if moment < self._at:
-            self._restart()
-        events, reached = self._events, bisect_right(self._events, moment, self._next, key=_first)
-        for _, begins, row in events[self._next : reached]:
-            self._apply(row, begins)
-        self._at, self._next = moment, reached
+            self._start_at(moment)
+        events = self._events
+        while self._next < len(events) and events[self._next][0] <= moment:
+            _, begins, row = events[self._next]
+            self._apply(begins, row)
+            self._next += 1
+        self._at = moment
         return self
+
+    def stats_at(self, moment: int, mint: str) -> ReuseStats:
+        """As `at` and then `stats`, but quick for the usual subject, which only this token uses."""
+        if not self._ends:
+            rows = [
+                row
+                for row in self._rows[:_FEW_ROWS]
+                if row[3] == mint and row[7] is None and row[6] <= moment
+            ]
+            if len(rows) == len(self._rows) and len({row[:6] for row in rows}) == 1 and rows[0][0] < NEVER:
+                at, _, _, _, depth, flags, *_ = rows[0]
+                added, undated = bool(flags & ADDED_LINK), bool(flags & UNDATED_LINK)
+                return ReuseStats(1 - depth, 1, 1, (at, mint), at, added, undated=undated)
+        return self.at(moment).stats(mint)
 
     def counts(self, span: Span = EVERY_RANK) -> tuple[int, int]:
         """Direct and effective."""
@@ -121,7 +140,7 @@ class Users:
             return ReuseStats(direct, effective, None, first)
         place = bisect_left(order, user)
         summed, _, undated = self._sums[bisect_right(self._ends, user[0])]
-        tied = self._is_tied(user)
+        tied = self._is_tied(place)
         return ReuseStats(
             direct,
             effective,
@@ -137,7 +156,9 @@ class Users:
     def listed(self, span: Span = EVERY_RANK, limit: int | None = None) -> list[User]:
         """First to last, those that were read one by one."""
         start, end = bisect_left(self._order, (span[0],)), bisect_left(self._order, (span[1],))
-        return list(map(User._make, self._order[start : end if limit is None else min(end, start + limit)]))
+        return [
+            User(*row[:6]) for row in self._order[start : end if limit is None else min(end, start + limit)]
+        ]
 
     def earlier(self, mint: str, count: int) -> list[str]:
         """The mints of the users just ahead of this one, first to last."""
@@ -157,17 +178,20 @@ class Users:
         count = bisect_left(self._order, edge)
         return direct + count - bisect_left(self._indirect, edge), effective + count
 
-    def _is_tied(self, user: _Row) -> bool:
-        order, second = self._order, user[0] // 1000 * 1000
-        for place in range(bisect_left(order, (second,)), bisect_left(order, (second + 1000,))):
-            if order[place] is not user and are_tied(order[place], user):
-                return True
+    def _is_tied(self, place: int) -> bool:
+        order, user = self._order, self._order[place]
+        for step in (-1, 1):
+            other = place + step
+            while 0 <= other < len(order) and order[other][0] // 1000 == user[0] // 1000:
+                if are_tied(order[other], user):
+                    return True
+                other += step
         return False
 
-    def _apply(self, row: _Row, begins: int) -> None:
+    def _apply(self, begins: int, row: _Row) -> None:
         """A token that has several of the keys counts once, at its best place and least depth."""
         mint = row[3]
-        held = self._held[mint]
+        held = self._held.setdefault(mint, [])
         if before := self._users.pop(mint, None):
             for each in self._lists(before):
                 del each[bisect_left(each, before)]
@@ -179,7 +203,7 @@ class Users:
             best = min(held, key=itemgetter(0, 1, 2, 5))
             user = self._users[mint] = (*best[:4], min(each[4] for each in held), best[5])
         elif held:
-            user = self._users[mint] = held[0][:6]
+            user = self._users[mint] = held[0]
         else:
             return
         for each in self._lists(user):
@@ -192,13 +216,21 @@ class Users:
         if user[5] & UNDATED_LINK:
             yield self._undated
 
-    def _restart(self) -> None:
-        self._at, self._next = -NEVER, 0
-        self._held: dict[str, list[_Row]] = defaultdict(list)
-        self._users: dict[str, _Row] = {}
-        self._order: list[_Row] = []
-        self._indirect: list[_Row] = []
-        self._undated: list[_Row] = []
+    def _start_at(self, moment: int) -> None:
+        """Most tokens have one row, which counts by now and never ends. Only the others become events."""
+        rows = [row for row in self._rows if row[7] is None or row[7] > moment]
+        users = self._users = {row[3]: row for row in rows}
+        others = [row for row in rows if row[6] > moment or row[7] is not None or users[row[3]] is not row]
+        others += [users.pop(mint) for mint in {row[3] for row in others}]
+        others = list(dict.fromkeys(others))
+        self._held: dict[str, list[_Row]] = {}
+        self._order = sorted(users.values())
+        self._indirect = [row for row in self._order if row[4]]
+        self._undated = [row for row in self._order if row[5] & UNDATED_LINK]
+        events = [(row[6], 1, row) for row in others] + [
+            (row[7], 0, row) for row in others if row[7] is not None
+        ]
+        self._events, self._next = sorted(events, key=_first), 0
 
 
 def are_tied(one: Sequence[Any], other: Sequence[Any]) -> bool:

@@ -81,7 +81,7 @@ class Comparison:
         return self._users[subject].at(snapshot.at)
 
     def stats(self, snapshot: TokenSnapshot, subject: Keys) -> ReuseStats:
-        return self._users[subject].at(snapshot.at).stats(snapshot.token.mint)
+        return self._users[subject].stats_at(snapshot.at, snapshot.token.mint)
 
     def sharers(self, snapshot: TokenSnapshot, subject: Keys) -> Sharers:
         users, mint = self.users(snapshot, subject), snapshot.token.mint
