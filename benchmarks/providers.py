@@ -1,4 +1,4 @@
-"""The made-up world in a process of its own, with a live feed, faults on demand, and a ledger of what it answered.
+"""The made-up providers (`tests.support.stage`) in a process of their own.
 
     python -m benchmarks.providers
 
@@ -7,17 +7,13 @@ It prints the settings that point tokentrail at it, and ends when its standard i
 
 import asyncio
 import json
-import random
 import resource
 import socket
 import ssl
 import subprocess
 import sys
 import tempfile
-import time
 import urllib.request
-from bisect import bisect_left
-from collections import Counter, defaultdict
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -25,136 +21,7 @@ from pathlib import Path
 import trustme
 from aiohttp import web
 
-from tests.support.stand_in import mint
-from tests.support.world import SERIAL, World, metadata_uri, service_of
-
-FAULTS = ("hang", "drip", "429", "500", "503", "garbage", "wrong shape", "broken off")
-_LIFETIME_SECONDS = 3 * 3600
-_RECENT = 30
-_PUMPPORTAL_SHARE = 0.22
-_ABOUT_TOKENS = ("ipfs", "jupiter", "solana", "dexscreener", "rdap", "urlscan")
-
-
-def is_gone(id):
-    return any(int(serial) % 20 == 0 for serial in SERIAL.findall(id))
-
-
-class Stage:
-    def __init__(self):
-        self.plan = {"delay": 0, "rate": 0, "faults": 0, "broken": {}, "gone": False}
-        """`faults` is the share of requests that meet one; `broken` gives a service one fault every time."""
-        self.world = World(lambda id: self.plan["gone"] and is_gone(id))
-        self.arrivals, self.answers = defaultdict(list), defaultdict(Counter)
-        self.faults, self.launched, self.sockets = Counter(), {}, set()
-        self.pages, self.asked = Counter(), Counter()
-        self._chance = random.Random(3)
-
-    async def handle(self, request):
-        service = service_of(request)
-        if service == "_":
-            return web.json_response(await getattr(self, "on_" + request.path[3:])(await request.json()))
-        if service == "pumpportal":
-            return await self._feed(request)
-        if service == "solana_ws":
-            return await self.world.node.socket(request)
-        self.arrivals[service].append(time.monotonic())
-        self.asked[service, f"{request.host}{request.path_qs} {await request.text()}"] += 1
-        if service == "web":
-            self.pages["page" if "text/html" in request.headers.get("Accept", "") else "other"] += 1
-        fault = self.plan["broken"].get(service)
-        if self._chance.random() < self.plan["faults"]:
-            fault = self._chance.choice(FAULTS)
-        if not service.startswith(_ABOUT_TOKENS) and not request.path.endswith("feed.xml"):
-            for serial in set(SERIAL.findall(f"{request.host} {request.path_qs} {await request.text()}")):
-                self.answers[serial][fault or "true"] += 1
-        await asyncio.sleep(self.plan["delay"])
-        if fault:
-            self.faults[fault] += 1
-            return await self._misbehave(request, fault)
-        return await self.world.answer(request)
-
-    async def _misbehave(self, request, fault):
-        if fault.isdigit():
-            return web.Response(status=int(fault), headers={"Retry-After": "2"})
-        if fault == "garbage":
-            return web.Response(body=self._chance.randbytes(self._chance.choice((0, 300, 200_000))))
-        if fault == "wrong shape":
-            return web.json_response(self._chance.choice((None, 7, {"status": 1, "user": [], "data": 3})))
-        if fault == "hang":
-            await asyncio.sleep(300)
-        reply = web.StreamResponse(headers={"Content-Length": "5000"})
-        await reply.prepare(request)
-        with suppress(ConnectionError):
-            for _ in range(600 if fault == "drip" else 1):
-                await reply.write(b" ")
-                await asyncio.sleep(0.5 if fault == "drip" else 0)
-        if request.transport:
-            request.transport.abort()
-        return reply
-
-    async def _feed(self, request):
-        feed = web.WebSocketResponse()
-        await feed.prepare(request)
-        await feed.receive()
-        self.sockets.add(feed)
-        try:
-            await feed.receive()
-        finally:
-            self.sockets.discard(feed)
-        return feed
-
-    async def launch_at_rate(self):
-        owed, before = 0.0, time.monotonic()
-        while True:
-            await asyncio.sleep(0.01)
-            at = time.monotonic()
-            owed, before = owed + (at - before) * self.plan["rate"], at
-            for _ in range(int(owed)):
-                owed -= 1
-                await self.on_launch(None)
-
-    async def on_launch(self, links):
-        name = f"launch {len(self.launched)}"
-        new, creator = mint(name), mint(self._chance.randrange(5000))
-        if links:
-            self.world.links[new] = links
-        self.world.recent = [*self.world.recent[1 - _RECENT :], new]
-        frame = {"txType": "create", "mint": new, "name": "Cat", "uri": metadata_uri(new)}
-        self.launched[new] = time.time()
-        self.world.node.launch(name, user=creator)
-        for feed in list(self.sockets) if self._chance.random() < _PUMPPORTAL_SHARE else ():
-            with suppress(ConnectionError):
-                await feed.send_json(frame | {"traderPublicKey": creator})
-        return new, self.launched[new]
-
-    async def on_plan(self, changes):
-        self.plan |= changes
-
-    async def on_listeners(self, _):
-        return len(self.sockets) * self.world.node.subscribed()
-
-    async def on_ledger(self, _):
-        requests = {service: len(times) for service, times in sorted(self.arrivals.items())}
-        return {"requests": requests, "pages": self.pages, "faults": self.faults} | {
-            "answers": self.answers,
-            "launched": self.launched,
-        }
-
-    async def on_repeats(self, _):
-        """For each service, how many requests were just like an earlier one, and the commonest."""
-        repeats = {}
-        for (service, what), count in self.asked.most_common():
-            if count > 1:
-                repeats.setdefault(service, [0, what[:100]])[0] += count - 1
-        return repeats
-
-    async def on_fullest(self, windows):
-        """For each service, the most requests that came within any stretch of so many seconds."""
-        return {
-            service: max(bisect_left(times, at + windows[service]) - n for n, at in enumerate(times))
-            for service, times in self.arrivals.items()
-            if service in windows
-        }
+from tests.support.stage import Stage
 
 
 def _tls_for_any_name(authority):
@@ -193,20 +60,20 @@ async def _accept(listener, server, tls):
 
 async def _serve(folder):
     stage, authority = Stage(), trustme.CA()
-    stage.world.recent = [mint("before the start")]
-    stage.world.node.begin(time.time() - 7200)
     authority.cert_pem.write_to_path(folder / "authority.pem")
     listener = socket.create_server(("127.0.0.1", 0), backlog=4096)
     listener.setblocking(False)
     address = f"127.0.0.1:{listener.getsockname()[1]}"
-    server = web.Server(stage.handle, access_log=None, handler_cancellation=True, max_line_size=65_536)
+    server = web.Server(stage.answer, access_log=None, handler_cancellation=True, max_line_size=65_536)
     tasks = [asyncio.create_task(_accept(listener, server, _tls_for_any_name(authority)))]
-    tasks.append(asyncio.create_task(stage.launch_at_rate()))
+    tasks.append(asyncio.create_task(stage.run()))
     settings = {"endpoints": {"*": f"http://{address}"}, "resolve": {"*": address}, "allow_private": True}
     print(json.dumps(variables(settings) | {"SSL_CERT_FILE": str(folder / "authority.pem")}), flush=True)
     closed = asyncio.Event()
     asyncio.get_running_loop().add_reader(0, closed.set)
-    await asyncio.wait_for(closed.wait(), _LIFETIME_SECONDS)
+    tasks.append(asyncio.create_task(closed.wait()))
+    done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    done.pop().result()
 
 
 def variables(settings):

@@ -33,7 +33,7 @@ from tokentrail.store.query import OneOf
 from tokentrail.store.tables import ENTRIES, TOKENS
 
 _DELAY = 0.2
-_A_DAY = 30_000 / 86_400
+_A_DAY = 50_000 / 86_400
 
 
 async def stored(folder, mints):
@@ -96,7 +96,7 @@ def _under(world, folder, seconds, rate, **settings):
     found["requests"] = world.ask("ledger")["requests"]
     if settings.get("real_limits"):
         found["fullest_window_and_limit"] = windows = against_limits(world)
-        found["over_a_limit"] = [name for name, (count, limit) in windows.items() if count > limit]
+        found["over_a_limit"] = [name for name, (count, limit, _) in windows.items() if count > limit]
     found |= lags(world, folder)
     cpu = samples[-1]["cpu"] - samples[0]["cpu"]
     return found | {"cpu_ms_a_launch": round(1000 * cpu / found["stored"], 2)}

@@ -24,6 +24,7 @@ class FakeTelegram:
         self.updates, self.sent, self.broken_rules = [], [], []
         self.poll_faults, self.send_faults = deque(), deque()
         self.next_id, self.acknowledges, self.polls, self.webhook = 500, True, 0, ""
+        self.poll_seconds = 0.3
         self._messages, self._polling, self._closed_until, self._last_sent = 0, 0, 0, {}
         for method in ("getUpdates", "sendMessage", "getMe", "getWebhookInfo"):
             server.handle(f"/telegram-bot/bot{BOT_TOKEN}/{method}", getattr(self, f"_{method}"))
@@ -61,7 +62,7 @@ class FakeTelegram:
         self._polling += 1
         try:
             with suppress(TimeoutError):
-                async with asyncio.timeout(0.3):
+                async with asyncio.timeout(self.poll_seconds):
                     while not (new := [u for u in self.updates if u["update_id"] >= body.get("offset", 0)]):
                         await asyncio.sleep(0.02)
             if self.acknowledges:

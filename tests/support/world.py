@@ -1,13 +1,15 @@
 """A made-up outside world: every provider, token source and site, answering for any id.
 
-`StandIn` serves the few that most tests need, and leaves the rest to answer 404. This one leaves nothing out.
+It always tells the truth. `Stage` adds launches and faults. `StandIn` serves the few providers that most tests need.
 """
 
 import io
 import random
 import re
 from base64 import b32decode
+from datetime import UTC, datetime
 from hashlib import shake_128
+from html import escape
 
 from aiohttp import web
 from PIL import Image
@@ -59,6 +61,10 @@ def link(form, number):
     return form.format(770_000_000 + number)
 
 
+def author_of(post):
+    return f"fan{number_of(post) % 5000}"
+
+
 def service_of(request):
     """The name that the recorder knows it by. Every site is `web`."""
     return request.path.split("/")[1] if request.host.startswith("127.0.0.1:") else "web"
@@ -69,6 +75,10 @@ class World:
 
     def __init__(self, is_gone=lambda id: False):
         self.links, self.recent = {}, []
+        self.created, self.bad_files = {}, {}
+        """By mint: its time and creator, and whether its metadata is `missing` or `broken`."""
+        self.shown, self.hidden = {}, {}
+        """By a link's serial: the mint that its page or post gives as its CA, and one that its page hides."""
         self.node = SolanaNode()
         self._is_gone = is_gone
         self._handles = {}
@@ -77,6 +87,8 @@ class World:
         service = service_of(request)
         if service == "solana_ws":
             return await self.node.socket(request)
+        if service == "solana_rpc" and "jsonParsed" not in await request.text():
+            return await self.node.rpc(request)
         answer = getattr(self, "_" + re.sub(r"-\d+$", "", service).replace("-", "_"))
         body = await request.json() if request.method == "POST" else None
         reply = answer(request, request.path.rstrip("/").rpartition("/")[2], body)
@@ -102,12 +114,25 @@ class World:
 
     def _ipfs(self, request, name, body):
         if re.fullmatch(r"b[a-z2-7]{52}", name):
-            return self.metadata(str(Pubkey(b32decode(name[1:].upper() + "===="))))
+            mint = str(Pubkey(b32decode(name[1:].upper() + "====")))
+            bad = {"missing": web.Response(status=404), "broken": web.Response(text='{"name": "Cat", "twi')}
+            return bad.get(self.bad_files.get(mint), self.metadata(mint))
         return _image(request.path.partition("/ipfs/")[2])
 
     def _jupiter(self, request, name, body):
         mints = self.recent[::-1] if name == "recent" else request.query["query"].split(",")
-        return [{"id": mint, "icon": (facts := self.metadata(mint)).pop("image"), **facts} for mint in mints]
+        return [self._jupiter_row(mint) for mint in mints]
+
+    def _jupiter_row(self, mint):
+        facts = self.metadata(mint) if mint not in self.bad_files else {"name": "Cat", "image": None}
+        row = {"id": mint, "icon": facts.pop("image"), **facts, "mcap": 4000.5, "holderCount": 3}
+        for platform in ("tiktok", "instagram"):
+            if platform in row.get("website", ""):
+                row[platform] = row.pop("website")
+        if mint in self.created:
+            at, creator = self.created[mint]
+            row |= {"dev": creator, "createdAt": datetime.fromtimestamp(int(at), UTC).isoformat()}
+        return row
 
     def _solana_rpc(self, request, name, body):
         def account(mint):
@@ -116,14 +141,15 @@ class World:
                 "data": {"parsed": {"info": {"extensions": [{"extension": "tokenMetadata", "state": state}]}}}
             }
 
-        if body["params"][1].get("encoding") != "jsonParsed":
-            return self.node.answer(body)
         asked = body["params"][0]
         mints = asked[: len(asked) // 2]
         return {"jsonrpc": "2.0", "id": 1, "result": {"value": [*map(account, mints), *[None] * len(mints)]}}
 
     def _dexscreener(self, request, name, body):
         return [{"baseToken": {"address": mint}} for mint in name.split(",")]
+
+    def _geckoterminal(self, request, name, body):
+        return web.json_response({"errors": [{"status": "404"}]}, status=404)
 
     def _solanatracker(self, request, name, body):
         if name == "search":
@@ -139,21 +165,31 @@ class World:
         return x_user(name)
 
     def _author(self, post):
-        return self._x_user(f"fan{number_of(post) % 5000}")
+        return self._x_user(author_of(post))
+
+    def _text(self, id):
+        shown = (self.shown.get(serial) for serial in SERIAL.findall(id))
+        return "All about a cat. " * 8 + "".join(f"CA: {mint}" for mint in shown if mint)
 
     def _fxtwitter(self, request, name, body):
-        if self._is_gone(name):
+        if self._is_gone(self._handles.get(name[3:], "") if name.startswith("id:") else name):
             return web.json_response({"code": 404, "message": "NOT_FOUND"}, status=404)
         if "/status/" in request.path:
-            return {"code": 200, "status": x_post(name, self._author(name), text="All about a cat. " * 8)}
+            return {"code": 200, "status": x_post(name, self._author(name), text=self._text(name))}
         return {"code": 200, "user": self._x_user(name)}
 
     def _syndication(self, request, name, body):
         if self._is_gone(id := request.query["id"]):
-            return web.Response(status=404)
+            return {} if number_of(id) % 2 else web.Response(status=404)
         author = self._author(id)
         user = {"id_str": author["id"], "screen_name": author["screen_name"]}
-        return {"__typename": "Tweet", "id_str": id, "text": "a cat", "user": user, "favorite_count": 1}
+        return {
+            "__typename": "Tweet",
+            "id_str": id,
+            "text": self._text(id),
+            "user": user,
+            "favorite_count": 1,
+        }
 
     def _vxtwitter(self, request, name, body):
         if self._is_gone(name):
@@ -178,7 +214,8 @@ class World:
         ids = [id for id in asked.split(",") if not self._is_gone(id)]
         if name == "tweets":
             posts = [
-                {"id": id, "text": "a cat", "author": user(self._author(id)), "likeCount": 1} for id in ids
+                {"id": id, "text": self._text(id), "author": user(self._author(id)), "likeCount": 1}
+                for id in ids
             ]
             return {"status": "success", "tweets": posts}
         if name == "batch_info_by_ids":
@@ -283,29 +320,8 @@ class World:
     # Sites, and what others know of them
 
     def _rdap_bootstrap(self, request, name, body):
-        tlds = [
-            "com",
-            "net",
-            "org",
-            "xyz",
-            "fun",
-            "lol",
-            "vip",
-            "site",
-            "online",
-            "club",
-            "top",
-            "live",
-            "pro",
-            "world",
-            "info",
-            "ai",
-            "cc",
-            "gg",
-            "wtf",
-            "tech",
-        ]
-        return {"services": [[tlds, ["https://rdap.example/"]]]}
+        tlds = "com net org xyz fun lol vip site online club top live pro world info ai cc gg wtf tech"
+        return {"services": [[tlds.split(), ["https://rdap.example/"]]]}
 
     def _rdap(self, request, name, body):
         return {
@@ -325,9 +341,14 @@ class World:
         if self._is_gone(host):
             return web.Response(status=404, text="Not Found")
         if "text/html" in request.headers.get("Accept", ""):
-            page = site_page(
-                f"Cat coin at {host}", "A coin for cats, and for all who are fond of them. " * 40
-            )
+            text = "A coin for cats, and for all who are fond of them. " * 40
+            for serial in SERIAL.findall(host):
+                if serial in self.shown:
+                    text += f"</p><p>CA: {self.shown[serial]}"
+                if serial in self.hidden:
+                    text += f'</p><p style="display:none">{self.hidden[serial]}'
+            echo = f'<meta property="og:url" content="{escape(str(request.url))}"></head>'
+            page = site_page(f"Cat coin at {host}", text).replace("</head>", echo)
             return page.replace("<head>", "<head>" + _FEED) if name == "post" else page
         if name == "feed.xml":
             item = f"<item><title>A cat</title><link>http://{host}/blog/post</link></item>"
