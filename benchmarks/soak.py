@@ -97,7 +97,9 @@ def soak(folder, seconds, rate, *, calm_seconds=90, **settings):
         world.ask("history", (seconds / 6, rate))
         with running(world, folder, **_SETTINGS | settings) as run:
             assert wait_for(lambda: _visit(run, "/healthz"), 60), run.log()[-3000:]
-            before, samples, unserved = run.sample(), [], []
+            # Starting up opens things for a moment, which must not count as room for a leak.
+            idle, samples, unserved = run.watch(10, every=0.2), [], []
+            before = {name: min(each[name] for each in idle) for name in idle[0]}
             world.plan(rate=rate)
             for step in range(steps := max(int(seconds / 30), 4)):
                 samples += run.watch(seconds / steps, every=3)

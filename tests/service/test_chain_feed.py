@@ -20,6 +20,7 @@ from tokentrail.broker.consumer import Pace
 from tokentrail.index.as_of import AsOf
 from tokentrail.model.times import from_ms, now
 from tokentrail.model.token_input import TokenInput
+from tokentrail.net.priority import LAUNCH, RETRY
 from tokentrail.ops import chain_history
 from tokentrail.ops import reconcile as reconciling
 from tokentrail.ops.reconcile import reconcile
@@ -251,6 +252,16 @@ async def test_history_is_read_within_the_limit_that_the_node_states(rig, monkey
     for n in range(20):
         rig.node.launch(n, rig.zero - 100 + n)
     assert (await since(rig, -900)).recorded == 20
+    assert rig.node.calls[429] == 0
+
+
+async def test_the_live_feed_and_the_backfill_share_the_nodes_limit(rig, monkeypatch):
+    monkeypatch.setattr(nodes, "_LIMIT_WINDOW_SECONDS", 1)
+    monkeypatch.setattr(solana_node, "LIMIT_WINDOW_SECONDS", 1)
+    rig.node.method_limit = 10
+    readers = [rig.app.online.sources.node(priority) for priority in (LAUNCH, RETRY)]
+    signatures = [rig.node.launch(n).signature for n in range(12)]
+    assert all(await asyncio.gather(*(node.events(each) for node in readers for each in signatures)))
     assert rig.node.calls[429] == 0
 
 

@@ -13,6 +13,7 @@ from tokentrail.net.client import Http
 from tokentrail.sources import ipfs
 from tokentrail.sources.images import fingerprint
 from tokentrail.sources.ipfs import cid_of, fetch_file
+from tokentrail.sources.metadata import MetadataFiles
 
 V1 = "bafkrei" + "a" * 52
 
@@ -49,6 +50,23 @@ async def test_gateways_are_tried_in_order_then_the_files_own_host(server):
             await fetch_file(http, URI)
     assert asked(server) == ["one", "two", "ipfs", "two"]
     assert server.requests[0].path == f"/one/ipfs/{CID}"
+
+
+@pytest.mark.parametrize("error", ['{"status": 1}', "<h1>Busy</h1>", ""])
+async def test_a_gateways_error_with_status_200_is_not_taken_for_the_file(server, error):
+    server.reply("/one/*", error)
+    server.reply("/two/*", "", 403)
+    async with Http(gateways(server)) as http:
+        with pytest.raises(OutageError):
+            await MetadataFiles(http).read("mint", URI)
+        server.reply("/two/*", {"name": "Cat", "twitter": "x.com/cats"})
+        assert (await MetadataFiles(http).read("mint", URI)).links == [("twitter", "x.com/cats")]
+
+
+async def test_an_odd_file_is_believed_when_two_gateways_give_it(server):
+    server.reply("/*", "{}")
+    async with Http(gateways(server)) as http:
+        assert (await MetadataFiles(http).read("mint", URI)).complete
 
 
 async def test_a_hanging_gateway_is_overtaken(server, monkeypatch):

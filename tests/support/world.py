@@ -172,7 +172,7 @@ class World:
         return "All about a cat. " * 8 + "".join(f"CA: {mint}" for mint in shown if mint)
 
     def _fxtwitter(self, request, name, body):
-        if self._is_gone(self._handles.get(name[3:], "") if name.startswith("id:") else name):
+        if self._is_gone(self._handles.get(name.removeprefix("id:"), name)):
             return web.json_response({"code": 404, "message": "NOT_FOUND"}, status=404)
         if "/status/" in request.path:
             return {"code": 200, "status": x_post(name, self._author(name), text=self._text(name))}

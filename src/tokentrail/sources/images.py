@@ -13,7 +13,7 @@ from PIL import Image, ImageOps
 
 from tokentrail.model.errors import FaultError, NotFoundError
 from tokentrail.net.client import Http
-from tokentrail.sources.ipfs import fetch_file
+from tokentrail.sources.ipfs import PICTURES, fetch_file
 
 LARGEST_FILE = 3_000_000
 MOST_PIXELS = 4096 * 4096
@@ -36,7 +36,7 @@ class ImagePrint(Struct, frozen=True):
 
 async def fingerprint(http: Http, url: str) -> ImagePrint:
     """Raises a ReadError when there is no file to judge."""
-    reply = await fetch_file(http, url, max_bytes=LARGEST_FILE)
+    reply = await fetch_file(http, url, max_bytes=LARGEST_FILE, expected=_is_image)
     if reply.status != 200:
         kind = NotFoundError if reply.status in (404, 410) else FaultError
         raise kind(f"the image's host answered HTTP {reply.status}")
@@ -55,9 +55,16 @@ def _print_of(data: bytes) -> ImagePrint:
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         return ImagePrint(digest, None, len(data))
     except Exception:  # noqa: BLE001 - Pillow's readers raise all sorts on a broken file
-        head = data[:1000].lower()
-        is_image = head[4:12] == b"ftypavif" or (b"<svg" in head and b"<html" not in head)
-        return ImagePrint(digest if is_image else None, None, len(data))
+        return ImagePrint(digest if _is_svg_or_avif(data) else None, None, len(data))
+
+
+def _is_svg_or_avif(data: bytes) -> bool:
+    head = data[:1000].lower()
+    return head[4:12] == b"ftypavif" or (b"<svg" in head and b"<html" not in head)
+
+
+def _is_image(data: bytes) -> bool:
+    return data.startswith(PICTURES) or _is_svg_or_avif(data)
 
 
 def _perceptual(image: Image.Image) -> str | None:

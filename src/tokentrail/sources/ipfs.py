@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Callable
 from urllib.parse import unquote
 
 from msgspec.structs import replace
@@ -49,6 +50,10 @@ _GATEWAY_CONNECTIONS = 8
 _HEAD_START_SECONDS = 2
 _PUBLIC_BASE = "https://ipfs.io"
 """How every gateway is named in replies and archives. The client puts the user's gateway in its place."""
+PICTURES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"RIFF")
+"""How the usual kinds of image begin."""
+Expected = Callable[[bytes], bool]
+"""Whether a body looks like the kind of file that was asked for."""
 
 
 def cid_of(url: str) -> str | None:
@@ -72,12 +77,14 @@ def _with_path(found: re.Match[str]) -> str | None:
     return None if re.search(r"(?:^|[/\\])\.\.|\\", unquote(path)) else found[1] + path
 
 
-async def fetch_file(http: Http, url: str, *, max_bytes: int = 3_000_000) -> Reply:
-    reply, _ = await fetch_with_origin(http, url, max_bytes=max_bytes)
+async def fetch_file(http: Http, url: str, *, max_bytes: int = 3_000_000, expected: Expected = bool) -> Reply:
+    reply, _ = await fetch_with_origin(http, url, max_bytes=max_bytes, expected=expected)
     return reply
 
 
-async def fetch_with_origin(http: Http, url: str, *, max_bytes: int) -> tuple[Reply, bool]:
+async def fetch_with_origin(
+    http: Http, url: str, *, max_bytes: int, expected: Expected
+) -> tuple[Reply, bool]:
     """The reply, and whether it is sure to be what the address always held.
 
     A content id is tried at each gateway, then where the URL points; only a 200 ends that search.
@@ -100,7 +107,7 @@ async def fetch_with_origin(http: Http, url: str, *, max_bytes: int) -> tuple[Re
         requests += [] if f".{host_of(web_url(url))}".endswith(_CLOSED_GATEWAYS) else [direct]
     if not requests:
         raise OutageError("no IPFS gateway is set: see ipfs_gateways")
-    request, reply = await _first_success(http, requests, network)
+    request, reply = await _first_success(http, requests, network, expected)
     return reply, request.service is not None
 
 
@@ -114,8 +121,14 @@ def _ipfs_gateway(position: int, address: str) -> Service:
     )
 
 
-async def _first_success(http: Http, requests: list[Request], network: str) -> tuple[Request, Reply]:
-    """The next is asked when one fails or is slow: a gateway hangs on a file that it has not got yet."""
+async def _first_success(
+    http: Http, requests: list[Request], network: str, expected: Expected
+) -> tuple[Request, Reply]:
+    """The next is asked when one fails or is slow: a gateway hangs on a file that it has not got yet.
+
+    An unexpected body may be the gateway's own error. It is the file only if a second gives it, or none can.
+    """
+    doubted: list[tuple[Request, Reply]] = []
     running: dict[asyncio.Task[Reply | ReadError], Request] = {}
     failures: list[tuple[Request, ReadError]] = []
     try:
@@ -127,12 +140,18 @@ async def _first_success(http: Http, requests: list[Request], network: str) -> t
             done, _ = await asyncio.wait(running, timeout=patience, return_when=asyncio.FIRST_COMPLETED)
             for task in done:
                 request = running.pop(task)
-                if isinstance(outcome := task.result(), Reply):
+                if not isinstance(outcome := task.result(), Reply):
+                    failures.append((request, outcome))
+                elif expected(outcome.body) or any(outcome.body == each.body for _, each in doubted):
                     return request, outcome
-                failures.append((request, outcome))
+                else:
+                    doubted.append((request, outcome))
     finally:
         for task in running:
             task.cancel()
+    if len(doubted) == 1 and all(isinstance(each, NotFoundError | NotArchivedError) for _, each in failures):
+        return doubted[0]
+    failures += [(request, FaultError("the reply is another kind of file")) for request, _ in doubted]
     raise _no_gateway(failures, network)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import OrderedDict
+from typing import Any
 
 import msgspec
 
@@ -9,12 +10,12 @@ from tokentrail.model.errors import FaultError, NotFoundError
 from tokentrail.model.token_input import TokenInput
 from tokentrail.net.client import Http
 from tokentrail.sources import fields
-from tokentrail.sources.ipfs import content_id, fetch_with_origin
+from tokentrail.sources.ipfs import PICTURES, content_id, fetch_with_origin
 
 SOURCE = "metadata"
 _LARGEST_FILE = 1_000_000
 _KEPT_FILES = 512
-_PICTURES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"RIFF")
+_USUAL_KEYS = ("name", "symbol", "description", "image")
 
 
 class MetadataFiles:
@@ -44,18 +45,16 @@ class MetadataFiles:
         return await asyncio.shield(task)
 
     async def _fetch(self, uri: str) -> TokenInput:
-        reply, unchanging = await fetch_with_origin(self._http, uri, max_bytes=_LARGEST_FILE)
+        reply, unchanging = await fetch_with_origin(
+            self._http, uri, max_bytes=_LARGEST_FILE, expected=_is_metadata
+        )
         if reply.status in (404, 410):
             raise NotFoundError(f"its metadata file is gone (HTTP {reply.status})")
         if reply.status != 200:
             raise FaultError(f"its metadata host answered HTTP {reply.status}")
-        try:
-            # A launcher that puts the picture itself at the `uri` has published no links.
-            is_picture = reply.body.startswith(_PICTURES)
-            file = {"image": uri} if is_picture else fields.loosely_decoded(reply.body)
-        except ValueError:
-            file = None
-        if not isinstance(file, dict):
+        # A launcher that puts the picture itself at the `uri` has published no links.
+        file = {"image": uri} if reply.body.startswith(PICTURES) else _json_object(reply.body)
+        if file is None:
             raise FaultError("its uri holds no valid JSON object of at most 1 MB")
         return TokenInput(
             mint="",
@@ -70,3 +69,19 @@ class MetadataFiles:
             complete=True,
             launch_links=unchanging,
         )
+
+
+def _json_object(body: bytes) -> dict[str, Any] | None:
+    try:
+        file = fields.loosely_decoded(body)
+    except ValueError:
+        return None
+    return file if isinstance(file, dict) else None
+
+
+def _is_metadata(body: bytes) -> bool:
+    """Taken for the file, a gateway's error in JSON would say that the token has no links."""
+    if body.startswith(PICTURES):
+        return True
+    file = _json_object(body) or {}
+    return any(key in file for key in _USUAL_KEYS) or bool(fields.links_in(file))

@@ -7,6 +7,7 @@ from collections import defaultdict, deque
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import msgspec
 from msgspec import Struct
@@ -32,6 +33,8 @@ _NO_HISTORY_ERRORS = {-32011, -32020}
 _RETRY_SECONDS = (0.2, 0.5, 1, 2, 4)
 _LONGEST_WAIT_SECONDS = 300
 _LIMIT_WINDOW_SECONDS = 10
+_PUBLIC_LIMIT = 10
+"""Calls of one method in a window. It is assumed until the node's first answer."""
 
 
 class NoHistoryError(ReadError):
@@ -60,15 +63,25 @@ class _Answer(Struct):
     error: _Error | None = None
 
 
+class _Window(Struct):
+    """The calls of one method."""
+
+    sent: deque[float] = msgspec.field(default_factory=deque)
+    limit: int | None = _PUBLIC_LIMIT
+    paused_until: float = 0
+
+
+_WINDOWS: WeakKeyDictionary[Http, defaultdict[str, _Window]] = WeakKeyDictionary()
+"""The node counts the live feed's calls and the backfill's together."""
+
+
 class Node:
     """Every method raises a ReadError once its retries are used up."""
 
     def __init__(self, http: Http, priority: RequestPriority) -> None:
         self._http = http
         self._priority = priority
-        self._limits: dict[str, int] = {}
-        self._paused_until: dict[str, float] = defaultdict(float)
-        self._sent: dict[str, deque[float]] = defaultdict(deque)
+        self._windows = _WINDOWS.setdefault(http, defaultdict(_Window))
 
     async def signatures(self, address: str, before: str | None = None, limit: int = PAGE) -> list[Listed]:
         """Newest first, with failed transactions. Empty where the node's history ends."""
@@ -134,19 +147,21 @@ class Node:
 
     async def _take_turn(self, method: str) -> None:
         """Keeps to this work's share of the limit that the node states for the method."""
-        sent = self._sent[method]
+        calls = self._windows[method]
+        sent = calls.sent
         while True:
-            now, limit = time.monotonic(), self._limits.get(method)
+            now, limit = time.monotonic(), calls.limit
             # A tenth more, since the node counts from when a call arrives.
             window = 1.1 * _LIMIT_WINDOW_SECONDS
             while sent and sent[0] <= now - window:
                 sent.popleft()
             full = limit and len(sent) >= max(int(limit * self._priority.rate_share), 1)
-            turn = max(self._paused_until[method], sent[0] + window if full else 0)
+            turn = max(calls.paused_until, sent[0] + window if full else 0)
             if turn <= now:
                 sent.append(now)
                 return
-            await asyncio.sleep(turn - now)
+            # The first answer may lift the limit.
+            await asyncio.sleep(min(turn - now, 1))
 
     async def _send(self, method: str, params: tuple[object, ...]) -> Any:
         call = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
@@ -155,12 +170,14 @@ class Node:
             reply = await self._http.fetch(Request(url=SOLANA_RPC.base_url, service=SOLANA_RPC, json=call))
         finally:
             request_priority.reset(before)
+        calls = self._windows[method]
         if (limit := reply.headers.get("x-ratelimit-method-limit", "")).isdecimal():
-            self._limits[method] = int(limit)
+            calls.limit = int(limit)
         if reply.headers.get("x-ratelimit-method-remaining") == "0":
-            self._paused_until[method] = time.monotonic() + _LIMIT_WINDOW_SECONDS
+            calls.paused_until = time.monotonic() + _LIMIT_WINDOW_SECONDS
         answer = _shaped(fields.answer_of(SOLANA_RPC, reply), _Answer)
         if answer.error is None:
+            calls.limit = calls.limit if limit.isdecimal() else None
             return answer.result
         code = answer.error.code
         reason = (
