@@ -69,6 +69,8 @@ class Verdict:
                 )
                 where = "stored" if mint in stored else "missed in a gap" if in_gap else "lost"
                 self.counts[f"{kind} {where}"] += 1
+                if where == "missed in a gap" and ledger["launchpads"][mint] == "pump":
+                    self.counts[f"{kind} on pump.fun not filled in"] += 1
                 if where == "lost":
                     self.problems[f"{kind} lost outside a gap"].append(f"{mint} at {at:.0f}")
             for mint in set(stored) - happened.keys() - set(ledger["listed"]):

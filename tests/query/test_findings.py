@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 import pytest
+from msgspec.structs import replace
 
 from tests.query.scene import START, id_of, scene_on
 from tests.support.stand_in import mint
@@ -213,6 +214,9 @@ async def test_unknown_is_neither_clean_nor_zero(scene):
     )
     assert await scene.said("shell") == {"site_unseen": "app.com could not be checked for a mint"}
     assert await scene.said("none") == {"no_links": "no links are on record"}
+    unread = replace(scene.seed("unread"), complete=False, launch_links=False, uri="https://cat.com/1.json")
+    await ingest(scene.rig.app.context, [unread], Priority.LAUNCH)
+    assert (await scene.said("unread")).keys() == {"links_unknown"}
     assert await scene.said("garbage") == {"no_links": "none of its link fields holds a link"}
     assert await scene.said("blocked") == {"unread_links": "1 link blocked"}
     assert (await scene.said("pending"))["unread_links"] == "2 links not read yet"

@@ -14,6 +14,7 @@ CODES = frozenset(
         "account_renamed",
         "domain_age",
         "link_removed",
+        "links_unknown",
         "name_in_domain",
         "new_account",
         "new_domain",

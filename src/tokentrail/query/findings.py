@@ -275,7 +275,10 @@ def _sharing(code: str, severity: Severity, text: str, subject: str, count: int,
 
 def _links(snapshot: TokenSnapshot) -> Iterator[Finding]:
     entries = snapshot.entries
-    if not any(entry.target for entry in entries):
+    if not (entries or snapshot.token.recorded):
+        text = "its links are unknown: its launch metadata has not been read"
+        yield Finding(code="links_unknown", severity="note", text=text)
+    elif not any(entry.target for entry in entries):
         text = "none of its link fields holds a link" if entries else "no links are on record"
         yield Finding(code="no_links", severity="note", text=text)
     for entry in entries:
