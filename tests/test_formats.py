@@ -27,6 +27,7 @@ def assert_whole(version, found):
         assert rows or version > 1, f"the fixture has no {name}"
         if name == "marks":  # Those of images repeated the tokens' fingerprints.
             rows = [row for row in rows if not row["mark"].startswith("image:")]
+            found[name] = [row for row in found[name] if version > 1 or not row["mark"].startswith("ip:")]
         dropped = DROPPED.get(name, ()) if version == 1 else ()
         expected = [_without(dropped, row) for row in rows]
         assert len(found[name]) == len(rows)

@@ -12,6 +12,7 @@ from tokentrail.index.rebuild import build_if_missing
 from tokentrail.model.errors import ContractError, UsageError
 from tokentrail.model.times import Clock, now
 from tokentrail.settings import Settings
+from tokentrail.store.site_addresses import mark_site_addresses
 from tokentrail.store.unproven import withdraw_unproven
 
 if TYPE_CHECKING:
@@ -79,6 +80,7 @@ async def open_store(settings: Settings, *, create: bool = False) -> AsyncIterat
         store = await SqliteStore.open(settings.db, create=create)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(store.close)
+        await mark_site_addresses(store)
         await withdraw_unproven(store, now())
         indexer = Indexer(store)
         stack.push_async_callback(indexer.close)
@@ -157,6 +159,7 @@ async def _online(
     from tokentrail.coordination.budget import StoreBudget
     from tokentrail.coordination.cache import StoreCache
     from tokentrail.net.client import Http
+    from tokentrail.net.evidence_archive import EvidenceArchive
     from tokentrail.platforms.reader import Reader
     from tokentrail.record.images import Images
     from tokentrail.sources.lookup import TokenSources
@@ -171,7 +174,7 @@ async def _online(
             budget=budget,
             resolver=resolver,
             clock=clock,
-            evidence_dir=evidence_dir,
+            evidence_dir=evidence_dir or EvidenceArchive.of(settings).place,
         )
     )
     return Online(

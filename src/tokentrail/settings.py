@@ -77,7 +77,7 @@ class Settings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     replay: list[str] = []
     archive: str | None = None
     site_archive_bytes: Annotated[int, Meta(ge=0)] = 5_000_000_000
-    """The cap on the copies of sites, posts and profiles that `run` keeps. 0 keeps none."""
+    """The cap on the copies of sites, posts and profiles that are kept as evidence. 0 keeps none."""
     keep: str | None = None
     """How long `run` keeps a token after its launch, such as `90d`. By default nothing is deleted."""
 

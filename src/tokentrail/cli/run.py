@@ -10,7 +10,6 @@ from tokentrail.app import open_app
 from tokentrail.cli import options
 from tokentrail.cli.logs import JsonLines, PlainLines, log_to
 from tokentrail.cli.stopping import stop_on_signal
-from tokentrail.net.evidence_archive import EvidenceArchive
 from tokentrail.net.telegram import Telegram
 from tokentrail.server.hosting import serving
 from tokentrail.service.event_file import EventFile
@@ -57,9 +56,7 @@ async def _run(
 ) -> dict[str, int]:
     stop = stop_on_signal()
     async with AsyncExitStack() as stack:
-        app = await stack.enter_async_context(
-            open_app(settings, evidence_dir=EvidenceArchive.of(settings).place)
-        )
+        app = await stack.enter_async_context(open_app(settings))
         if settings.offline and events:
             service = Service(app.recorder)
         else:

@@ -45,7 +45,7 @@ def write_rows(batches: Iterable[Batch], path: str | None, schema: Any = None) -
         raise UsageError(
             f"cannot tell the format of {path}: end its name with .jsonl, .json, .csv or .parquet"
         )
-    with _whole_or_nothing(path) as (file, folder):
+    with whole_or_nothing(path) as (file, folder):
         if extension in (".csv", ".parquet"):
             from tokentrail.files.columnar import write_columns
 
@@ -54,7 +54,8 @@ def write_rows(batches: Iterable[Batch], path: str | None, schema: Any = None) -
 
 
 @contextmanager
-def _whole_or_nothing(path: str) -> Iterator[tuple[IO[bytes], Path]]:
+def whole_or_nothing(path: str) -> Iterator[tuple[IO[bytes], Path]]:
+    """A file, and its folder. It takes the path's name only once it is written."""
     final = Path(os.path.realpath(path))
     partial = final.with_name(f".tokentrail-{secrets.token_hex(6)}.partial")
     try:

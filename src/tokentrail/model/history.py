@@ -50,8 +50,8 @@ class Change(Struct, kw_only=True):
 class Mark(Struct, kw_only=True):
     """A value that many holders may share and be found by.
 
-    `handle:PLATFORM:NAME`, `mention:PLATFORM:NAME`, `tracking:ID`, `own:TYPE:KEY`, `image:sha256:HEX` or
-    `image:phash:HEX`.
+    `handle:PLATFORM:NAME`, `mention:PLATFORM:NAME`, `tracking:ID`, `ip:ADDRESS`,
+    `own:TYPE:KEY`, `image:sha256:HEX` or `image:phash:HEX`.
     """
 
     mark: str
@@ -81,6 +81,11 @@ def mention_mark(platform: str, handle: str) -> str:
 
 def tracking_mark(tracking_id: str) -> str:
     return f"tracking:{tracking_id}"
+
+
+def ip_mark(address: str) -> str:
+    """Held by a site's page, for the first address at which it was seen."""
+    return f"ip:{address}"
 
 
 def own_mark(type: ObjectType, key: str) -> str:

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from tokentrail.model.history import Mark, MetricPoint, handle_mark, mention_mark, tracking_mark
+from tokentrail.model.history import Mark, MetricPoint, handle_mark, ip_mark, mention_mark, tracking_mark
 from tokentrail.model.merge import Merged, merge
 from tokentrail.model.objects import AnyObject, Content
 from tokentrail.store.base import Store
@@ -45,6 +45,8 @@ async def object_ops(
             # A content's new mark has every token that links it indexed again.
             for (held,) in await store.values(MARKS, ["mark"], {"holder": seen.key, "type": seen.type}):
                 marks.pop(held, None)
+                if held.startswith(ip_mark("")):  # A content delivery network has a new address each time.
+                    marks.pop(ip_mark(seen.data.get("ip") or ""), None)
         ops += [
             InsertIfAbsent(
                 MARKS,
@@ -83,5 +85,7 @@ def _marks(seen: AnyObject) -> Iterator[str]:
     if isinstance(seen, Content):
         yield from (mention_mark(seen.platform, handle) for handle in seen.mentions[:_MAX_MENTIONS])
         yield from map(tracking_mark, seen.data.get("tracking_ids") or ())
+        if seen.platform == "web" and (address := seen.data.get("ip")):
+            yield ip_mark(address)
     elif seen.handle:
         yield handle_mark(seen.platform, seen.handle)

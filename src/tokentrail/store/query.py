@@ -65,8 +65,14 @@ class OneOf(Struct, frozen=True):
     values: Collection[Any]
 
 
+class Like(Struct, frozen=True):
+    """Text that fits the pattern. `*` stands for any run of characters; `?` and `[` are not allowed."""
+
+    pattern: str
+
+
 Where = Mapping[str, Any]
-"""Field to a value, None, a Range or a OneOf. All must hold."""
+"""Field to a value, None, a Range, a OneOf or a Like. All must hold."""
 PRESENT = Range()
 
 

@@ -30,6 +30,7 @@ ENTRIES = Table(
     indexes=(
         Index(("target",), only_with="target"),
         Index(("origin",), only_with="origin"),
+        Index(("domain",), only_with="domain"),
         Index(("status", "platform", "provider")),
         Index(("platform", "priority", "due_at"), only_with="due_at"),
     ),

@@ -1,5 +1,6 @@
 """How a table lies in MongoDB: one document for each row, under the row's own field names."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
@@ -13,7 +14,7 @@ from bson.raw_bson import RawBSONDocument
 from pymongo import IndexModel
 
 from tokentrail.model.errors import StoreError
-from tokentrail.store.query import OneOf, Range, Table, Where
+from tokentrail.store.query import Like, OneOf, Range, Table, Where
 
 Document = dict[str, Any]
 CODEC: CodecOptions[Document] = CodecOptions(tz_aware=True, tzinfo=UTC)
@@ -113,6 +114,8 @@ def filter_of(where: Where) -> Document:
     for name, wanted in where.items():
         if isinstance(wanted, OneOf):
             terms[name] = {"$in": [value for value in wanted.values if value is not None]}
+        elif isinstance(wanted, Like):
+            terms[name] = {"$regex": "^" + ".*".join(map(re.escape, wanted.pattern.split("*"))) + "$"}
         elif isinstance(wanted, Range):
             bounds = {sign: edge for key, sign in _COMPARISONS if (edge := getattr(wanted, key)) is not None}
             if not wanted.or_null:

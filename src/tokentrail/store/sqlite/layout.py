@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from tokentrail.model.times import to_ms
-from tokentrail.store.query import OneOf, Range, Table, Where
+from tokentrail.store.query import Like, OneOf, Range, Table, Where
 from tokentrail.store.sqlite.columns import Column, column_of, row_decoder, row_encoder, values_decoder
 
 _encode = msgspec.json.Encoder().encode
@@ -107,6 +107,9 @@ def where_clause(where: Where) -> tuple[str, list[Any]]:
             value = "unhex(value)" if bytes in map(type, wanted.values) else "value"
             terms.append(f"[{name}] IN (SELECT {value} FROM json_each(?))")
             values.append(json_list(wanted.values))
+        elif isinstance(wanted, Like):
+            terms.append(f"[{name}] IS NOT NULL AND [{name}] GLOB ?")
+            values.append(wanted.pattern)
         elif isinstance(wanted, Range):
             bounds = [
                 (sign, edge) for key, sign in _COMPARISONS if (edge := getattr(wanted, key)) is not None
