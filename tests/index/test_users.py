@@ -85,7 +85,7 @@ async def test_sums_change_no_answer(tmp_path, monkeypatch, seed):
                 assert stats.first == (expected[0].ranked_at, expected[0].mint)
                 assert stats.tied == any(are_tied(user, each) for each in expected if each is not user)
                 assert stats.undated == any(each.flags & UNDATED_LINK for each in expected[: place + 1])
-                assert users.earlier(user.mint, 9) == [each.mint for each in expected[:place][-9:]]
+                assert users.earlier(at, user.mint, 9) == [each.mint for each in expected[:place][-9:]]
             limit, offset = chance.choice((None, 1, 20)), chance.randrange(len(expected) + 3)
             _, page = await read_page(store, AsOf(from_ms(at), basis), subject, limit, offset)
             assert page == expected[offset:][:limit]

@@ -160,9 +160,14 @@ class Users:
             User(*row[:6]) for row in self._order[start : end if limit is None else min(end, start + limit)]
         ]
 
-    def earlier(self, mint: str, count: int) -> list[str]:
-        """The mints of the users just ahead of this one, first to last."""
-        user = self._users.get(mint)
+    def earlier(self, moment: int, mint: str, count: int) -> list[str]:
+        """The mints of the users just ahead of this one at a time, first to last."""
+        for row in self._rows:
+            if row[3] != mint:
+                break
+        else:
+            return []  # The usual subject, which need not be put in order.
+        user = self.at(moment)._users.get(mint)
         place = bisect_left(self._order, user) if user and user[0] < NEVER else 0
         return [each[3] for each in self._order[max(place - count, 0) : place]]
 

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
-from tokentrail.model.times import from_ms, parse_duration, to_ms
+from tokentrail.model.times import MILLISECOND, from_ms, parse_duration, to_ms
 
 AGES = {label: parse_duration(label) for label in ("5m", "1h", "6h", "24h", "7d")}
 """Every token's market is read this long after its launch."""
@@ -162,6 +162,18 @@ def outcome_of(
     )
 
 
+def outcome_times(history: OutcomeHistory | None, launched_at: datetime, *, known: bool) -> list[int]:
+    """Every time, in Unix milliseconds, at which `outcome_of` may give another verdict or peak."""
+    launch = to_ms(launched_at)
+    times = [launch + overdue for _, overdue in _FIRST_DAY]
+    if history:
+        times += [each.at_ms + known * each.stored_after_ms for each in history.readings]
+        for each in history.reports:
+            moments = each.observed_at, each.recorded_at, each.graduated_at, each.peak_at
+            times += map(to_ms, filter(None, moments))
+    return times
+
+
 def readings_of(history: OutcomeHistory | None, at: datetime, *, known: bool = False) -> list[MarketReading]:
     until = to_ms(at)
     readings = history.readings if history else ()
@@ -223,9 +235,17 @@ def _is_current(checked_at: datetime, launched_at: datetime | None, at: datetime
     """Whether no reading of the first day is overdue. A check at five minutes says little of the next week."""
     if launched_at is None:
         return at - checked_at <= _SETTLED_AGE
-    missed = (age for age in AGES.values() if age <= _SETTLED_AGE and checked_at < launched_at + age)
-    return all(at <= launched_at + age + _tolerance(age) for age in missed)
+    checked, now = (checked_at - launched_at) // MILLISECOND, (at - launched_at) // MILLISECOND
+    return next((now < overdue for age, overdue in _FIRST_DAY if checked < age), True)
 
 
 def _tolerance(age: timedelta) -> timedelta:
     return max(age / 10, _LEAST_TOLERANCE)
+
+
+_FIRST_DAY = [
+    (age // MILLISECOND, (age + _tolerance(age)) // MILLISECOND + 1)
+    for age in AGES.values()
+    if age <= _SETTLED_AGE
+]
+"""The ages at which a reading is due and overdue, in milliseconds."""

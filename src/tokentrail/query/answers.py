@@ -66,6 +66,35 @@ class MarketPoint(Answer, kw_only=True):
     source: str
 
 
+class TrackRecord(Answer, kw_only=True):
+    """What had become of a subject's tokens by the answer's time. On a card, of those before the card's token."""
+
+    tokens: int
+    counted: int
+    """How many of them, the latest, the figures below cover."""
+    graduated: int | None
+    """Those known to have graduated. Null if every outcome is unknown."""
+    unknown: int
+    best_peak_usd: float | None
+    """The highest market cap that was read: a lower bound."""
+    best_mint: str | None
+    text: str = ""
+
+
+class ProviderFact(Answer, kw_only=True):
+    """History that a provider states, and that this store did not see for itself."""
+
+    kind: str
+    """`launches`, `renames`, `country` or `community_note`."""
+    subject: str
+    provider: str
+    seen_at: datetime
+    """When these values were first seen."""
+    text: str
+    """What is said of the subject, such as `changed its handle 3 times`. It may hold a stranger's words."""
+    values: dict[str, Any]
+
+
 class Brief(Answer, kw_only=True):
     mint: str
     name: str | None = None
@@ -146,6 +175,8 @@ class Reuse(Answer, kw_only=True):
     """For an account that the token names: tokens whose posts quote or mention it."""
     name_in_domain: bool | None = None
     """For a site: its domain holds the token's name or ticker."""
+    record: TrackRecord | None = None
+    """Of the earlier tokens. Null if the token has no rank."""
 
 
 class Post(Answer, kw_only=True):
@@ -253,6 +284,8 @@ class Card(Answer, kw_only=True):
     description: str | None
     image: str | None
     creator: str | None
+    creator_record: TrackRecord | None
+    history: list[ProviderFact]
     source: str
     launch_source: str | None
     first_transfer_at: datetime | None
@@ -295,6 +328,8 @@ class Who(Answer, kw_only=True):
     platform: str | None
     level: Level
     mentions: int | None
+    record: TrackRecord | None
+    history: list[ProviderFact]
     object: dict[str, Any] | None
     handles: list[Holder]
     """Its own handles, and the other accounts that have held one of them."""

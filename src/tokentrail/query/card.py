@@ -18,6 +18,7 @@ from tokentrail.query.domains import name_in_domain
 from tokentrail.query.findings import age_at_launch, findings_of, seconds_behind
 from tokentrail.query.mentions import PostsRead, mentions_of
 from tokentrail.query.outcomes import Outcomes
+from tokentrail.query.provider_history import object_facts, wallet_facts
 from tokentrail.query.ranks import Ranks, token_age
 from tokentrail.query.relations import creator_of
 from tokentrail.query.signals import (
@@ -29,6 +30,7 @@ from tokentrail.query.signals import (
     token_subjects,
 )
 from tokentrail.query.snapshot import SnapshotRows, TokenSnapshot, verdict
+from tokentrail.query.track_records import TrackRecords
 from tokentrail.store.base import Store
 from tokentrail.store.tables import PENDING_LOOKUPS
 
@@ -51,7 +53,7 @@ async def read_card(store: Store, ranks: Ranks, view: AsOf, mint: str, as_of: da
     token, objects = snapshot.token, _objects(stored_rows, snapshot)
     labels = {name: words.label(found, None, found.key) for name, found in objects.items()}
     comparison, points, first_look = await asyncio.gather(
-        Comparison.read(store, snapshots, _subjects),
+        Comparison.read(store, snapshots, _subjects, records=TrackRecords(store, as_of, outcomes.coverage)),
         row_views.read_points(store, view, objects.values()),
         _first_looks(ranks, snapshot, labels, as_of),
     )
@@ -99,6 +101,15 @@ async def read_card(store: Store, ranks: Ranks, view: AsOf, mint: str, as_of: da
         description=token.description,
         image=token.image,
         creator=token.creator,
+        creator_record=signals.creator_record,
+        history=[
+            *wallet_facts(token.creator or "", signals.creator_launches),
+            *(
+                fact
+                for use in snapshot.uses
+                for fact in object_facts(use.object, use.subject.key, token.launched_at)
+            ),
+        ],
         source=token.source,
         launch_source=token.launch_source if token.launched_at else None,
         first_transfer_at=token.first_transfer_at,
@@ -206,6 +217,7 @@ def _reuse(
             age_at_launch=age_at_launch(token, use.born_at),
             mentions=mentions.get(mentions_of(use)),
             name_in_domain=name_in_domain(token, use.subject.key) if use.kind == "site" else None,
+            record=item.record,
         )
         for item in signals.items
         if (stats := item.stats)

@@ -18,6 +18,23 @@ def _columns(prefix: str, *rows: tuple[str, str, str]) -> list[Column]:
     return [Column(prefix + name, type, meaning) for name, type, meaning in rows]
 
 
+def _record(whose: str) -> list[tuple[str, str, str]]:
+    return [
+        (
+            "earlier",
+            "int",
+            f"{whose} earlier tokens that the next three columns cover: the latest 100 at most.",
+        ),
+        (
+            "graduated",
+            "int",
+            "Of those, the ones known to have graduated by then; null if every outcome is unknown.",
+        ),
+        ("unknown", "int", "The ones whose outcome was unknown."),
+        ("best_peak_usd", "float", "The highest market cap that was read for any of them: a lower bound."),
+    ]
+
+
 TOKEN = _columns(
     "",
     ("mint", "text", "The token."),
@@ -59,6 +76,18 @@ OWN = _columns(
         "Other tokens from its creator's wallet; null if that is unknown or a launch tool's.",
     ),
     ("creator_rank", "int", "Its place among that wallet's launches."),
+    *((f"creator_{name}", type, meaning) for name, type, meaning in _record("The wallet's")),
+    (
+        "creator_jupiter_tokens",
+        "int",
+        "All of the wallet's launches by Jupiter's latest count, which may precede this one; null until one was seen.",
+    ),
+    ("creator_jupiter_graduated", "int", "The wallet's graduations by that count."),
+    (
+        "creator_jupiter_seconds",
+        "float",
+        "From launch until that count was seen. Negative if it came with an earlier token.",
+    ),
     (
         "related_tokens",
         "int",
@@ -94,6 +123,7 @@ LINKED = _columns(
         "float",
         "From launch until it was first seen deleted, suspended or dead. For a site, its home page.",
     ),
+    *_record("Its"),
 )
 
 
@@ -118,6 +148,11 @@ PARTICULAR = {
         Column(
             "post_quote_depth", "int", "How many posts lie below it in its quote chain; null while unread."
         ),
+        Column(
+            "post_community_note",
+            "bool",
+            "True once a community note was seen on it; else null, since X does not always say.",
+        ),
     ],
     "account": [
         *_looks("account", AUDIENCE),
@@ -132,6 +167,9 @@ PARTICULAR = {
                 "int",
                 "Tokens whose posts quote or mention it; only for an account that the token names.",
             ),
+            ("renames", "int", "How often it had changed its handle, by X's count; null if X did not say."),
+            ("renamed_seconds", "float", "From its last change of handle, by X's word, until launch."),
+            ("country", "text", "Where X says that it is based."),
         ),
     ],
     "venue": [*_looks("venue", AUDIENCE), *_columns("venue_", _NAMED)],

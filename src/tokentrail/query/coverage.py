@@ -1,6 +1,6 @@
 """What this store covered, as of any time: whether a "first" or a "never graduated" can be relied on."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from datetime import datetime
 from itertools import accumulate
@@ -53,7 +53,7 @@ class CoverageHistory:
         for gap in self._rows:
             for scope in gap.scopes:
                 self._by_scope[scope].append(gap)
-        self._fills = {gap.filled_at for gap in gaps if gap.filled_at and gap.kind == "graduations"}
+        self._fills = sorted(gap.filled_at for gap in gaps if gap.filled_at and gap.kind == "graduations")
         self._reach = {
             scope: list(accumulate((gap.end for gap in rows), max)) for scope, rows in self._by_scope.items()
         }
@@ -90,9 +90,10 @@ class CoverageHistory:
                 return gap.start if gap.start > start else None
         return end if end >= start else None
 
-    def next_fill(self, after: datetime) -> datetime | None:
-        """When a gap in graduations was next filled."""
-        return min((at for at in self._fills if at > after), default=None)
+    def fills_around(self, at: datetime) -> list[datetime]:
+        """When a gap in graduations was last filled, and when one was next."""
+        place = bisect_right(self._fills, at)
+        return self._fills[max(place - 1, 0) : place + 1]
 
     def covered(
         self, view: AsOf, kind: Kind = "launches", launchpad: str = ALL

@@ -31,6 +31,7 @@ from tokentrail.query.relations import creator_of
 from tokentrail.query.row_views import UNDATED_LINKS
 from tokentrail.query.signals import Comparison, token_subjects
 from tokentrail.query.snapshot import LinkedItem, SnapshotRows, TokenSnapshot, is_home_page, moment_in
+from tokentrail.query.track_records import TrackRecords
 from tokentrail.query.words import counted
 from tokentrail.store.base import Store
 
@@ -52,6 +53,8 @@ _STATUS_COLUMN = {
 }
 _ROLES = {"post": columns.POST_ROLES, "account": columns.AUDIENCE, "venue": columns.AUDIENCE}
 _NO_FLOW = (0, None, None, 0, False)
+_NO_RECORD = (None,) * 4
+_NO_LAUNCHES: Values = (None,) * 3
 _SITE_DATA = ("is_news", "has_tracking", "has_token_tool", "tech_count")
 _OLD_SECONDS = OLD_DOMAIN.total_seconds()
 
@@ -99,7 +102,7 @@ class Features:
         horizons: Sequence[timedelta | None] = horizon if isinstance(horizon, list) else [horizon]
         self._store, self._horizons, self._basis = store, horizons, basis
         self._view, self._launched, self._until, self._where = view, launched, until, where
-        self._rows = _Rows(store, ranks, only)
+        self._rows = _Rows(store, ranks, only, TrackRecords(store, view.asked_at or until))
         seconds = ",".join(f"{each.total_seconds():.3f}" for each in horizons if each is not None)
         self.schema = columns.arrow_schema(
             horizon_seconds=seconds, basis=basis, rank_rule_version=str(RULE_VERSION)
@@ -181,8 +184,10 @@ class Features:
 class _Rows:
     """The signals of one batch after another."""
 
-    def __init__(self, store: Store, ranks: Ranks, only: Collection[str] | None) -> None:
-        self._store, self._ranks = store, ranks
+    def __init__(
+        self, store: Store, ranks: Ranks, only: Collection[str] | None, records: TrackRecords
+    ) -> None:
+        self._store, self._ranks, self._records = store, ranks, records
 
         def wanted(block: Sequence[columns.Column]) -> bool:
             return only is None or any(each.name in only for each in block)
@@ -194,16 +199,14 @@ class _Rows:
     async def blocks(self, latest: AsOf, snapshots: dict[int, TokenSnapshot], size: int) -> list[Block]:
         store, every = self._store, list(snapshots.values())
         self._others, self._flows = await asyncio.gather(
-            Comparison.read(store, every, self._subjects, leading=1),
+            Comparison.read(store, every, self._subjects, leading=1, records=self._records),
             read_flows(store, latest, [each.token.mint for each in every if self._own]),
         )
         own = Block(columns.OWN, size)
         kinds = {kind: Block(columns.of_kind(kind), size) for kind in columns.PARTICULAR}
         for place, snapshot in snapshots.items():
             if self._own:
-                creator = creator_of(snapshot.token)
-                by_wallet = self._others.stats(snapshot, creator.keys) if creator else None
-                wallet = (by_wallet.effective - 1, by_wallet.rank) if by_wallet else (None, None)
+                wallet = self._wallet(snapshot)
                 own.put(
                     place, (*_listing(snapshot), *wallet, *self._shared(snapshot), *self._demand(snapshot))
                 )
@@ -212,6 +215,17 @@ class _Rows:
                 values = (*self._linked(snapshot, use), *looks, *await self._particular(snapshot, use))
                 kinds[kind].put(place, values)
         return [own, *kinds.values()]
+
+    def _wallet(self, snapshot: TokenSnapshot) -> Values:
+        creator, launched_at = creator_of(snapshot.token), snapshot.token.launched_at
+        if creator is None or launched_at is None:
+            return (None,) * 9
+        stats, said = self._others.stats(snapshot, creator.keys), _NO_LAUNCHES
+        if launches := self._others.creator_launches(snapshot, creator.keys):
+            seen, tokens, graduated = launches
+            said = tokens, graduated if graduated >= 0 else None, (seen - to_ms(launched_at)) / 1000
+        record = self._others.tally(snapshot, creator.keys)[:4] if stats.rank else _NO_RECORD
+        return stats.effective - 1, stats.rank, *record, *said
 
     def _shared(self, snapshot: TokenSnapshot) -> Values:
         related = same = similar = None
@@ -250,6 +264,7 @@ class _Rows:
             age_at_launch(token, use.born_at),
             ownership,
             gone,
+            *(self._others.tally(snapshot, subject.keys)[:4] if stats.rank else _NO_RECORD),
         )
 
     async def _looks(self, snapshot: TokenSnapshot, use: LinkedItem, roles: tuple[Role, ...]) -> list[Any]:
@@ -270,21 +285,24 @@ class _Rows:
 
     async def _particular(self, snapshot: TokenSnapshot, use: LinkedItem) -> Values:
         found = use.object
+        data = found.data if found else {}
         if use.kind == "post":
             depths = [each.link_depth for each in snapshot.links if each.target == use.entry.target]
-            return (max(depths) if found and (len(depths) > 1 or not found.stub) else None,)
+            depth = max(depths) if found and (len(depths) > 1 or not found.stub) else None
+            return depth, "community_note" in data or None
         if use.kind == "account":
             mentions = None
             if spoken := mentions_of(use):
                 _, count = self._others.users(snapshot, spoken).counts()
                 mentions = await self._posts.mentions(snapshot.view, use.entry.platform, count)
+            renamed = age_at_launch(snapshot.token, moment_in(data, "last_renamed_at"))
+            said = data.get("rename_count"), renamed, data.get("based_in")
             if not isinstance(found, Account) or not found.handles:
-                return use.named, None, None, None, mentions
+                return use.named, None, None, None, mentions, *said
             earlier = {
                 mint for former in self._others.handle_history.formers(snapshot, use) for mint in former.mints
             }
-            return use.named, found.handle, len(found.handles), len(earlier), mentions
-        data = found.data if found else {}
+            return use.named, found.handle, len(found.handles), len(earlier), mentions, *said
         if use.kind == "site":
             age = age_at_launch(snapshot.token, use.born_at)
             certificate = age_at_launch(snapshot.token, moment_in(data, "cert_valid_from"))

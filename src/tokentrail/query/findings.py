@@ -13,6 +13,7 @@ from tokentrail.model.times import from_ms
 from tokentrail.model.tokens import Token
 from tokentrail.query.answers import Finding, Severity
 from tokentrail.query.domains import name_in_domain
+from tokentrail.query.record_findings import record_findings
 from tokentrail.query.signals import NAMED_AT_MOST, ItemSignals, TokenSignals, label_of
 from tokentrail.query.snapshot import LinkedItem, TokenSnapshot, is_home_page
 from tokentrail.query.words import around_launch, counted, noun, ordinal, short, span
@@ -49,6 +50,7 @@ def findings_of(signals: TokenSignals) -> list[Finding]:
         found += _age(token, item)
         if use.kind == "site":
             found += _site(token, use)
+    found += record_findings(signals)
     found += _shared(signals)
     found += _links(signals.snapshot)
     return sorted(found, key=lambda each: _SEVERITIES.index(each.severity))
@@ -243,15 +245,6 @@ def _site(token: Token, use: LinkedItem) -> Iterator[Finding]:
 
 
 def _shared(signals: TokenSignals) -> Iterator[Finding]:
-    token, creator = signals.snapshot.token, signals.creator
-    if creator and creator.effective > 1:
-        text = f"its creator wallet launched {counted(creator.effective - 1, 'other token')}"
-        if creator.rank:
-            text += f"; this is its {ordinal(creator.rank)}"
-        evidence = {"tokens": creator.effective, "rank": creator.rank}
-        yield Finding(
-            code="same_creator", severity="warning", text=text, subject=token.creator, evidence=evidence
-        )
     for relation in signals.relations:
         others = counted(len(relation.mints), "other token")
         verb = "shown" if relation.via == "site" else "named"

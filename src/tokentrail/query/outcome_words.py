@@ -1,6 +1,7 @@
 """Plain words for outcomes and track records."""
 
-from tokentrail.query.answers import OutcomeView
+from tokentrail.query.answers import OutcomeView, TrackRecord
+from tokentrail.query.words import counted
 
 _UNITS = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 _VERDICTS = {True: "graduated", False: "not graduated", None: "outcome unknown"}
@@ -19,3 +20,18 @@ def outcome(found: OutcomeView | None) -> str:
     if found is None or found.peak_mcap_usd is None:
         return verdict
     return f"{verdict}, peak ≥ {dollars(found.peak_mcap_usd)}"
+
+
+def track_record(record: TrackRecord, noun: str) -> str:
+    """Such as `7 earlier tokens: 0 graduated, best $41k, 2 unknown`."""
+    if not record.tokens:
+        return f"no {noun}s on record"
+    head = counted(record.tokens, noun)
+    if record.counted < record.tokens:
+        head = f"the latest {record.counted:,} of {head}"
+    facts = [] if record.graduated is None else [f"{record.graduated:,} graduated"]
+    if record.best_peak_usd is not None:
+        facts.append(f"best {dollars(record.best_peak_usd)}")
+    if record.unknown:
+        facts.append("graduation unknown" if record.graduated is None else f"{record.unknown:,} unknown")
+    return f"{head}: {', '.join(facts)}"

@@ -10,9 +10,11 @@ from tokentrail.index.counts import Span
 from tokentrail.index.users import Keys, ReuseStats, Users, Wanted, read_users
 from tokentrail.index.uses import entry_place, launch_place
 from tokentrail.query import words
+from tokentrail.query.answers import TrackRecord
 from tokentrail.query.handle_history import FormerHandle, HandleHistory
 from tokentrail.query.relations import Relation, Relations, creator_of
 from tokentrail.query.snapshot import LinkedItem, SnapshotRows, TokenSnapshot
+from tokentrail.query.track_records import LATEST, NO_TOKENS, LaunchCount, Tally, TrackRecords, launch_count
 from tokentrail.store.base import Store
 
 NAMED_AT_MOST = 10
@@ -24,6 +26,7 @@ class ItemSignals(Struct, frozen=True):
     stats: ReuseStats | None
     formers: list[FormerHandle]
     own: bool
+    record: TrackRecord | None
 
 
 class Sharers(Struct, frozen=True):
@@ -39,6 +42,8 @@ class TokenSignals(Struct, frozen=True):
     items: list[ItemSignals]
     creator: ReuseStats | None
     by_creator: Sharers | None
+    creator_record: TrackRecord | None
+    creator_launches: LaunchCount
     relations: list[Relation]
     images: dict[str, Sharers]
     """Those of its fingerprints that other tokens have."""
@@ -49,6 +54,7 @@ class Comparison:
 
     def __init__(self, users: dict[Keys, Users], relations: Relations, handle_history: HandleHistory) -> None:
         self._users, self.relations, self.handle_history = users, relations, handle_history
+        self._tallies: dict[tuple[str, Keys], Tally] = {}
 
     @classmethod
     async def read(
@@ -57,6 +63,7 @@ class Comparison:
         snapshots: Sequence[TokenSnapshot],
         subjects: Callable[[TokenSnapshot], Iterable[Keys]],
         leading: int = NAMED_AT_MOST + 1,
+        records: TrackRecords | None = None,
     ) -> "Comparison":
         """`subjects` gives those whose users will be asked for. All the snapshots are on one basis."""
         latest = max(snapshots, key=lambda each: each.at).view if snapshots else AsOf()
@@ -69,13 +76,40 @@ class Comparison:
                     wanted[keys].spans += spans
                 else:
                     wanted[keys] = Wanted([*spans], leading)
-        return cls(
+            for keys in _with_records(snapshot):
+                if keys in wanted:
+                    wanted[keys].earlier = LATEST
+        comparison = cls(
             *await asyncio.gather(
                 read_users(store, latest.basis, times, wanted),
                 Relations.read(store, latest, snapshots),
                 HandleHistory.read(store, [use for each in snapshots for use in each.uses if not use.depth]),
             )
         )
+        await comparison._count(snapshots, records or TrackRecords(store, latest.asked_at or latest.moment))
+        return comparison
+
+    async def _count(self, snapshots: Sequence[TokenSnapshot], records: TrackRecords) -> None:
+        groups = {
+            (snapshot.token.mint, keys): (snapshot.view, earlier)
+            for snapshot in snapshots
+            for keys in _with_records(snapshot)
+            if (users := self._users.get(keys))
+            if (earlier := users.earlier(snapshot.at, snapshot.token.mint, LATEST))
+        }
+        self._tallies = dict(zip(groups, await records.tally([*groups.values()]), strict=True))
+
+    def tally(self, snapshot: TokenSnapshot, subject: Keys) -> Tally:
+        """Of the tokens before this one. It means nothing for a token without a rank."""
+        return self._tallies.get((snapshot.token.mint, subject), NO_TOKENS)
+
+    def creator_launches(self, snapshot: TokenSnapshot, wallet: Keys) -> LaunchCount:
+        """The latest count that came with this token or with an earlier one of its wallet."""
+        return max(launch_count(snapshot.token), self.tally(snapshot, wallet).launches)
+
+    def _record(self, snapshot: TokenSnapshot, subject: Keys) -> TrackRecord | None:
+        rank = self.stats(snapshot, subject).rank if subject in self._users else None
+        return self.tally(snapshot, subject).record(rank - 1) if rank else None
 
     def users(self, snapshot: TokenSnapshot, subject: Keys) -> Users:
         return self._users[subject].at(snapshot.at)
@@ -96,6 +130,7 @@ class Comparison:
                 self.stats(snapshot, use.subject.keys) if use.subject.keys in self._users else None,
                 [] if use.depth else self.handle_history.formers(snapshot, use),
                 id(use) in owned,
+                self._record(snapshot, use.subject.keys),
             )
             for use in snapshot.uses
         ]
@@ -106,6 +141,8 @@ class Comparison:
             items,
             self.stats(snapshot, wallet.keys) if wallet else None,
             self.sharers(snapshot, wallet.keys) if wallet else None,
+            self._record(snapshot, wallet.keys) if wallet else None,
+            self.creator_launches(snapshot, wallet.keys) if wallet else (),
             self.relations.of(snapshot),
             {mark: sharers for mark, sharers in images.items() if sharers.count},
         )
@@ -121,6 +158,11 @@ def finding_subjects(snapshot: TokenSnapshot) -> list[Keys]:
     """Those of which a finding can come. A borrowed post's author is none."""
     uses = [use for use in snapshot.uses if use.named or use.kind == "post" or snapshot.was_named]
     return [*token_subjects(snapshot), *(use.subject.keys for use in uses)]
+
+
+def _with_records(snapshot: TokenSnapshot) -> list[Keys]:
+    wallet = creator_of(snapshot.token)
+    return [*([wallet.keys] if wallet else ()), *(use.subject.keys for use in snapshot.uses)]
 
 
 def _rank_spans(snapshot: TokenSnapshot) -> list[Span]:

@@ -18,8 +18,10 @@ from tokentrail.query.coverage import read_coverage
 from tokentrail.query.lookup import Named
 from tokentrail.query.marks import read_marks
 from tokentrail.query.mentions import PostsRead, mention_keys
+from tokentrail.query.provider_history import object_facts, wallet_facts
 from tokentrail.query.snapshot import grouped, verdict
 from tokentrail.query.subjects import Subject
+from tokentrail.query.track_records import read_subject_tally
 from tokentrail.store.base import Store
 from tokentrail.store.tables import ACCOUNTS, CHANGES, ENTRIES, LINKS, TOKENS
 
@@ -39,6 +41,10 @@ async def read_who(
         grouped(store, CHANGES, "subject", [found.key] if found else []),
     )
     direct, effective = everyone.counts()
+    tally = await read_subject_tally(store, view, subject.keys) if effective else None
+    launches = (
+        tally.launches if tally and subject.kind == "wallet" and subject.key not in LAUNCHPAD_WALLETS else ()
+    )
     tokens: list[User] = []
     for start in range(0, len(listed), _AT_ONCE):
         page = listed[start : start + _AT_ONCE]
@@ -68,6 +74,8 @@ async def read_who(
         platform=named.platform,
         level=subject.level,
         mentions=mentions,
+        record=tally.record(effective, "token") if tally else None,
+        history=[*wallet_facts(subject.key, launches), *object_facts(found, subject.key)],
         object=row_views.object_shape(view, found, series) if found else None,
         handles=handles,
         changes=row_views.change_views(
