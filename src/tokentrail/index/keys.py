@@ -4,15 +4,19 @@ from functools import lru_cache
 from hashlib import blake2b
 from typing import Literal
 
-from tokentrail.model.names import comparable
+from tokentrail.model.content_ids import image_id
+from tokentrail.model.names import comparable, is_respelled
 from tokentrail.model.objects import ObjectType
 from tokentrail.model.route import Route
+from tokentrail.model.tokens import Token
 
 LinkedKind = Literal["post", "account", "venue", "site", "page", "search"]
 
 ALL_TOKENS = "tokens"
 UNREAD_METADATA = "unread"
 """Tokens whose launch metadata is unread, and which may therefore link anything."""
+RESPELLED_TICKERS = "respelled"
+"""Tokens whose ticker equals one in plain ASCII without being one."""
 _PLAIN_KINDS: dict[str | None, LinkedKind] = {"account": "account", "venue": "venue", "search": "search"}
 
 
@@ -76,6 +80,25 @@ def curve_key(address: str) -> str:
 def name_key(text: str) -> str:
     """Tickers and names share keys. A ticker's use is direct."""
     return f"name:{comparable(text)}"
+
+
+def respelled_key(ticker: str) -> str:
+    """Those of a ticker's tokens that do not spell it in plain ASCII."""
+    return f"respelled:{comparable(ticker)}"
+
+
+def respelled_keys(ticker: str | None) -> tuple[str, ...]:
+    return (RESPELLED_TICKERS, respelled_key(ticker)) if ticker and is_respelled(ticker) else ()
+
+
+def image_id_key(url: str | None) -> str | None:
+    """Tokens whose image has this IPFS content id."""
+    return f"image:ipfs:{found}" if url and (found := image_id(url)) else None
+
+
+def image_keys(token: Token) -> list[str]:
+    """Its fingerprints, and its image's content id, which is known without a download."""
+    return [*token.fingerprints, key] if (key := image_id_key(token.image)) else token.fingerprints
 
 
 @lru_cache(maxsize=8192)

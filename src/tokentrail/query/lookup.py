@@ -49,7 +49,7 @@ class Lookup:
         found = await self._named(text) if len(text) <= _LONGEST else None
         if found is None:
             raise InputError(
-                f"{text[:80]!r} is not a link, @handle, domain, wallet, tracking id or image hash"
+                f"{text[:80]!r} is not a link, @handle, domain, wallet, tracking id, image hash or IPFS id"
             )
         return found
 
@@ -70,6 +70,10 @@ class Lookup:
             return await self.by_key(head, rest) or _unread("link", text)
         if head == "tracking" or _TRACKING_ID.fullmatch(text):
             return _marked("tracking", text if rest else tracking_mark(text.upper()))
+        if key := keys.image_id_key(text.removeprefix("image:")):
+            # A token may also link an IPFS file as its website.
+            if not text.lower().startswith("http") or await self._first_user(key):
+                return _marked("image", key)
         if image := _IMAGE_HASH.fullmatch(text):
             return _marked(
                 "image", f"image:{'sha256' if len(image[1]) == 64 else 'phash'}:{image[1].lower()}"
