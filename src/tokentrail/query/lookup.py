@@ -70,10 +70,10 @@ class Lookup:
             return await self.by_key(head, rest) or _unread("link", text)
         if head == "tracking" or _TRACKING_ID.fullmatch(text):
             return _marked("tracking", text if rest else tracking_mark(text.upper()))
-        if key := keys.image_id_key(text.removeprefix("image:")):
-            # A token may also link an IPFS file as its website.
-            if not text.lower().startswith("http") or await self._first_user(key):
-                return _marked("image", key)
+        key = keys.image_id_key(text.removeprefix("image:"))
+        # A gateway's URL may also be some token's website.
+        if key and (not text.lower().startswith("http") or await self._first_user(key)):
+            return _marked("image", key)
         if image := _IMAGE_HASH.fullmatch(text):
             return _marked(
                 "image", f"image:{'sha256' if len(image[1]) == 64 else 'phash'}:{image[1].lower()}"

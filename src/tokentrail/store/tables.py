@@ -43,6 +43,7 @@ LINKS = Table(
         Index(("object", "linked_at")),
         Index(("target", "linked_at")),
         Index(("platform", "linked_at")),
+        Index(("other_mint",), only_with="other_mint"),
     ),
 )
 ACCOUNTS = Table("accounts", Account, key=("key",))
@@ -61,7 +62,7 @@ CHANGES = Table(
     "changes",
     Change,
     key=("subject", "type", "observed_at", "kind", "field"),
-    indexes=(Index(("recorded_at",)), Index(("field", "kind"))),
+    indexes=(Index(("recorded_at",)), Index(("kind", "field"))),
 )
 MARKS = Table(
     "marks",
