@@ -8,7 +8,7 @@ import pytest
 
 import tokentrail
 from tokentrail.model.errors import UsageError
-from tokentrail.query import findings, record_findings
+from tokentrail.query import copycats, findings, record_findings
 from tokentrail.query.answers import LinkedKind
 from tokentrail.query.codes import CODES
 from tokentrail.query.relations import Relation
@@ -39,7 +39,11 @@ def spellings(node):
 
 def test_the_codes_are_those_that_findings_can_have():
     written = set()
-    for node in ast.walk(ast.parse(inspect.getsource(findings) + inspect.getsource(record_findings))):
+    for node in ast.walk(
+        ast.parse(
+            inspect.getsource(findings) + inspect.getsource(copycats) + inspect.getsource(record_findings)
+        )
+    ):
         match node:
             case ast.Call(func=ast.Name(id=name)) if name in CODE_ARGUMENT:
                 written |= spellings(node.args[CODE_ARGUMENT[name]])

@@ -99,6 +99,22 @@ OWN = _columns(
         "Other tokens with the same image, byte for byte; null until it is fingerprinted.",
     ),
     ("similar_image_tokens", "int", "The same by perceptual hash."),
+    (
+        "same_image_id_tokens",
+        "int",
+        "Other tokens whose image has the same IPFS content id; null if its image has none.",
+    ),
+    (
+        "same_ticker_24h",
+        "int",
+        "Tokens with its ticker, or a look-alike, in the 24 hours before it, without ties; null if it has none.",
+    ),
+    ("same_ticker_earlier", "int", "The same at any earlier time."),
+    (
+        "lookalike_ticker",
+        "bool",
+        "Its ticker passes for a plain one through look-alike or invisible characters.",
+    ),
     ("flow_events", "int", "Trade events that had come."),
     ("cumm_buy_usd", "float", "Their buys; null if none gave an amount."),
     ("cumm_sell_usd", "float", "Their sells."),

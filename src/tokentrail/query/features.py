@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from tokentrail.index.as_of import AsOf, Basis
 from tokentrail.index.counts import Span
-from tokentrail.index.keys import ALL_TOKENS
+from tokentrail.index.keys import ALL_TOKENS, image_id_key
 from tokentrail.index.users import Keys, read_in_order
 from tokentrail.index.uses import launch_place
 from tokentrail.model.claim import Ownership
@@ -236,7 +236,10 @@ class _Rows:
         for mark in snapshot.token.fingerprints:
             others = self._others.stats(snapshot, (mark,)).effective - 1
             same, similar = (others, similar) if mark.startswith("image:sha256:") else (same, others)
-        return related, same, similar
+        image_id, ticker = image_id_key(snapshot.token.image), self._others.ticker(snapshot)
+        by_id = self._others.stats(snapshot, (image_id,)).effective - 1 if image_id else None
+        by_ticker = (ticker.in_day, ticker.earlier, ticker.lookalike) if ticker else (None, None, None)
+        return related, same, similar, by_id, *by_ticker
 
     def _demand(self, snapshot: TokenSnapshot) -> Values:
         if snapshot.token.mint not in self._flows:

@@ -12,6 +12,7 @@ from tokentrail.model.status import GONE, Status
 from tokentrail.model.times import from_ms
 from tokentrail.model.tokens import Token
 from tokentrail.query.answers import Finding, Severity
+from tokentrail.query.copycats import ticker_findings
 from tokentrail.query.domains import name_in_domain
 from tokentrail.query.record_findings import record_findings
 from tokentrail.query.signals import NAMED_AT_MOST, ItemSignals, TokenSignals, label_of
@@ -52,6 +53,7 @@ def findings_of(signals: TokenSignals) -> list[Finding]:
             found += _site(token, use)
     found += record_findings(signals)
     found += _shared(signals)
+    found += ticker_findings(token, signals.ticker)
     found += _links(signals.snapshot)
     return sorted(found, key=lambda each: _SEVERITIES.index(each.severity))
 
@@ -255,8 +257,10 @@ def _shared(signals: TokenSignals) -> Iterator[Finding]:
             f"related_by_{relation.via}", "alert", text, relation.subject, len(relation.mints), relation.mints
         )
     if signals.images:
-        mark, sharers = max(signals.images.items(), key=lambda each: (each[1].count, ":sha256:" in each[0]))
-        which = "the same" if ":sha256:" in mark else "a look-alike"
+        mark, sharers = max(
+            signals.images.items(), key=lambda each: (each[1].count, ":phash:" not in each[0])
+        )
+        which = "a look-alike" if mark.startswith("image:phash:") else "the same"
         text = f"{which} image is on {counted(sharers.count, 'other token')}"
         yield _sharing("same_image", "warning", text, mark, sharers.count, sharers.mints)
 

@@ -7,10 +7,12 @@ from msgspec import Struct
 
 from tokentrail.index.as_of import AsOf
 from tokentrail.index.counts import Span
+from tokentrail.index.keys import image_keys
 from tokentrail.index.users import Keys, ReuseStats, Users, Wanted, read_users
 from tokentrail.index.uses import entry_place, launch_place
 from tokentrail.query import words
 from tokentrail.query.answers import TrackRecord
+from tokentrail.query.copycats import TickerSignals, ticker_signals, ticker_spans
 from tokentrail.query.handle_history import FormerHandle, HandleHistory
 from tokentrail.query.relations import Relation, Relations, creator_of
 from tokentrail.query.snapshot import LinkedItem, SnapshotRows, TokenSnapshot
@@ -46,7 +48,8 @@ class TokenSignals(Struct, frozen=True):
     creator_launches: LaunchCount
     relations: list[Relation]
     images: dict[str, Sharers]
-    """Those of its fingerprints that other tokens have."""
+    """Those of its image's fingerprints and ids that other tokens have."""
+    ticker: TickerSignals | None
 
 
 class Comparison:
@@ -76,6 +79,8 @@ class Comparison:
                     wanted[keys].spans += spans
                 else:
                     wanted[keys] = Wanted([*spans], leading)
+            for keys, edges in ticker_spans(snapshot.token):
+                wanted.setdefault(keys, Wanted(leading=0)).spans += edges
             for keys in _with_records(snapshot):
                 if keys in wanted:
                     wanted[keys].earlier = LATEST
@@ -122,6 +127,19 @@ class Comparison:
         others = [each.mint for each in users.listed(limit=NAMED_AT_MOST + 1) if each.mint != mint]
         return Sharers(users.stats(mint).effective - 1, others[:NAMED_AT_MOST])
 
+    def ticker(self, snapshot: TokenSnapshot) -> TickerSignals | None:
+        return ticker_signals(snapshot, self._users)
+
+    def _images(self, snapshot: TokenSnapshot) -> dict[str, Sharers]:
+        """A content id is left out where the image's bytes show the same tokens."""
+        images: dict[str, Sharers] = {}
+        for key in image_keys(snapshot.token):
+            sharers = self.sharers(snapshot, (key,))
+            exact = (each for mark, each in images.items() if mark.startswith("image:sha256:"))
+            if sharers.count and not (key.startswith("image:ipfs:") and sharers in exact):
+                images[key] = sharers
+        return images
+
     def signals(self, snapshot: TokenSnapshot) -> TokenSignals:
         token, owned = snapshot.token, {id(use) for use in self.relations.own(snapshot)}
         items = [
@@ -135,7 +153,6 @@ class Comparison:
             for use in snapshot.uses
         ]
         wallet = creator_of(token)
-        images = {mark: self.sharers(snapshot, (mark,)) for mark in token.fingerprints}
         return TokenSignals(
             snapshot,
             items,
@@ -144,14 +161,15 @@ class Comparison:
             self._record(snapshot, wallet.keys) if wallet else None,
             self.creator_launches(snapshot, wallet.keys) if wallet else (),
             self.relations.of(snapshot),
-            {mark: sharers for mark, sharers in images.items() if sharers.count},
+            self._images(snapshot),
+            self.ticker(snapshot),
         )
 
 
 def token_subjects(snapshot: TokenSnapshot) -> list[Keys]:
     """What the token itself has, apart from its links."""
     wallet = creator_of(snapshot.token)
-    return [*([wallet.keys] if wallet else ()), *((mark,) for mark in snapshot.token.fingerprints)]
+    return [*([wallet.keys] if wallet else ()), *((mark,) for mark in image_keys(snapshot.token))]
 
 
 def finding_subjects(snapshot: TokenSnapshot) -> list[Keys]:
