@@ -39,6 +39,10 @@ class Settings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     amqp_routing_key: str = "token.flow"
     amqp_queue: str = "tokentrail.flow"
     amqp_prefetch: Count = 256
+    amqp_features: list[str] = []
+    """Horizons, such as `60s`, at which `run` publishes each token's row of features. Each is a routing key."""
+    amqp_features_exchange: str = "tokentrail.features"
+    """The topic exchange to which those rows go."""
     event_fields: dict[str, str] = {}
 
     jupiter_key: str | None = None

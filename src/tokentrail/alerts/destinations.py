@@ -85,6 +85,8 @@ class _Apprise(Destination):
     async def send(self, alert: Alert, links: dict[str, str]) -> None:
         if isinstance(self._plugin, NotifyJSON):
             fields = msgspec.structs.asdict(alert) | {"links": links}
+            if alert.features is None:
+                del fields["features"]
             self._plugin.payload_extras["alert"] = {
                 k: v for k, v in fields.items() if k not in ("title", "lines")
             }

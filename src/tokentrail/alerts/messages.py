@@ -1,6 +1,7 @@
 """What an alert says, and how a stranger's text is made safe for a chat."""
 
 import re
+from typing import Any
 
 from msgspec import Struct
 
@@ -22,6 +23,8 @@ class Alert(Struct, kw_only=True):
     lines: list[str]
     mint: str | None = None
     subject: str | None = None
+    features: dict[str, Any] | None = None
+    """The row that a filter matched."""
 
 
 def inert(text: object, longest: int = 120) -> str:

@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from tokentrail.model.errors import UsageError
+from tokentrail.model.times import parse_duration
 from tokentrail.settings import Settings
 
 
@@ -53,8 +54,17 @@ class Deleted(_Rule, tag="deleted", frozen=True):
     pass
 
 
-Rule = Linked | Reused | OtherMint | Renamed | Deleted
-_KINDS = ("linked", "reused", "other_mint", "renamed", "deleted")
+class Matches(_Rule, tag="matches", frozen=True, kw_only=True):
+    where: str
+    at: str = "60s"
+    """The horizon: how long after launch the token's features must match."""
+    settle: str = "2s"
+    """How long after the horizon the row is read, so that the writes from before the horizon have committed."""
+
+
+EventRule = Linked | Reused | OtherMint | Renamed | Deleted
+Rule = EventRule | Matches
+_KINDS = ("linked", "reused", "other_mint", "renamed", "deleted", "matches")
 
 
 def digest(text: str) -> str:
@@ -72,6 +82,8 @@ def load_rules(settings: Settings) -> list[Rule]:
 
 
 def _rule(table: dict[str, object], settings: Settings) -> Rule:
+    if "where" in table:
+        table.setdefault("when", "matches")
     if table.get("when") not in _KINDS:
         raise UsageError(f"`when` must be one of {', '.join(_KINDS)}")
     for name in ("watch", "notify"):
@@ -80,6 +92,23 @@ def _rule(table: dict[str, object], settings: Settings) -> Rule:
     rule: Rule = msgspec.convert(table, Rule)
     if isinstance(rule, Linked) and not rule.watch:
         raise UsageError("`linked` needs `watch`: the accounts, domains or links to watch")
+    if isinstance(rule, Matches):
+        _check_matches(rule)
     if not (rule.notify or settings.notify):
         raise UsageError("it has nowhere to go: set `notify`, above the first [[alerts]] or in this one")
     return replace(rule, notify=rule.notify or tuple(settings.notify))
+
+
+def _check_matches(rule: Matches) -> None:
+    from tokentrail.query.expression import Expression
+
+    parse_duration(rule.at)
+    parse_duration(rule.settle)
+    if rule.watch:
+        raise UsageError(
+            "`matches` takes no `watch`: name the subject in `where`, as in site_subject == 'cat.com'"
+        )
+    if Expression(rule.where).asks_for_empty_rows:
+        raise UsageError(
+            "only tokens that were recorded by the horizon can raise it, so `where` may not ask for others"
+        )

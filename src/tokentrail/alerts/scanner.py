@@ -7,8 +7,10 @@ from functools import partial
 from typing import Any
 
 from tokentrail.alerts.destinations import Destination
+from tokentrail.alerts.matches import Matcher
+from tokentrail.alerts.messages import Alert
 from tokentrail.alerts.outbox import Outbox
-from tokentrail.alerts.rules import Rule
+from tokentrail.alerts.rules import Matches, Rule
 from tokentrail.alerts.triggers import News, Triggers
 from tokentrail.model.history import Change
 from tokentrail.model.times import from_ms, to_ms
@@ -69,6 +71,11 @@ class Scanner:
             *((LINKS, follow(LINKS, "linked_at", where={"platform": each})) for each in PLATFORMS),
             (CHANGES, follow(CHANGES, "recorded_at")),
         ]
+        self._matchers = [
+            Matcher(context, rule, *span) for rule, span in spans.items() if isinstance(rule, Matches)
+        ]
+        if len(self._matchers) == len(spans):
+            self._feeds = []
 
     @property
     def clock_went_back(self) -> bool:
@@ -78,6 +85,10 @@ class Scanner:
     async def scan(self) -> bool:
         """Whether a backlog remains."""
         began, behind = self._clock(), False
+        for matcher in self._matchers:
+            async for alert in matcher.alerts():
+                await self._add(matcher.rule, alert)
+            behind = behind or matcher.feed.backlog
         for table, feed in self._feeds:
             rows = await feed.poll()
             behind = behind or feed.backlog
@@ -105,14 +116,17 @@ class Scanner:
         tokens = [each for each in (await self._store.get_many(TOKENS, stamps.keys())).values() if each.live]
         snapshots = await LiveQueries(self._store).snapshots(tokens) if tokens else []
         for rule, since in self._since.items():
+            if isinstance(rule, Matches):
+                continue
             news = News(
                 [each for each in snapshots if stamps[each.token.mint] >= since],
                 [each for each in changes if each.type != "token" and each.observed_at >= since],
             )
             async for alert in self._triggers.alerts(rule, news, since):
-                await self._outbox.add(
-                    alert, [each for url in rule.notify for each in self._destinations[url]]
-                )
+                await self._add(rule, alert)
+
+    async def _add(self, rule: Rule, alert: Alert) -> None:
+        await self._outbox.add(alert, [each for url in rule.notify for each in self._destinations[url]])
 
 
 def _key(rule: Rule) -> str:

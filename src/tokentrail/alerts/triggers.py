@@ -6,7 +6,7 @@ from datetime import datetime
 
 from tokentrail.alerts.messages import Alert, inert
 from tokentrail.alerts.outbox import Outbox
-from tokentrail.alerts.rules import Deleted, Linked, OtherMint, Renamed, Reused, Rule, digest
+from tokentrail.alerts.rules import Deleted, EventRule, Linked, OtherMint, Renamed, Reused, Rule, digest
 from tokentrail.model.history import Change
 from tokentrail.model.times import MILLISECOND
 from tokentrail.query import words
@@ -37,7 +37,7 @@ class Triggers:
         self._live = LiveQueries(store)
         self._ask = Queries(store)
 
-    def alerts(self, rule: Rule, news: News, since: datetime) -> AsyncIterator[Alert]:
+    def alerts(self, rule: EventRule, news: News, since: datetime) -> AsyncIterator[Alert]:
         # A token is looked at again for any change. What it had before the rule is no news, and neither is
         # what is so old that its alert has been forgotten.
         before = LiveQueries(self._store, max(since, self._outbox.remembers_from()) - MILLISECOND)

@@ -12,11 +12,12 @@ from tokentrail.api.loop import LoopThread
 from tokentrail.app import open_store
 from tokentrail.index.as_of import Basis
 from tokentrail.query.answers import Card, Found, Listing, Top, Who
-from tokentrail.query.queries import Duration, Moment, Queries
+from tokentrail.query.queries import Bound, Duration, Horizons, Moment, Queries
 from tokentrail.query.resolve import resolve, resolve_search, resolve_subject
 from tokentrail.settings import Settings, load_settings
 
 if TYPE_CHECKING:
+    from tokentrail.query.backtest import Backtest
     from tokentrail.query.features import Features
     from tokentrail.record.backfill import Summary
 
@@ -110,12 +111,26 @@ class Trail:
         *,
         platform: str | None = None,
         findings: Collection[str] = (),
+        where: str | None = None,
+        at: Duration | None = None,
         as_of: Moment = None,
         basis: Basis = "reconstructed",
     ) -> Listing:
-        """A page of tokens, newest first, each with its findings."""
+        """A page of tokens, newest first, each with its findings.
+
+        `where` is a filter over the feature columns, as they stand or as they stood `at` after launch.
+        """
         return self._loop.run(
-            self._open().tokens(limit, cursor, platform=platform, findings=findings, as_of=as_of, basis=basis)
+            self._open().tokens(
+                limit,
+                cursor,
+                platform=platform,
+                findings=findings,
+                where=where,
+                at=at,
+                as_of=as_of,
+                basis=basis,
+            )
         )
 
     def search(
@@ -127,17 +142,21 @@ class Trail:
 
     def features(
         self,
-        at: Duration = "60s",
+        at: Horizons = "60s",
         *,
-        since: Moment = None,
-        until: Moment = None,
+        where: str | None = None,
+        since: Bound = None,
+        until: Bound = None,
         as_of: Moment = None,
         basis: Basis = "reconstructed",
     ) -> Any:
-        """An Arrow table, one row for each token as of its launch plus `at`. `since` and `until` bound launches."""
+        """An Arrow table, one row for each token as of its launch plus `at`, or for each of several.
+
+        `where` keeps the rows that match. `since` and `until` bound launches, by a time or as in `24h`.
+        """
         import pyarrow as pa
 
-        features = self._open().features(at, since=since, until=until, as_of=as_of, basis=basis)
+        features = self._open().features(at, where=where, since=since, until=until, as_of=as_of, basis=basis)
         table = pa.Table.from_batches(self._loop.iterate(features.batches()), features.schema)
         _note(features, _warn)
         return table
@@ -145,20 +164,47 @@ class Trail:
     def write_features(
         self,
         path: Path | None,
-        at: Duration = "60s",
+        at: Horizons = "60s",
         *,
-        since: Moment = None,
-        until: Moment = None,
+        where: str | None = None,
+        since: Bound = None,
+        until: Bound = None,
         as_of: Moment = None,
         basis: Basis = "reconstructed",
         progress: Callable[[int], None] | None = None,
         note: Callable[[str], None] | None = None,
     ) -> int:
         """Streams the same table to a file in the format of its extension, and returns the number of rows."""
-        features = self._open().features(at, since=since, until=until, as_of=as_of, basis=basis)
+        features = self._open().features(at, where=where, since=since, until=until, as_of=as_of, basis=basis)
         count = _write(self._loop.iterate(features.batches()), path, progress, features.schema)
         _note(features, note or _warn)
         return count
+
+    def token_features(
+        self, mint: str, at: Duration | None = "60s", *, as_of: Moment = None, basis: Basis = "reconstructed"
+    ) -> dict[str, Any]:
+        """One token's row of that table. With `at=None` it is as of the present."""
+        ask = self._open()
+        mint = self._loop.run(resolve(self._store, mint))
+        return self._loop.run(ask.token_features(mint, at, as_of=as_of, basis=basis))
+
+    def backtest(
+        self,
+        where: str,
+        at: Duration = "60s",
+        *,
+        since: Bound = None,
+        until: Bound = None,
+        as_of: Moment = None,
+        basis: Basis = "reconstructed",
+        progress: Callable[[int], None] | None = None,
+    ) -> Backtest:
+        """How often the tokens that matched `where`, `at` after launch, graduated within 24 hours, beside the rest."""
+        return self._loop.run(
+            self._open().backtest(
+                where, at, since=since, until=until, as_of=as_of, basis=basis, progress=progress
+            )
+        )
 
     def outcomes(self, *, as_of: Moment = None, basis: Basis = "reconstructed") -> Any:
         """An Arrow table of labels, one row for each token: graduation, peak, and market cap at fixed ages."""

@@ -134,6 +134,11 @@ class Link:
     async def has(self, queue: str) -> bool:
         return await self._exists(lambda probe: probe.queue_declare(queue, passive=True))
 
+    async def require_exchange(self, exchange: str) -> None:
+        if not await self._exists(lambda probe: probe.exchange_declare(exchange, passive=True)):
+            async with self.speaking():
+                await self.channel.exchange_declare(exchange, exchange_type="topic", durable=True)
+
     async def _declare(self) -> None:
         """An exchange or queue that exists is used as its owner made it."""
         queues, exchange = self.queues, self._settings.amqp_exchange
@@ -148,13 +153,10 @@ class Link:
                 arguments = _QUORUM | (back_to_events if queue == queues.retry else {})
                 async with self.speaking():
                     await self.channel.queue_declare(queue, durable=True, arguments=arguments)
-        if not exchange:
-            return
-        known = await self._exists(lambda probe: probe.exchange_declare(exchange, passive=True))
-        async with self.speaking():
-            if not known:
-                await self.channel.exchange_declare(exchange, exchange_type="topic", durable=True)
-            await self.channel.queue_bind(queues.events, exchange, self._settings.amqp_routing_key)
+        if exchange:
+            await self.require_exchange(exchange)
+            async with self.speaking():
+                await self.channel.queue_bind(queues.events, exchange, self._settings.amqp_routing_key)
 
     async def _exists(self, ask: Callable[[AbstractChannel], Awaitable[object]]) -> bool:
         async with self.speaking():

@@ -28,6 +28,7 @@ _SECTIONS = {
         "top": "The most reused posts, accounts, venues and sites",
         "features": "One row of signals for each token, as of a time after launch",
         "outcomes": "One row of labels for each token: graduation, peak, market caps",
+        "backtest": "What became of the tokens that a filter matched, beside the rest",
         "export": "Write out a collection",
         "route": "How a link is understood",
         "serve": "Serve the dashboard and the API",

@@ -13,6 +13,12 @@ T = TypeVar("T")
 db = click.option("--db", metavar="PATH|URL", help="A SQLite file or a mongodb://host/database URL.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 as_of = click.option("--as-of", metavar="TIME", help="Answer as of this time (UTC unless it says otherwise).")
+since = click.option(
+    "--since", metavar="TIME", help="Only tokens launched from this time on, or in the last 24h, 7d..."
+)
+until = click.option(
+    "--until", metavar="TIME", help="Only tokens launched before this time, or this long ago."
+)
 basis = click.option(
     "--basis",
     type=click.Choice(["reconstructed", "known"]),

@@ -10,9 +10,10 @@ from tokentrail.app import open_app
 from tokentrail.cli import file_options, options
 from tokentrail.cli.progress import progress_bar
 from tokentrail.cli.terminal import complain, print_json
+from tokentrail.files.moments import parse_bound
 from tokentrail.model.times import now
 from tokentrail.model.token_input import BadRow, FileLayout, TokenInput
-from tokentrail.ops.reconcile import ReconcileOutcome, parse_bound, reconcile
+from tokentrail.ops.reconcile import ReconcileOutcome, reconcile
 from tokentrail.settings import Settings, load_settings
 
 

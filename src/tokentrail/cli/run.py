@@ -65,6 +65,10 @@ async def _run(
         url = await stack.enter_async_context(serving(settings, app, service)) if serve else None
         telegram = await stack.enter_async_context(Telegram(settings))
         await stack.enter_async_context(watching(settings, app.context, telegram))
+        if settings.amqp_features:
+            from tokentrail.broker.features import publishing_features
+
+            await stack.enter_async_context(publishing_features(app.context))
         if settings.telegram_bot_token and not (settings.offline or settings.replay):
             from tokentrail.bot.bot import answering
 

@@ -4,8 +4,8 @@ import re
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
 
-from tokentrail.model.errors import InputError
-from tokentrail.model.times import from_ms, utc
+from tokentrail.model.errors import InputError, UsageError
+from tokentrail.model.times import from_ms, parse_duration, utc
 
 _ADVICE = "write it like 2025-01-31T12:00:00Z"
 _NUMBER = re.compile(r"(\d+(?:\.\d*)?)([eE]\+?\d{1,2})?")
@@ -111,3 +111,13 @@ def _offset(name: str | None, seconds: int | None) -> int | None:
     if name and seconds is None:
         raise InputError(f"names the zone {name}, which is not the same everywhere")
     return seconds
+
+
+def parse_bound(text: object, now: datetime) -> datetime:
+    """A time, or how long before `now`, such as `24h`."""
+    if isinstance(text, str) and text.rstrip()[-1:].isalpha():
+        try:
+            return now - parse_duration(text)
+        except UsageError:
+            pass  # A time may end in a letter too.
+    return parse_time(text)

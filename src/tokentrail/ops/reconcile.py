@@ -5,11 +5,10 @@ from datetime import datetime, timedelta
 
 from msgspec import Struct
 
-from tokentrail.files.moments import parse_time
 from tokentrail.model.coverage import ALL, LAUNCHPADS, merged, scopes_of
 from tokentrail.model.errors import ReadError, UsageError
 from tokentrail.model.launch import launch_time
-from tokentrail.model.times import EPOCH, parse_duration
+from tokentrail.model.times import EPOCH
 from tokentrail.model.token_input import BadRow, TokenInput
 from tokentrail.net.priority import CATCH_UP
 from tokentrail.ops.chain_history import ChainHistory, open_periods
@@ -41,16 +40,6 @@ class ReconcileOutcome(Struct, kw_only=True, rename="camel"):
     """The periods that the chain could not fill, and why."""
     stopped_by: str | None = None
     """Why the list was not read to its end."""
-
-
-def parse_bound(text: object, now: datetime) -> datetime:
-    """A time, or how long before `now`, such as `24h`."""
-    if isinstance(text, str) and text.rstrip()[-1:].isalpha():
-        try:
-            return now - parse_duration(text)
-        except UsageError:
-            pass  # A time may end in a letter too.
-    return parse_time(text)
 
 
 async def reconcile(

@@ -24,7 +24,7 @@ from tokentrail.query.demand import demand_of, read_flows
 from tokentrail.query.domains import name_in_domain
 from tokentrail.query.expression import Expression
 from tokentrail.query.findings import OLD_DOMAIN, age_at_launch, seconds_behind
-from tokentrail.query.horizon import reached
+from tokentrail.query.horizon import launch_as_known
 from tokentrail.query.mentions import PostsRead, mentions_of
 from tokentrail.query.ranks import RULE_VERSION, Ranks, token_age
 from tokentrail.query.relations import creator_of
@@ -157,10 +157,10 @@ class Features:
                 head.put(place, (mint, None, None, basis, seconds, None, True))
                 continue
             token = stored_rows.tokens.get(mint) if basis == "known" else None
-            if token and token.revisions and (then := reached(token, horizon, until)):
-                launched = then.launched_at
+            then = launch_as_known(token, horizon, until) if token and token.revisions else launched
+            launched = launched if then is None else then
             at = min(launched + horizon, until)
-            snapshot = stored_rows.snapshot(mint, AsOf(from_ms(at), basis))
+            snapshot = None if then is None else stored_rows.snapshot(mint, AsOf(from_ms(at), basis))
             if snapshot and snapshot.token.launched_at:
                 snapshots[place] = snapshot
                 if not snapshot.entries and mint in stored_rows.entries:

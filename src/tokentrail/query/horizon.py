@@ -1,35 +1,21 @@
-"""When a token reached a horizon, by what the store held at the time."""
-
-from typing import NamedTuple
+"""The launch time from which a token's horizon counts, by what the store held at the time."""
 
 from tokentrail.model.revision import rewind
 from tokentrail.model.times import to_ms
 from tokentrail.model.tokens import Token
 
 
-class Reached(NamedTuple):
-    """Unix milliseconds."""
+def launch_as_known(token: Token, horizon: int, until: int) -> int | None:
+    """The first launch time that the store held when its horizon came, or else holds at `until` with the horizon
+    still ahead. None if each was learned too late. Times are Unix milliseconds.
 
-    launched_at: int
-    """The launch time from which the horizon counts."""
-    at: int
-    """The horizon, or when the store learned that launch time if that came later."""
-
-
-def reached(token: Token, horizon: int, until: int) -> Reached | None:
-    """A launch time that is corrected after the horizon comes too late for whoever acted then, so it is not used.
-
-    None for a token that had no launch time by `until`.
+    Whoever acted at the horizon knew of no later correction, so none may move the token's row.
     """
-    times = [token.recorded_at, *(each.at for each in token.revisions if "launched_at" in each.was)]
-    found, dated_from = None, None
-    for moment in sorted(times):
-        since = to_ms(moment)
-        if since > until or (
-            found and dated_from is not None and dated_from <= found.launched_at + horizon < since
-        ):
-            break
-        if launched_at := (rewind(token, moment) if len(times) > 1 else token).launched_at:
-            found = Reached(to_ms(launched_at), max(to_ms(launched_at) + horizon, since))
-            dated_from = since if dated_from is None else dated_from
-    return found
+    changes = [token.recorded_at, *(each.at for each in token.revisions if "launched_at" in each.was)]
+    starts = sorted(each for each in changes if to_ms(each) <= until)
+    for start, end in zip(starts, [*starts[1:], None], strict=False):
+        if launched_at := (rewind(token, start) if len(changes) > 1 else token).launched_at:
+            due = to_ms(launched_at) + horizon
+            if to_ms(start) <= due and (end is None or due < to_ms(end)):
+                return due - horizon
+    return None

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Collection, Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -25,6 +26,9 @@ from tokentrail.store.base import Store
 from tokentrail.store.query import Range
 from tokentrail.store.tables import LINKS, TOKENS
 
+if TYPE_CHECKING:
+    from tokentrail.query.features import Features
+
 _MOST_EXAMINED = 400
 """A filter that few tokens pass gives a short page and a cursor, so that no page takes long."""
 _FILTERED_AT_ONCE = 100
@@ -34,6 +38,8 @@ class Filter(Struct, frozen=True):
     platform: str | None = None
     codes: Collection[str] = ()
     """A token must have a finding of each."""
+    matching: "Features | None" = None
+    """A token must have a row in this table."""
 
     def __post_init__(self) -> None:
         # No token has a misspelt code, and an empty list would read as clean.
@@ -68,7 +74,7 @@ async def read_listing(
     store: Store, view: AsOf, wanted: Filter, limit: int, cursor: str | None
 ) -> tuple[list[Listed], str | None]:
     after = _place(cursor) if cursor else None
-    size = max(limit, _FILTERED_AT_ONCE) if wanted.platform or wanted.codes else limit
+    size = max(limit, _FILTERED_AT_ONCE) if wanted.platform or wanted.codes or wanted.matching else limit
     tokens: list[Listed] = []
     places: dict[str, User] = {}
     for _ in range(max(_MOST_EXAMINED // size, 1)):
@@ -98,6 +104,9 @@ async def read_touched(store: Store, view: AsOf, wanted: Filter, limit: int, sin
 
 
 async def read_listed(store: Store, view: AsOf, wanted: Filter, mints: Sequence[str]) -> list[Listed]:
+    if wanted.matching:
+        matched = set((await wanted.matching.of(mints))["mint"].to_pylist())
+        mints = [mint for mint in mints if mint in matched]
     passing = list(filter(wanted.may_pass, (await read_snapshots(store, view, mints))[1]))
     comparison, outcomes = await asyncio.gather(
         Comparison.read(store, passing, finding_subjects),

@@ -1,6 +1,6 @@
 """Every question that can be put to a store, as of any time, on either basis."""
 
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -11,7 +11,7 @@ from tokentrail.model.times import EPOCH, Clock, now, parse_duration, to_ms
 from tokentrail.model.uses import NEVER
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.query.answers import Card, Found, Listing, Top, Who
-from tokentrail.query.card import read_card
+from tokentrail.query.card import UnknownTokenError, read_card
 from tokentrail.query.listing import Filter, read_listing, read_touched
 from tokentrail.query.lookup import Lookup
 from tokentrail.query.ranks import Ranks
@@ -21,15 +21,21 @@ from tokentrail.query.who import read_who
 from tokentrail.store.base import Store
 
 if TYPE_CHECKING:
+    from tokentrail.query.backtest import Backtest
     from tokentrail.query.features import Features
 
 Moment = datetime | str | None
 """A time without a zone is UTC."""
 Duration = timedelta | str
+Bound = Moment | timedelta
+"""A time, or how long ago, such as `24h`."""
+Horizons = Duration | Sequence[Duration] | None
+"""One or several, such as `30s,5m`. None or `now` is the present, however old each token is."""
 
 _DAY = timedelta(days=1)
 _MOST_ROWS = 1000
 _LARGEST = 2**31
+_MOST_HORIZONS = 20
 
 
 class Queries:
@@ -110,26 +116,36 @@ class Queries:
         *,
         platform: str | None = None,
         findings: Collection[str] = (),
+        where: str | None = None,
+        at: Duration | None = None,
         since: Moment = None,
         as_of: Moment = None,
         basis: Basis = "reconstructed",
     ) -> Listing:
         """Newest first. `findings` keeps tokens that have each of those codes, such as `first_on_post`,
-        `recycled_account` or `borrowed_site`.
+        `recycled_account` or `borrowed_site`. `where` keeps those whose features match, as they stand or, with
+        `at`, as they stood that long after launch.
 
         With `since`, it gives the tokens that were recorded or linked after then, the latest first, and no
         cursor. A write lands a little after the time that it bears, so a poller overlaps by a few seconds.
         """
-        view, at = self._view(as_of, basis)
+        view, moment = self._view(as_of, basis)
         limit = _count("limit", limit, 1, _MOST_ROWS)
         if platform and platform not in PLATFORMS:
             raise UsageError(f"platform must be one of {', '.join(PLATFORMS)}")
-        wanted = Filter(platform, [findings] if isinstance(findings, str) else findings)
+        matching = None
+        if where is not None:
+            from tokentrail.query.expression import Expression
+
+            matching = self.features(
+                at, where=where, as_of=as_of, basis=basis, only=Expression(where).columns
+            )
+        wanted = Filter(platform, [findings] if isinstance(findings, str) else findings, matching)
         if after := _moment(since):
             tokens, cursor = await read_touched(self._store, view, wanted, limit, after), None
         else:
             tokens, cursor = await read_listing(self._store, view, wanted, limit, cursor)
-        return Listing(tokens=tokens, cursor=cursor, as_of=at, basis=basis)
+        return Listing(tokens=tokens, cursor=cursor, as_of=moment, basis=basis)
 
     async def search(
         self, text: str, limit: int = 20, *, as_of: Moment = None, basis: Basis = "reconstructed"
@@ -141,29 +157,79 @@ class Queries:
 
     def features(
         self,
-        at: Duration = "60s",
+        at: Horizons = "60s",
         *,
-        since: Moment = None,
-        until: Moment = None,
+        where: str | None = None,
+        since: Bound = None,
+        until: Bound = None,
         as_of: Moment = None,
         basis: Basis = "reconstructed",
+        only: Collection[str] | None = None,
     ) -> "Features":
         """The table of the tokens launched from `since` and before `until`, each as of its launch plus `at`."""
+        from tokentrail.query.expression import Expression
         from tokentrail.query.features import Features
 
         view, latest = self._view(as_of, basis)
-        first, last = _moment(since), _moment(until)
+        first, last = _bound(since, latest), _bound(until, latest)
         if first and last and first >= last:
             raise UsageError("since must be before until")
         launched = to_ms(first) if first else EVERY_RANK[0], to_ms(last) if last else NEVER
         return Features(
             self._store,
             self._ranks,
-            horizon=_duration(at),
+            horizon=_horizons(at),
             basis=basis,
             view=view,
             launched=launched if first or last else EVERY_RANK,
             until=latest,
+            where=None if where is None else Expression(where),
+            only=only,
+        )
+
+    async def token_features(
+        self, mint: str, at: Duration | None = "60s", *, as_of: Moment = None, basis: Basis = "reconstructed"
+    ) -> dict[str, Any]:
+        """The token's row of that table."""
+        rows: list[dict[str, Any]] = (
+            await self.features(at, as_of=as_of, basis=basis).of([mint])
+        ).to_pylist()
+        if not rows:
+            raise UnknownTokenError(f"{mint:.60} is not in this store{' at that time' if as_of else ''}")
+        if len(rows) > 1:
+            raise UsageError("one token's features take one horizon")
+        return rows[0]
+
+    async def backtest(
+        self,
+        where: str,
+        at: Duration = "60s",
+        *,
+        since: Bound = None,
+        until: Bound = None,
+        as_of: Moment = None,
+        basis: Basis = "reconstructed",
+        progress: Callable[[int], None] | None = None,
+    ) -> "Backtest":
+        from tokentrail.query.backtest import WINDOW, run_backtest
+        from tokentrail.query.expression import Expression
+
+        expression, horizon = Expression(where), _duration(at)
+        if horizon >= WINDOW:
+            raise UsageError("the horizon must be under 24h, since the rate is of graduation within 24 hours")
+        view, latest = self._view(as_of, basis)
+        features = self.features(
+            horizon, since=since, until=until, as_of=as_of, basis=basis, only=expression.columns
+        )
+        return await run_backtest(
+            self._store,
+            view,
+            features,
+            expression,
+            horizon=horizon,
+            at=latest,
+            basis=basis,
+            progress=progress,
         )
 
     def outcomes(self, *, as_of: Moment = None, basis: Basis = "reconstructed") -> AsyncIterator[Any]:
@@ -201,6 +267,30 @@ def _moment(value: Moment) -> datetime | None:
     if not 1970 < moment.year < 9000:
         raise UsageError(f"{moment.date()} is out of range")
     return moment
+
+
+def _bound(value: Bound, latest: datetime) -> datetime | None:
+    if value is None or value == "":
+        return None
+    from tokentrail.files.moments import parse_bound
+
+    try:
+        return latest - _duration(value) if isinstance(value, timedelta) else parse_bound(value, latest)
+    except InputError as fault:
+        raise UsageError(str(fault)) from None
+
+
+def _horizons(at: Horizons) -> list[timedelta] | None:
+    given = list(at) if isinstance(at, Sequence) and not isinstance(at, str) else [at]
+    if given in ([None], ["now"]):
+        return None
+    parts = [
+        part for each in given for part in ([each] if isinstance(each, timedelta) else str(each).split(","))
+    ]
+    horizons = sorted(set(map(_duration, parts)))
+    if not 1 <= len(horizons) <= _MOST_HORIZONS:
+        raise UsageError(f"give from 1 to {_MOST_HORIZONS} horizons")
+    return horizons
 
 
 def _duration(value: Duration) -> timedelta:

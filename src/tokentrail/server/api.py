@@ -1,6 +1,6 @@
 """The JSON API: the answers of `Ask` and of `status`, as the command line prints them with --json."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from aiohttp import web
 from msgspec import Meta
@@ -9,12 +9,15 @@ from tokentrail.ops.reconcile import ReconcileOutcome
 from tokentrail.ops.retry import RetryOutcome, RetryRequest
 from tokentrail.ops.status import StatusReport
 from tokentrail.query.answers import Card, Found, Listing, Top, Who
+from tokentrail.query.backtest import Backtest
 from tokentrail.query.resolve import resolve_subject
 from tokentrail.server import operations
 from tokentrail.server.openapi import Endpoint
 from tokentrail.server.operations import WRITES, json_reply
 from tokentrail.server.parameters import (
     AsOfQuery,
+    BacktestQuery,
+    FeaturesQuery,
     Query,
     SearchQuery,
     StreamQuery,
@@ -44,6 +47,16 @@ async def token(state: State, request: web.Request) -> web.Response:
     return json_reply(await state.ask.token(await state.checking.mint(request.match_info["mint"]), **when))
 
 
+async def features(state: State, request: web.Request) -> web.Response:
+    query, mint = parse(request, FeaturesQuery), await state.checking.mint(request.match_info["mint"])
+    return json_reply(await state.ask.token_features(mint, query.at, **query.when))
+
+
+async def backtest(state: State, request: web.Request) -> web.Response:
+    query = parse(request, BacktestQuery)
+    return json_reply((await state.aggregates.recent(query, query.count)).value)
+
+
 async def who(state: State, request: web.Request) -> web.Response:
     query = parse(request, WhoQuery)
     return json_reply(await state.ask.who(resolve_subject(query.q), query.limit, query.offset, **query.when))
@@ -66,6 +79,7 @@ async def status(state: State, request: web.Request) -> web.Response:
 
 
 _TOO_LARGE = {413: (f"The body is over {MAX_BODY_BYTES:,} bytes", Problem)}
+_UNKNOWN = {404: ("The store holds no such token, or did not at that time", Problem)}
 ENDPOINTS = [
     Endpoint("/api/v1/tokens", tokens, "Tokens with their findings, newest first", Listing, TokensQuery),
     Endpoint(
@@ -74,7 +88,22 @@ ENDPOINTS = [
         "A token's card, by its mint, its curve or a percent-encoded link to it",
         Card,
         AsOfQuery,
-        also={404: ("The store holds no such token, or did not at that time", Problem)},
+        also=_UNKNOWN,
+    ),
+    Endpoint(
+        "/api/v1/tokens/{mint}/features",
+        features,
+        "A token's row of the feature table",
+        dict[str, Any],
+        FeaturesQuery,
+        also=_UNKNOWN,
+    ),
+    Endpoint(
+        "/api/v1/backtest",
+        backtest,
+        "What became of the tokens that a filter matched",
+        Backtest,
+        BacktestQuery,
     ),
     Endpoint("/api/v1/who", who, "The tokens that link something, first to last", Who, WhoQuery),
     Endpoint("/api/v1/search", search, "Find a mint, link, handle, domain or ticker", Found, SearchQuery),
@@ -84,7 +113,7 @@ ENDPOINTS = [
         "/api/v1/stream",
         stream,
         "Tokens as they are recorded. It resumes by Last-Event-ID",
-        Annotated[str, Meta(description="Events whose data is a `Listed`.")],
+        Annotated[str, Meta(description="Events whose data is a `Listed`, with `features` if asked for.")],
         StreamQuery,
         media_type="text/event-stream",
     ),

@@ -14,11 +14,12 @@ from aiohttp import web
 
 from tokentrail.api.checking import checker_of
 from tokentrail.app import App, open_app
+from tokentrail.files.moments import parse_bound
 from tokentrail.files.rows import input_of_record
 from tokentrail.model.errors import InputError, TokentrailError, UsageError
 from tokentrail.model.times import now
 from tokentrail.model.token_input import BadRow, TokenInput
-from tokentrail.ops.reconcile import ReconcileOutcome, parse_bound, reconcile
+from tokentrail.ops.reconcile import ReconcileOutcome, reconcile
 from tokentrail.ops.retry import RetryOutcome, RetryRequest, retry
 from tokentrail.record.backfill import Backfill
 from tokentrail.record.checker import Checker

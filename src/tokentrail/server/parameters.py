@@ -9,12 +9,16 @@ from msgspec import Meta, Struct
 
 from tokentrail.model.errors import UsageError
 from tokentrail.query.answers import LinkedKind, Top
+from tokentrail.query.backtest import Backtest
 from tokentrail.query.queries import Queries
 from tokentrail.store.base import Store
 
 Q = TypeVar("Q", bound=Struct)
 Limit = Annotated[int, Meta(ge=1, le=1000)]
 Text = Annotated[str, Meta(min_length=1, max_length=2000)]
+
+
+Filter = Annotated[str, Meta(description="An expression over the feature columns, such as `post_rank == 1`.")]
 
 
 def _text(description: str) -> Meta:
@@ -39,10 +43,33 @@ class TokensQuery(AsOfQuery, kw_only=True, frozen=True):
     cursor: Annotated[str, _text("From the page before.")] | None = None
     platform: Annotated[str, _text("Only tokens with a link on this platform.")] | None = None
     findings: Annotated[str, _text("Finding codes, separated by commas: a token must have each.")] = ""
+    where: Filter | None = None
+    at: Annotated[str, _text("How long after launch `where` must hold. By default, now.")] | None = None
 
     @property
     def codes(self) -> list[str]:
         return self.findings.replace(",", " ").split()
+
+
+class FeaturesQuery(AsOfQuery, kw_only=True, frozen=True):
+    at: Annotated[str, _text("How long after launch, such as 60s; or now.")] = "60s"
+
+
+class BacktestPageQuery(AsOfQuery, kw_only=True, frozen=True):
+    where: Filter = ""
+    at: Annotated[str, _text("How long after launch the filter is tried.")] = "60s"
+    since: Annotated[str, _text("Only launches from this time on, or of the last 30d...")] | None = None
+    until: Annotated[str, _text("Only launches before this time.")] | None = None
+
+    @property
+    def count(self) -> Callable[[Store], Awaitable[Backtest]]:
+        return lambda store: Queries(store).backtest(
+            self.where, self.at, since=self.since, until=self.until, **self.when
+        )
+
+
+class BacktestQuery(BacktestPageQuery, kw_only=True, frozen=True):
+    where: Filter
 
 
 class WhoQuery(AsOfQuery, kw_only=True, frozen=True):
@@ -79,6 +106,11 @@ class StreamQuery(Query, kw_only=True, frozen=True):
     updates: Annotated[bool, Meta(description="Also a `read` event when a token's links have been read.")] = (
         False
     )
+    where: Filter | None = None
+    features: Annotated[bool, Meta(description="Each event has the token's row of `features`.")] = False
+    at: (
+        Annotated[str, _text("Send each token this long after its launch, with its features then.")] | None
+    ) = None
 
 
 def parse(request: web.Request, shape: type[Q]) -> Q:

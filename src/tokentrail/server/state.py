@@ -52,7 +52,13 @@ class State:
 
     async def tokens(self, query: TokensQuery) -> Listing:
         return await self.ask.tokens(
-            query.limit, query.cursor, platform=query.platform, findings=query.codes, **query.when
+            query.limit,
+            query.cursor,
+            platform=query.platform,
+            findings=query.codes,
+            where=query.where,
+            at=query.at,
+            **query.when,
         )
 
     async def count_status(self, store: Store) -> StatusReport:
