@@ -5,7 +5,7 @@
 Every provider and host resolves to the world, and the paid providers are on.
 
 reads: all the tokens, within one reuse window. It fails if a target is read twice.
-day: the tokens since 2025 as live launches, with their images and their first week's refresh, scaled to 30,000.
+day: the tokens since 2025 as live launches, with their images and their first week's refresh, scaled to 50,000.
 """
 
 import argparse
@@ -22,6 +22,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from benchmarks.providers import Providers, providers
+from benchmarks.watched import cut_off_network
 from tests.support.recording import Clock
 from tests.support.world import PAID
 from tokentrail.app import open_app
@@ -37,7 +38,7 @@ from tokentrail.refresh.refresher import Refresher
 from tokentrail.settings import load_settings
 from tokentrail.store.tables import ENTRIES, SPEND
 
-_A_DAY = 30_000
+_A_DAY = 50_000
 
 
 def _seeds(file):
@@ -128,6 +129,7 @@ def main():
     parser.add_argument("tokens", type=Path)
     parser.add_argument("--only", choices=("reads", "day"))
     options = parser.parse_args()
+    cut_off_network()
     file, failed = str(options.tokens.resolve()), False
     sys.path.insert(0, str(Path(__file__).parent.parent))
     for trial in (reads, day):

@@ -18,7 +18,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from benchmarks.providers import providers
-from benchmarks.watched import against_limits, running, usage, wait_for
+from benchmarks.watched import against_limits, cut_off_network, running, usage, wait_for
 from tests.service import crashes
 from tests.support.loopback import ThreadedLoopback
 from tests.support.stand_in import StandIn, mint
@@ -139,9 +139,12 @@ def outage(world, folder, options):
 
 def kills(world, folder, options):
     with ThreadedLoopback() as server:
-        events, env = crashes.write_events(StandIn(server, _DELAY), folder / "events", 5000), server.env()
+        events = crashes.write_events(StandIn(server, _DELAY), folder / "events", 100 * options.kills)
+        env = server.env()
         crashes.run_to_the_end(events, folder / "calm", env)
-        landed = crashes.run_killed(events, folder / "killed", env, 50, crashes.progress(folder / "calm"))
+        landed = crashes.run_killed(
+            events, folder / "killed", env, options.kills, crashes.progress(folder / "calm")
+        )
     calm, killed = (asyncio.run(crashes.outcome(folder / name)) for name in ("calm", "killed"))
     return {
         "kills_in_mid_work": landed,
@@ -158,8 +161,10 @@ def main():
     parser.add_argument("trial", choices=trials)
     parser.add_argument("--seconds", type=float)
     parser.add_argument("--rate", type=float, help="launches a second")
+    parser.add_argument("--kills", type=int, default=50, help="over a hundred tokens each")
     parser.add_argument("--entries", type=int, default=100_000, help="the size of a backlog")
     options = parser.parse_args()
+    cut_off_network()
     with tempfile.TemporaryDirectory() as folder, providers(delay=_DELAY) as world:
         os.chdir(folder)  # Away from any .env with real keys.
         found = trials[options.trial](world, Path(folder), options)
