@@ -119,6 +119,11 @@ class World:
             return bad.get(self.bad_files.get(mint), self.metadata(mint))
         return _image(request.path.partition("/ipfs/")[2])
 
+    def _arweave(self, request, name, body):
+        return _image(name)
+
+    _irys = _arweave
+
     def _jupiter(self, request, name, body):
         mints = self.recent[::-1] if name == "recent" else request.query["query"].split(",")
         return [self._jupiter_row(mint) for mint in mints]
