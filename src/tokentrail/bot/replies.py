@@ -9,6 +9,7 @@ from tokentrail.model.visible import visible
 from tokentrail.net.telegram import anchors
 from tokentrail.query import words
 from tokentrail.query.answers import Brief, Card, Finding, Who
+from tokentrail.query.outcome_words import outcome
 
 HELP = (
     "Paste a mint, a pool or a terminal's link, and I answer with the token's card.\n"
@@ -38,10 +39,15 @@ def card_reply(card: Card, public_url: str | None) -> list[str]:
 def who_reply(who: Who, public_url: str | None) -> list[str]:
     lines = [f"<b>{safe(who.label)}</b>"]
     lines.append(f"{words.counted(who.effective, 'token')}, among those recorded here")
+    lines += [f"Track record, {who.record.text}"] if who.record else []
+    lines += [
+        f"{fact.provider} says that it {safe(fact.text, _LONGEST_FINDING)} (seen {fact.seen_at:%Y-%m-%d})"
+        for fact in who.history
+    ]
     for token in who.tokens:
         behind = f", +{words.span(token.seconds_behind)}" if token.seconds_behind else ""
         rank = words.ordinal(token.rank) if token.rank else "Launch time unknown"
-        lines.append(f"{rank}{behind}: {_name(token)} <code>{token.mint}</code>")
+        lines.append(f"{rank}{behind}: {_name(token)} <code>{token.mint}</code> {outcome(token.outcome)}")
     if more := who.effective - len(who.tokens):
         lines.append(f"and {more:,} more")
     lines += [safe(note, _LONGEST_FINDING) for note in who.notes]
@@ -53,11 +59,14 @@ def _card_lines(card: Card) -> Iterator[str]:
     yield f"<code>{card.mint}</code>"
     age = (card.as_of - card.launched_at).total_seconds() if card.launched_at else None
     yield "Launch time unknown" if age is None else f"Launched {words.span(max(age, 0))} ago"
+    yield card.outcome.text[0].upper() + card.outcome.text[1:]
+    records = [each for each in card.findings if each.code.endswith("_record")]
     alerts = [each for each in card.findings if each.severity == "alert"]
     lesser = sorted(
-        (each for each in card.findings if each.severity != "alert"), key=lambda each: each.severity == "note"
+        (each for each in card.findings if each.severity != "alert" and each not in records),
+        key=lambda each: each.severity == "note",
     )
-    yield from map(_finding, alerts + lesser[:_LESSER_FINDINGS])
+    yield from map(_finding, alerts + lesser[:_LESSER_FINDINGS] + records)
     if more := lesser[_LESSER_FINDINGS:]:
         yield f"and {words.counted(len(more), 'lesser finding')}"
     if not card.findings:

@@ -6,7 +6,8 @@ import click
 
 from tokentrail.cli.reading import cut, dim, footer, heading, moment, name_of, table, width
 from tokentrail.cli.terminal import plain
-from tokentrail.query.answers import Card, Demand, FirstLook, Reuse
+from tokentrail.query.answers import Card, Demand, FirstLook, ProviderFact, Reuse
+from tokentrail.query.outcome_words import dollars
 from tokentrail.query.words import around_launch, counted, noun, ordinal, short, span
 
 _MARKS = {"alert": ("!!", "red"), "warning": (" !", "yellow"), "note": (" ·", None)}
@@ -23,6 +24,7 @@ def card_lines(card: Card) -> Iterator[str]:
     if card.launch_source in ("seen", "first_transfer"):
         launched += f" (when first {'seen' if card.launch_source == 'seen' else 'traded'})"
     yield dim(launched + (f" by {cut(card.creator, 44)}" if card.creator else ""))
+    yield _outcome(card)
     yield ""
     for finding in card.findings:
         mark, colour = _MARKS[finding.severity]
@@ -35,6 +37,7 @@ def card_lines(card: Card) -> Iterator[str]:
         ("Posts", list(_posts(card, room))),
         ("Links", _links(card, room)),
         ("Reuse", _reuse(card)),
+        ("Track records", _records(card, room)),
         ("First look", table([(_name(card, look), _look(look)) for look in card.first_look if look.roles])),
         ("Shares with other tokens", _related(card)),
         ("Demand", _demand(card.demand)),
@@ -44,6 +47,31 @@ def card_lines(card: Card) -> Iterator[str]:
             yield heading(title)
             yield from lines
     yield from footer(card, card.coverage)
+
+
+def _outcome(card: Card) -> str:
+    outcome = card.outcome
+    line = outcome.text[0].upper() + outcome.text[1:]
+    if outcome.graduated_at:
+        line = line.replace("Graduated", f"Graduated {around_launch(outcome.graduated_at, card.launched_at)}")
+    for point in reversed(card.market):
+        if point.mcap_usd is not None:
+            line += f"; last read at {dollars(point.mcap_usd)}, {around_launch(point.observed_at, card.launched_at)}"
+            break
+    return click.style(line, fg="green" if outcome.graduated else None)
+
+
+def _records(card: Card, room: int) -> list[str]:
+    labels = {card.creator: ("creator", short(card.creator or ""))}
+    labels |= {use.subject: (_role(use), cut(use.label, 40)) for use in card.reuse}
+    records = [(card.creator, card.creator_record), *((use.subject, use.record) for use in card.reuse)]
+    said = [(subject, record.text) for subject, record in records if record and record.tokens]
+    said += [(fact.subject, fact_line(fact, max(room - 60, 80))) for fact in card.history]
+    return table([(*map(plain, labels.get(subject, ("", ""))), text) for subject, text in said])
+
+
+def fact_line(fact: ProviderFact, most: int) -> str:
+    return cut(fact.text, most) + dim(f" ({fact.provider}'s word, seen {moment(fact.seen_at)})")
 
 
 def _posts(card: Card, room: int) -> Iterator[str]:

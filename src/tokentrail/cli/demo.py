@@ -13,6 +13,7 @@ from tokentrail.cli.summary import print_summary
 from tokentrail.cli.terminal import plain
 from tokentrail.demo.sample import sample_outcomes, write_sample
 from tokentrail.model.tokens import Priority
+from tokentrail.query.outcome_words import outcome
 from tokentrail.query.queries import Queries
 from tokentrail.record.ingest import ingest
 from tokentrail.settings import Settings
@@ -50,7 +51,9 @@ async def _demo(settings: Settings) -> None:
         reused = (await ask.top("all", "post", 1)).rows
     for token in reversed(launches):
         launched = f"{token.launched_at:%H:%M:%S}" if token.launched_at else ""
-        click.echo(f"\n{launched}  {click.style(plain(token.symbol), bold=True)}  {token.mint}")
+        click.echo(
+            f"\n{launched}  {click.style(plain(token.symbol), bold=True)}  {token.mint}  {outcome(token.outcome)}"
+        )
         for finding in token.findings:
             click.secho(f"    {plain(finding.text)}", fg=_COLOURS[finding.severity])
     fullest = max(launches, key=lambda token: len(token.findings))

@@ -8,6 +8,7 @@ from tokentrail.cli.reading import ask, cut, dim, footer, heading, moment, name_
 from tokentrail.cli.terminal import print_json
 from tokentrail.index.as_of import Basis
 from tokentrail.query.answers import Top
+from tokentrail.query.outcome_words import outcome_cell
 from tokentrail.query.top import KINDS
 
 
@@ -52,9 +53,12 @@ def _lines(top: Top) -> Iterator[str]:
                 f"{row.direct:,}",
                 cut(row.label, 60) + (dim(f" on {row.platform}") if row.label.startswith("@") else ""),
                 name_of(row.first, 22) if row.first else "",
+                outcome_cell(row.first.outcome) if row.first else "",
                 dim(cut(row.text or "", 40) if kind != "search" else ""),
             )
             for row in rows
         ]
-        yield from table([("tokens", "direct", kind, "first token", ""), *cells], right=(0, 1), header=True)
+        yield from table(
+            [("tokens", "direct", kind, "first token", "its outcome", ""), *cells], right=(0, 1), header=True
+        )
     yield from footer(top)

@@ -3,10 +3,12 @@ from collections.abc import Iterator
 import click
 
 from tokentrail.cli import options
+from tokentrail.cli.card import fact_line
 from tokentrail.cli.reading import ask, cut, dim, footer, heading, moment, name_of, print_notes, table, width
 from tokentrail.cli.terminal import plain, print_json
 from tokentrail.index.as_of import Basis
 from tokentrail.query.answers import User, Who
+from tokentrail.query.outcome_words import outcome_cell
 from tokentrail.query.resolve import resolve_subject
 from tokentrail.query.words import counted, span
 
@@ -59,9 +61,12 @@ def _lines(who: Who) -> Iterator[str]:
     if who.direct < who.effective:
         summary += f": {who.direct:,} directly and {who.effective - who.direct:,} through a quote"
     yield summary + (f"; {who.mentions:,} with a post that quotes or mentions it." if who.mentions else ".")
+    if who.record:
+        yield f"Track record, {who.record.text}."
+    yield from (f"It {fact_line(fact, 400)}" for fact in who.history)
     if who.tokens:
         yield ""
-        header = ("#", "launched (UTC)", "behind", "token", "mint", "")
+        header = ("#", "launched (UTC)", "behind", "token", "mint", "outcome", "")
         yield from table([header, *(_row(who, user) for user in who.tokens)], right=(0, 2), header=True)
     if (shown := who.offset + len(who.tokens)) < who.effective:
         yield dim(f"  {who.effective - shown:,} more: use --offset {shown}, --limit or --json")
@@ -94,4 +99,12 @@ def _row(who: Who, user: User) -> tuple[str, ...]:
         remarks.append(_VERDICTS[user.ownership])
     behind = f"+{span(user.seconds_behind)}" if user.seconds_behind is not None and user.rank != 1 else ""
     rank = f"{user.rank:,}" if user.rank else "-"
-    return rank, moment(user.launched_at), behind, name_of(user, 26), user.mint, dim(", ".join(remarks))
+    return (
+        rank,
+        moment(user.launched_at),
+        behind,
+        name_of(user, 26),
+        user.mint,
+        outcome_cell(user.outcome),
+        dim(", ".join(remarks)),
+    )

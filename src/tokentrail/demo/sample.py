@@ -72,6 +72,10 @@ def sample_outcomes() -> list[TokenInput]:
             TokenInput(
                 mint=tokens[symbol]["mint"],
                 source="demo",
+                creator=tokens[symbol].get("creator"),
+                read_at=launch + timedelta(minutes=minutes),
+                dev_mints=outcome.get("dev_mints"),
+                dev_migrations=outcome.get("dev_migrations"),
                 market=MarketReading(to_ms(launch + timedelta(minutes=minutes)), cap, source="demo"),
                 graduated_at=launch + timedelta(minutes=graduation) if graduation <= minutes else None,
             )

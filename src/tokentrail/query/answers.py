@@ -11,6 +11,7 @@ from tokentrail.index.keys import LinkedKind as LinkedKind
 from tokentrail.model.claim import Ownership
 from tokentrail.model.objects import Metrics, ObjectType
 from tokentrail.model.status import Status
+from tokentrail.query import notebook
 
 Severity = Literal["alert", "warning", "note"]
 SubjectKind = LinkedKind | Literal["wallet", "tracking", "image", "link"]
@@ -53,6 +54,7 @@ class OutcomeView(Answer, kw_only=True):
     peak_mcap_usd: float | None = None
     """The highest market cap that was read: a lower bound of the true peak."""
     peak_at: datetime | None = None
+    text: str = "outcome unknown"
 
 
 class MarketPoint(Answer, kw_only=True):
@@ -293,6 +295,29 @@ class Card(Answer, kw_only=True):
     fingerprints: list[str]
     coverage: Coverage
     notes: list[str]
+
+    def __repr__(self) -> str:
+        return notebook.as_text(*self._summary())
+
+    def _repr_html_(self) -> str:
+        return notebook.as_html(*self._summary())
+
+    def _summary(self) -> tuple[str, notebook.Sections]:
+        launched = f"{self.launched_at:%Y-%m-%d %H:%M:%S} UTC" if self.launched_at else "unknown"
+        records = [("creator", self.creator_record), *((use.label[:50], use.record) for use in self.reuse)]
+        return " ".join(filter(None, (self.symbol, self.name))) or "Unnamed token", {
+            "Token": [
+                ("mint", self.mint),
+                ("launched", launched),
+                ("outcome", self.outcome.text),
+                ("as of", f"{self.as_of:%Y-%m-%d %H:%M:%S} UTC, {self.basis}"),
+            ],
+            "Findings": [(each.severity, each.text) for each in self.findings]
+            or [("none", "which is not to say that it is safe")],
+            "Track records": [(label, record.text) for label, record in records if record and record.tokens],
+            "Links": [(each.status.value, each.url or each.raw) for each in self.entries],
+            "Notes": [("", note) for note in self.notes],
+        }
 
 
 class User(Brief, kw_only=True):

@@ -22,6 +22,11 @@ def outcome(found: OutcomeView | None) -> str:
     return f"{verdict}, peak ≥ {dollars(found.peak_mcap_usd)}"
 
 
+def outcome_cell(found: OutcomeView | None) -> str:
+    """The same under a heading that says "outcome"."""
+    return outcome(found).removeprefix("outcome ")
+
+
 def track_record(record: TrackRecord, noun: str) -> str:
     """Such as `7 earlier tokens: 0 graduated, best $41k, 2 unknown`."""
     if not record.tokens:

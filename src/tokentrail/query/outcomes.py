@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 from tokentrail.index.as_of import AsOf
 from tokentrail.model.outcomes import MarketReading, Outcome, OutcomeHistory, outcome_of, readings_of
 from tokentrail.model.tokens import Token
+from tokentrail.query import outcome_words
 from tokentrail.query.answers import OutcomeView
 from tokentrail.query.coverage import CoverageHistory, load_coverage
 from tokentrail.store.base import Store
@@ -46,7 +47,9 @@ class Outcomes:
         )
 
     def shown(self, token: Token, view: AsOf) -> OutcomeView:
-        return OutcomeView(**asdict(self.of(token, view)))
+        found = OutcomeView(**asdict(self.of(token, view)))
+        found.text = outcome_words.outcome(found)
+        return found
 
     def readings(self, mint: str, view: AsOf) -> list[MarketReading]:
         return readings_of(self.histories.get(mint), view.moment, known=_is_known(view))

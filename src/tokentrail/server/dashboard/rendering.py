@@ -5,9 +5,10 @@ from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from tokentrail.query import words
+from tokentrail.query import outcome_words, words
 from tokentrail.query.answers import Top
 from tokentrail.server.dashboard import charts, graph, wording
+from tokentrail.server.dashboard.market_chart import market_chart
 
 _OVERRIDES = re.compile("[\x00-\x08\x0b-\x1f\u202a-\u202e\u2066-\u2069]")
 
@@ -57,6 +58,7 @@ _environment = Environment(
     auto_reload=False,
 )
 _environment.globals |= {"words": words, "wording": wording, "charts": charts, "graph": graph}
+_environment.globals |= {"outcome_words": outcome_words, "market_chart": market_chart}
 _environment.filters |= {"count": "{:,}".format, "compact": wording.compact, "time": wording.time}
 
 

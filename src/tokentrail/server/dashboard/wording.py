@@ -170,6 +170,8 @@ def timeline(card: Card) -> list[Event]:
     labels = {(each["type"], each["key"]): label(each) for each in card.objects}
     depths = {(link.type, link.object): link.link_depth for link in reversed(card.links)}
     events = [Event(card.launched_at, "info", "launch")] if card.launched_at else []
+    if card.outcome.graduated_at:
+        events.append(Event(card.outcome.graduated_at, "good", "graduated"))
     for found in card.objects:
         name = found["type"], found["key"]
         if birth := born(found):
