@@ -36,4 +36,4 @@ def test_no_request_gets_a_server_error_and_every_reply_fits(tmp_path):
         command += ["--exclude-path", "/api/v1/stream", "--suppress-health-check", "all"]
         env = os.environ | {"NO_PROXY": "*"}
         done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
-        assert done.returncode == 0 and "Tested: 11" in done.stdout, done.stdout + done.stderr
+        assert done.returncode == 0 and "Tested: 12" in done.stdout, done.stdout + done.stderr

@@ -14,12 +14,14 @@ from tokentrail.index.as_of import Basis
 from tokentrail.query.answers import Card, Found, Listing, Top, Who
 from tokentrail.query.queries import Bound, Duration, Horizons, Moment, Queries
 from tokentrail.query.resolve import resolve, resolve_search, resolve_subject
+from tokentrail.query.trace_answer import DEPTH, LIMIT, Trace
 from tokentrail.settings import Settings, load_settings
 
 if TYPE_CHECKING:
     from tokentrail.query.backtest import Backtest
     from tokentrail.query.features import Features
     from tokentrail.record.backfill import Summary
+    from tokentrail.report.case import CaseSummary
 
 Path = str | os.PathLike[str]
 
@@ -92,6 +94,33 @@ class Trail:
         return self._loop.run(
             self._open().who(resolve_subject(query), limit, offset, as_of=as_of, basis=basis)
         )
+
+    def trace(
+        self,
+        seed: str,
+        depth: int = DEPTH,
+        limit: int = LIMIT,
+        *,
+        as_of: Moment = None,
+        basis: Basis = "reconstructed",
+    ) -> Trace:
+        """The tokens within `depth` steps of a token or of anything that `who` takes, and what they share."""
+        return self._loop.run(self._open().trace(seed, depth, limit, as_of=as_of, basis=basis))
+
+    def write_trace(self, seed: str, path: Path, **options: Any) -> Trace:
+        """The same, also written to a .graphml, .csv or .json file."""
+        from tokentrail.report.graph_files import write_trace
+
+        write_trace(trace := self.trace(seed, **options), os.fspath(path))
+        return trace
+
+    def write_evidence(self, seed: str, path: Path, **options: Any) -> CaseSummary:
+        """A ZIP file with a trace's report, rows and captures. `options` are those of `trace`."""
+        from tokentrail.net.evidence_archive import EvidenceArchive
+        from tokentrail.report.case import write_case
+
+        archive = EvidenceArchive.of(self._settings)
+        return self._loop.run(write_case(self._open(), archive, seed, os.fspath(path), **options))
 
     def top(
         self,

@@ -25,6 +25,8 @@ _SECTIONS = {
         "check": "The card of a pasted mint, pool or link, recorded first if it is missing",
         "show": "A token's card",
         "who": "The tokens that link something, first to last",
+        "trace": "From one clue to the tokens that share its wallets, accounts and sites",
+        "evidence": "A trace as a ZIP file to hand over: report, rows and captures",
         "top": "The most reused posts, accounts, venues and sites",
         "features": "One row of signals for each token, as of a time after launch",
         "outcomes": "One row of labels for each token: graduation, peak, market caps",

@@ -14,6 +14,7 @@ from tokentrail.cli import options
 from tokentrail.cli.terminal import complain, plain
 from tokentrail.query.answers import Brief, Card, Coverage, Top, Who
 from tokentrail.query.queries import Queries
+from tokentrail.query.trace_answer import Trace
 from tokentrail.query.words import counted
 from tokentrail.settings import load_settings
 
@@ -76,7 +77,7 @@ def table(rows: Sequence[Sequence[str]], right: Sequence[int] = (), *, header: b
     return [dim(lines[0]), *lines[1:]] if header else lines
 
 
-def footer(answer: Card | Who | Top, coverage: Coverage | None = None) -> list[str]:
+def footer(answer: Card | Who | Top | Trace, coverage: Coverage | None = None) -> list[str]:
     line = f"As of {moment(answer.as_of)} UTC, {answer.basis}."
     if coverage and coverage.since:
         line += f" Ranks are among the tokens recorded here, which are complete from {moment(coverage.since)}"
@@ -86,7 +87,7 @@ def footer(answer: Card | Who | Top, coverage: Coverage | None = None) -> list[s
     return ["", *map(plain, answer.notes), dim(line)]
 
 
-def print_notes(answer: Card | Who | Top) -> None:
+def print_notes(answer: Card | Who | Top | Trace) -> None:
     """Beside JSON, which holds them too."""
     for note in answer.notes:
         complain(note)

@@ -1,6 +1,7 @@
 """From what a person typed to the subject that it names."""
 
 import re
+from ipaddress import ip_address
 
 from msgspec import Struct
 
@@ -10,13 +11,14 @@ from tokentrail.index.counts import EVERY_RANK
 from tokentrail.index.users import User, read_in_order
 from tokentrail.model.addresses import is_mint
 from tokentrail.model.errors import InputError
-from tokentrail.model.history import handle_mark, tracking_mark
+from tokentrail.model.history import handle_mark, ip_mark, tracking_mark
 from tokentrail.model.objects import AnyObject, ObjectType
 from tokentrail.model.route import Route
 from tokentrail.model.tokens import Link
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.query import subjects
 from tokentrail.query.answers import SubjectKind
+from tokentrail.query.domain_parts import domains_like, pattern_of
 from tokentrail.query.snapshot import holders_of, read_handles
 from tokentrail.query.subjects import Subject
 from tokentrail.store.base import Store
@@ -38,18 +40,24 @@ class Named(Struct, frozen=True):
     platform: str | None = None
     handle: str | None = None
     """The handle that was asked for, whoever held it."""
+    domains: tuple[str, ...] = ()
+    """Those that fit a part of a domain, the most used first."""
 
 
 class Lookup:
     def __init__(self, store: Store, view: AsOf) -> None:
         self._store, self._view = store, view
 
-    async def named(self, text: str) -> Named:
+    async def named(self, text: str, *, part_of_domain: bool = False) -> Named:
+        """With `part_of_domain`, a word that names nothing else is looked for in the linked domains."""
         text = text.strip().encode(errors="replace").decode()
         found = await self._named(text) if len(text) <= _LONGEST else None
+        if found is None and part_of_domain and (pattern := pattern_of(text)):
+            found = like if (like := await self._sites_like(pattern)).domains else None
         if found is None:
             raise InputError(
-                f"{text[:80]!r} is not a link, @handle, domain, wallet, tracking id, image hash or IPFS id"
+                f"{text[:80]!r} is not a link, @handle, domain or part of one, IP address, wallet,"
+                " tracking id, image hash or IPFS id"
             )
         return found
 
@@ -66,6 +74,10 @@ class Lookup:
                 if await self._first_user(*each.subject.keys):
                     return each
             return choices[0] if choices else None
+        if address := _address(text):
+            return address
+        if ("*" in text or text.startswith(".")) and (pattern := pattern_of(text)):
+            return await self._sites_like(pattern)
         if head in OBJECTS and rest:
             return await self.by_key(head, rest) or _unread("link", text)
         if head == "tracking" or _TRACKING_ID.fullmatch(text):
@@ -124,6 +136,11 @@ class Lookup:
             ):
                 return await self._route(route)
         return None
+
+    async def _sites_like(self, pattern: str) -> Named:
+        domains = tuple(await domains_like(self._store, self._view, pattern))
+        subject = Subject("site", pattern, tuple(map(keys.site_key, domains or [pattern])))
+        return Named(subject, pattern, platform="web", domains=domains)
 
     async def _was_linked(self, type: ObjectType, key: str) -> bool:
         if self._view.at is None or type != "content":
@@ -217,6 +234,16 @@ class Lookup:
         link = max(links, key=lambda each: (each.observed_at, each.object))
         row = await self._store.get(OBJECTS[link.type], link.object)
         return view.object(row) if row else None
+
+
+def _address(text: str) -> Named | None:
+    """The sites that were seen at an IP address, and links to the address itself."""
+    try:
+        address = ip_address(text.removeprefix("ip:").strip("[]"))
+    except ValueError:
+        return None
+    mark, host = ip_mark(str(address)), f"[{address}]" if address.version == 6 else str(address)
+    return Named(Subject("link", mark, (mark, keys.site_key(host))), str(address))
 
 
 def _marked(kind: SubjectKind, mark: str) -> Named:

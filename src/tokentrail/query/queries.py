@@ -17,6 +17,7 @@ from tokentrail.query.lookup import Lookup
 from tokentrail.query.ranks import Ranks
 from tokentrail.query.row_views import notes_if_empty
 from tokentrail.query.search import read_hits
+from tokentrail.query.trace_answer import DEPTH, LIMIT, MOST_DEPTH, MOST_TOKENS, Trace
 from tokentrail.query.who import read_who
 from tokentrail.store.base import Store
 
@@ -64,8 +65,24 @@ class Queries:
         view, at = self._view(as_of, basis)
         limit = None if limit is None else _count("limit", limit, 1, _LARGEST)
         offset = _count("offset", offset, 0, _LARGEST)
-        named = await Lookup(self._store, view).named(_text("a query", query))
+        named = await Lookup(self._store, view).named(_text("a query", query), part_of_domain=True)
         return await read_who(self._store, view, named, limit, offset, at, basis)
+
+    async def trace(
+        self,
+        seed: str,
+        depth: int = DEPTH,
+        limit: int = LIMIT,
+        *,
+        as_of: Moment = None,
+        basis: Basis = "reconstructed",
+    ) -> Trace:
+        """From a token or anything that `who` takes, to at most `limit` tokens within `depth` steps."""
+        from tokentrail.query.trace import read_trace
+
+        view, at = self._view(as_of, basis)
+        depth, limit = _count("depth", depth, 0, MOST_DEPTH), _count("limit", limit, 1, MOST_TOKENS)
+        return await read_trace(self._store, view, _text("a seed", seed), depth, limit, at, basis)
 
     async def top(
         self,

@@ -26,6 +26,7 @@ from tokentrail.store.base import Store
 from tokentrail.store.tables import ACCOUNTS, CHANGES, ENTRIES, LINKS, TOKENS
 
 _AT_ONCE = 2000
+_NAMED_DOMAINS = 50
 
 
 async def read_who(
@@ -57,6 +58,13 @@ async def read_who(
     if subject.key in LAUNCHPAD_WALLETS:
         notes.append(
             f"This is a launch tool's wallet ({LAUNCHPAD_WALLETS[subject.key]}). It relates no tokens."
+        )
+    if domains := named.domains:
+        shown = ", ".join(domains[:_NAMED_DOMAINS]) + (" and more" if domains[_NAMED_DOMAINS:] else "")
+        notes.append(f"It matches {words.counted(len(domains), 'domain')}, the most used first: {shown}.")
+    if subject.key.startswith("ip:") and effective:
+        notes.append(
+            "Sites count by the first address that they were seen at. A host's customers share addresses."
         )
     if subject.kind == "wallet" and not effective and await _is_token(store, view, subject.key):
         notes = [f"This is a token's mint, and no wallet: see `tokentrail show {subject.key}`."]
@@ -139,7 +147,7 @@ async def _links_to(
 ) -> tuple[dict[str, list[Link]], set[str]]:
     """Each token's links to the subject, and the tokens that have its very address."""
     links: dict[str, list[Link]] = defaultdict(list)
-    if subject.kind in ("wallet", "image", "tracking"):
+    if subject.kind in ("wallet", "image", "tracking", "ip"):
         return links, set()
     entries, stored = await asyncio.gather(
         grouped(store, ENTRIES, "mint", mints), grouped(store, LINKS, "mint", mints)

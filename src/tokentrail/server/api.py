@@ -11,6 +11,7 @@ from tokentrail.ops.status import StatusReport
 from tokentrail.query.answers import Card, Found, Listing, Top, Who
 from tokentrail.query.backtest import Backtest
 from tokentrail.query.resolve import resolve_subject
+from tokentrail.query.trace_answer import Trace
 from tokentrail.server import operations
 from tokentrail.server.openapi import Endpoint
 from tokentrail.server.operations import WRITES, json_reply
@@ -23,6 +24,7 @@ from tokentrail.server.parameters import (
     StreamQuery,
     TokensQuery,
     TopQuery,
+    TraceQuery,
     WhoQuery,
     parse,
 )
@@ -60,6 +62,11 @@ async def backtest(state: State, request: web.Request) -> web.Response:
 async def who(state: State, request: web.Request) -> web.Response:
     query = parse(request, WhoQuery)
     return json_reply(await state.ask.who(resolve_subject(query.q), query.limit, query.offset, **query.when))
+
+
+async def trace(state: State, request: web.Request) -> web.Response:
+    query = parse(request, TraceQuery)
+    return json_reply(await state.ask.trace(query.q, query.depth, query.limit, **query.when))
 
 
 async def search(state: State, request: web.Request) -> web.Response:
@@ -106,6 +113,14 @@ ENDPOINTS = [
         BacktestQuery,
     ),
     Endpoint("/api/v1/who", who, "The tokens that link something, first to last", Who, WhoQuery),
+    Endpoint(
+        "/api/v1/trace",
+        trace,
+        "The tokens that one clue leads to, and what they share",
+        Trace,
+        TraceQuery,
+        also={404: ("The seed is a token that the store does not hold", Problem)},
+    ),
     Endpoint("/api/v1/search", search, "Find a mint, link, handle, domain or ticker", Found, SearchQuery),
     Endpoint("/api/v1/top", top, "The most reused things in a period", Top, TopQuery),
     Endpoint("/api/v1/status", status, "Coverage, backlog, lag and spend", StatusReport),

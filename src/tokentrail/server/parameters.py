@@ -11,6 +11,7 @@ from tokentrail.model.errors import UsageError
 from tokentrail.query.answers import LinkedKind, Top
 from tokentrail.query.backtest import Backtest
 from tokentrail.query.queries import Queries
+from tokentrail.query.trace_answer import DEPTH, LIMIT, MOST_DEPTH
 from tokentrail.store.base import Store
 
 Q = TypeVar("Q", bound=Struct)
@@ -83,6 +84,12 @@ class WhoPageQuery(WhoQuery, kw_only=True, frozen=True):
 
     since: str = ""
     until: str = ""
+
+
+class TraceQuery(AsOfQuery, kw_only=True, frozen=True):
+    q: Text
+    depth: Annotated[int, Meta(ge=0, le=MOST_DEPTH, description="Steps from token to token.")] = DEPTH
+    limit: Limit = LIMIT
 
 
 class TopQuery(AsOfQuery, kw_only=True, frozen=True):

@@ -32,7 +32,7 @@ def _text(value: Any) -> str:
 
 async def unread_link(ask: Queries, who: Who, when: dict[str, Any]) -> EntryView | None:
     """A thing that was never read has no object, so its status is that of the latest listed token's link."""
-    if who.object or not who.tokens or who.kind in ("wallet", "image", "tracking"):
+    if who.object or not who.tokens or who.kind in ("wallet", "image", "tracking", "ip"):
         return None
     entries = (await ask.token(who.tokens[-1].mint, **when)).entries
     return next(

@@ -1,0 +1,102 @@
+"""Hubs: things that strangers share, so that sharing one says nothing. Each function gives the reason."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from tokentrail.index.as_of import AsOf
+from tokentrail.index.users import User, users_among
+from tokentrail.model.domains import list_of, owner_domain
+from tokentrail.model.launchpads import LAUNCHPAD_WALLETS
+from tokentrail.platforms.roles import role_value
+from tokentrail.query.domains import home_of
+from tokentrail.query.subjects import Subject
+from tokentrail.query.ties import Tie
+from tokentrail.store.base import Store
+from tokentrail.store.query import OneOf
+from tokentrail.store.tables import MARKS, TOKENS
+
+SAMPLE = 400
+"""A subject is judged by its first tokens, at most so many."""
+MOST_WALLETS = 200
+MOST_POST_WALLETS = 10
+"""A post is public news: strangers launch on it within seconds, so far fewer wallets make it a hub."""
+MOST_LAUNCHES = 100
+FAMOUS_AUDIENCE = 100_000
+FAMOUS_REACH = 1_000_000
+_OF_LIST = {
+    "tool": "a launch tool or terminal",
+    "reference": "a public site",
+    "social": "a public site",
+    "shortener": "a shared host",
+    "directory": "a shared host",
+}
+
+
+def hub_by_nature(subject: Subject, total: int, ties: Iterable[Tie]) -> str | None:
+    """Needs no read."""
+    kind, key = subject.kind, subject.key
+    if kind == "wallet" and key in LAUNCHPAD_WALLETS:
+        return "a launch tool's wallet"
+    if kind == "wallet" and total > MOST_LAUNCHES:
+        return f"a wallet with over {MOST_LAUNCHES} launches"
+    if kind == "search":
+        return "a search"
+    if kind == "site":
+        return (
+            "a shared host" if owner_domain(f"a.{key}") != key and "." in key else _OF_LIST.get(list_of(key))
+        )
+    if key.startswith("web:page:"):
+        host, _, path = key.removeprefix("web:page:").partition("/")
+        listed = list_of(host.partition("?")[0])
+        return None if listed == "directory" and path else _OF_LIST.get(listed)
+    for link in (tie.item.link for tie in ties if tie.item and tie.item.link):
+        if (audience := role_value(link.platform, "audience", link.metrics) or 0) >= FAMOUS_AUDIENCE:
+            return f"famous, with an audience of {audience:,}"
+        if (
+            kind == "post"
+            and (reach := role_value(link.platform, "reach", link.metrics) or 0) >= FAMOUS_REACH
+        ):
+            return f"famous, with {reach:,} views"
+    return None
+
+
+async def hub_by_use(store: Store, view: AsOf, subject: Subject, users: Sequence[User]) -> str | None:
+    """`users` are its first ones."""
+    kind, mints = subject.kind, [each.mint for each in users[:SAMPLE]]
+    if kind == "tracking" and len(mints) > 1 and await _is_builders(store, view, subject.key):
+        return "a site builder's id"
+    is_author = kind in ("account", "venue")
+    if kind == "wallet" or len(mints) < (MOST_POST_WALLETS if is_author or kind == "post" else MOST_WALLETS):
+        return None
+    # A token whose creator is unknown counts as a wallet of its own.
+    rows = await store.get_many(TOKENS, mints)
+    wallets = {
+        token.mint: token.creator if token.creator and token.creator not in LAUNCHPAD_WALLETS else token.mint
+        for token in map(view.token, rows.values())
+        if token
+    }
+    count = len(set(wallets.values()))
+    if count >= (MOST_POST_WALLETS if kind == "post" else MOST_WALLETS):
+        return "used by many unrelated or unknown wallets"
+    if is_author and count >= MOST_POST_WALLETS:
+        close = await _close_tokens(store, view, subject, mints)
+        if len({wallet for mint, wallet in wallets.items() if mint not in close}) >= MOST_POST_WALLETS:
+            return "many unrelated or unknown wallets link its posts"
+    return None
+
+
+async def _close_tokens(store: Store, view: AsOf, subject: Subject, mints: list[str]) -> set[str]:
+    """Those that link the account or venue itself, or that it has named."""
+    addresses = tuple(key for key in subject.keys if key.startswith("target:"))
+    owned = {"mark": OneOf([f"own:{key}" for key in subject.keys]), "type": "token", "holder": OneOf(mints)}
+    linking, named = await asyncio.gather(
+        users_among(store, view, addresses, mints), store.values(MARKS, ["holder"], {**owned, **view.seen()})
+    )
+    return {*linking, *(mint for (mint,) in named)}
+
+
+async def _is_builders(store: Store, view: AsOf, mark: str) -> bool:
+    pages = await store.values(MARKS, ["holder"], {"mark": mark, **view.seen()}, ["holder"], SAMPLE)
+    builders = Counter(builder for _, builder in {home_of(page) for (page,) in pages} if builder)
+    return any(count > 1 for count in builders.values())

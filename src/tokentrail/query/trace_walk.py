@@ -1,0 +1,164 @@
+"""Walks from a seed to tokens, to what they use and on to other tokens, and stops at hubs."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from tokentrail.index.as_of import AsOf
+from tokentrail.index.users import User, Wanted, read_users
+from tokentrail.model.history import Change
+from tokentrail.model.times import from_ms
+from tokentrail.model.tokens import Token
+from tokentrail.model.uses import NEVER
+from tokentrail.query.hubs import SAMPLE, hub_by_nature, hub_by_use
+from tokentrail.query.snapshot import SnapshotRows
+from tokentrail.query.subjects import Subject
+from tokentrail.query.ties import Tie, ties_of
+from tokentrail.store.base import Store
+from tokentrail.store.query import OneOf
+from tokentrail.store.tables import MARKS
+
+OF_A_HUB = 50
+"""A seed that is a hub gives so many of its first tokens, and leads no further."""
+
+
+@dataclass(eq=False)
+class Node:
+    """A subject. Tokens whose link is read and tokens whose link is not meet here by a shared key."""
+
+    about: Tie
+    subject: Subject
+    seed: bool = False
+    ties: dict[str, Tie] = field(default_factory=dict)
+    """By mint."""
+    users: list[User] = field(default_factory=list)
+    """The first ones in the store."""
+    total: int = 0
+    hub: str | None = None
+    changes: list[Change] = field(default_factory=list)
+
+
+@dataclass
+class Reached:
+    token: Token
+    depth: int
+    via: Node | None
+    changes: list[Change]
+
+
+class Walk:
+    def __init__(self, store: Store, view: AsOf, limit: int) -> None:
+        self._store, self._view, self._limit = store, view, limit
+        self.tokens: dict[str, Reached] = {}
+        self.nodes: list[Node] = []
+        self.truncated = False
+        self._by_key: dict[str, Node] = {}
+        self._unread: dict[Node, None] = {}
+
+    async def run(self, mint: str | None, seeds: Sequence[Tie], depth: int) -> None:
+        starts = [self._node(each) for each in seeds]
+        for node in starts:
+            node.seed = True
+        await self._read_users()
+        # A seed is judged after its first tokens are read, since their links hold its audience.
+        await self._add_tokens({mint: None} if mint else self._new_tokens(starts, OF_A_HUB), 0)
+        waiting = [*starts, *await self._read_users()]
+        await asyncio.gather(*map(self._judge, starts))
+        starts = [node for node in starts if not node.hub]
+        await self._add_tokens(self._new_tokens(starts), 0)
+        waiting += await self._read_users()
+        await asyncio.gather(*(self._judge(node) for node in set(waiting) if not node.seed))
+        onward = {mint} if mint else {each.mint for node in starts for each in node.users}
+        for step in range(1, depth + 1):
+            ready = [node for node in waiting if not node.hub and not onward.isdisjoint(node.ties)]
+            if not (found := self._new_tokens(ready)):
+                break
+            await self._add_tokens(found, step)
+            onward.update(found)
+            nodes = await self._read_users()
+            await asyncio.gather(*map(self._judge, nodes))
+            waiting += nodes
+        self._tie_the_rest()
+
+    def _new_tokens(self, nodes: Iterable[Node], most: int | None = None) -> dict[str, Node | None]:
+        """At the limit, the subjects with the fewest tokens go first: they are the most telling."""
+        found: dict[str, Node | None] = {}
+        for node in sorted(nodes, key=lambda each: (each.total, each.subject.key)):
+            self.truncated |= most is None and node.total > len(node.users)
+            for user in node.users[:most]:
+                if user.mint in self.tokens or user.mint in found or (user.depth and not node.seed):
+                    continue
+                if len(self.tokens) + len(found) >= self._limit:
+                    self.truncated = True
+                    return found
+                found[user.mint] = node
+        return found
+
+    async def _add_tokens(self, found: dict[str, Node | None], depth: int) -> None:
+        if not found:
+            return
+        view = self._view
+        held = {"holder": OneOf(found), "type": "token", **view.seen()}
+        rows, marks = await asyncio.gather(
+            SnapshotRows.read(self._store, view, found), self._store.values(MARKS, ["holder", "mark"], held)
+        )
+        own = defaultdict(set)
+        for mint, mark in marks:
+            own[mint].add(mark)
+        for mint, via in found.items():
+            if not (snapshot := rows.snapshot(mint, view)):
+                continue
+            self.tokens[mint] = Reached(snapshot.token, depth, via, rows.changes_of(view, "token", mint))
+            for tie in ties_of(snapshot, own[mint]):
+                node = self._node(tie)
+                if mint not in node.ties or (tie.strength == "own" != node.ties[mint].strength):
+                    node.ties[mint] = tie
+                if tie.item and (thing := tie.item.object):
+                    changes = rows.changes_of(view, thing.type, thing.key)
+                    node.changes += [each for each in changes if each not in node.changes]
+
+    def _node(self, tie: Tie) -> Node:
+        keys = tie.subject.keys
+        node = next((self._by_key[key] for key in keys if key in self._by_key), None)
+        if node is None:
+            node = Node(tie, replace(tie.subject, keys=()))
+            self.nodes.append(node)
+        if more := [key for key in keys if key not in node.subject.keys]:
+            if not node.seed and len(keys) > len(node.about.subject.keys):
+                node.about = tie
+            node.subject = replace(node.about.subject, keys=(*node.subject.keys, *more))
+            self._unread[node] = None
+            for key in more:
+                self._by_key.setdefault(key, node)
+        return node
+
+    async def _read_users(self) -> list[Node]:
+        """Of the subjects that are new, or have gained a key. Those are returned."""
+        nodes, self._unread = list(self._unread), {}
+        at, most = self._view.ms, max(self._limit, SAMPLE)
+        wanted = {node.subject.keys: Wanted(leading=most) for node in nodes}
+        found = await read_users(self._store, self._view.basis, (at, at), wanted) if nodes else {}
+        for node in nodes:
+            users = found[node.subject.keys].at(at)
+            node.total, node.users = users.counts()[1], users.listed(limit=most)
+        return nodes
+
+    async def _judge(self, node: Node) -> None:
+        if node.subject.key.startswith("ip:") and not node.seed:
+            node.hub = "a server's address, which a host's customers share"
+        else:
+            node.hub = hub_by_nature(node.subject, node.total, node.ties.values()) or await hub_by_use(
+                self._store, self._view, node.subject, node.users
+            )
+
+    def _tie_the_rest(self) -> None:
+        """The index also files a token under what it reaches less directly, such as by a redirect."""
+        for node in self.nodes:
+            for user in node.users:
+                if user.mint in self.tokens and user.mint not in node.ties and (node.seed or not user.depth):
+                    reason = "links a post that quotes it" if user.depth else "has a link that leads to it"
+                    at = from_ms(user.ranked_at) if user.ranked_at < NEVER else None
+                    node.ties[user.mint] = Tie(node.subject, node.about.label, reason, at)
