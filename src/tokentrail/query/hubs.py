@@ -8,10 +8,10 @@ from tokentrail.index.as_of import AsOf
 from tokentrail.index.users import User, users_among
 from tokentrail.model.domains import list_of, owner_domain
 from tokentrail.model.launchpads import LAUNCHPAD_WALLETS
+from tokentrail.model.objects import Metrics
 from tokentrail.platforms.roles import role_value
 from tokentrail.query.domains import home_of
 from tokentrail.query.subjects import Subject
-from tokentrail.query.ties import Tie
 from tokentrail.store.base import Store
 from tokentrail.store.query import OneOf
 from tokentrail.store.tables import MARKS, TOKENS
@@ -33,8 +33,8 @@ _OF_LIST = {
 }
 
 
-def hub_by_nature(subject: Subject, total: int, ties: Iterable[Tie]) -> str | None:
-    """Needs no read."""
+def hub_by_nature(subject: Subject, total: int, counts: Iterable[tuple[str, Metrics]]) -> str | None:
+    """Needs no read. `counts` are its metrics as they were seen, each with their platform."""
     kind, key = subject.kind, subject.key
     if kind == "wallet" and key in LAUNCHPAD_WALLETS:
         return "a launch tool's wallet"
@@ -50,13 +50,10 @@ def hub_by_nature(subject: Subject, total: int, ties: Iterable[Tie]) -> str | No
         host, _, path = key.removeprefix("web:page:").partition("/")
         listed = list_of(host.partition("?")[0])
         return None if listed == "directory" and path else _OF_LIST.get(listed)
-    for link in (tie.item.link for tie in ties if tie.item and tie.item.link):
-        if (audience := role_value(link.platform, "audience", link.metrics) or 0) >= FAMOUS_AUDIENCE:
+    for platform, metrics in counts:
+        if (audience := role_value(platform, "audience", metrics) or 0) >= FAMOUS_AUDIENCE:
             return f"famous, with an audience of {audience:,}"
-        if (
-            kind == "post"
-            and (reach := role_value(link.platform, "reach", link.metrics) or 0) >= FAMOUS_REACH
-        ):
+        if kind == "post" and (reach := role_value(platform, "reach", metrics) or 0) >= FAMOUS_REACH:
             return f"famous, with {reach:,} views"
     return None
 

@@ -3,20 +3,25 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from tokentrail.index.as_of import AsOf
 from tokentrail.index.users import User, Wanted, read_users
+from tokentrail.model.errors import InputError
 from tokentrail.model.history import Change
+from tokentrail.model.objects import Metrics
 from tokentrail.model.times import from_ms
 from tokentrail.model.tokens import Token
 from tokentrail.model.uses import NEVER
 from tokentrail.query.hubs import SAMPLE, hub_by_nature, hub_by_use
+from tokentrail.query.lookup import Lookup
+from tokentrail.query.row_views import read_points
 from tokentrail.query.snapshot import SnapshotRows
 from tokentrail.query.subjects import Subject
-from tokentrail.query.ties import Tie, ties_of
+from tokentrail.query.ties import Tie, ties_of, with_posts
 from tokentrail.store.base import Store
 from tokentrail.store.query import OneOf
 from tokentrail.store.tables import MARKS
@@ -38,6 +43,9 @@ class Node:
     """The first ones in the store."""
     total: int = 0
     hub: str | None = None
+    counts: list[tuple[str, Metrics]] = field(default_factory=list)
+    identified: bool = False
+    """What its address leads to is known, or has been looked for."""
     changes: list[Change] = field(default_factory=list)
 
 
@@ -116,13 +124,16 @@ class Walk:
                 node = self._node(tie)
                 if mint not in node.ties or (tie.strength == "own" != node.ties[mint].strength):
                     node.ties[mint] = tie
+                if tie.item and (link := tie.item.link) and link.metrics:
+                    node.counts.append((link.platform, link.metrics))
                 if tie.item and (thing := tie.item.object):
+                    node.identified |= not thing.stub
                     changes = rows.changes_of(view, thing.type, thing.key)
                     node.changes += [each for each in changes if each not in node.changes]
 
-    def _node(self, tie: Tie) -> Node:
+    def _node(self, tie: Tie, node: Node | None = None) -> Node:
         keys = tie.subject.keys
-        node = next((self._by_key[key] for key in keys if key in self._by_key), None)
+        node = node or next((self._by_key[key] for key in keys if key in self._by_key), None)
         if node is None:
             node = Node(tie, replace(tie.subject, keys=()))
             self.nodes.append(node)
@@ -144,13 +155,28 @@ class Walk:
         for node in nodes:
             users = found[node.subject.keys].at(at)
             node.total, node.users = users.counts()[1], users.listed(limit=most)
+        if unknown := [node for node in nodes if not node.identified and node.total > len(node.ties)]:
+            await asyncio.gather(*map(self._identify, unknown))
+            nodes += await self._read_users()
         return nodes
+
+    async def _identify(self, node: Node) -> None:
+        """These tokens' links to it are unread, but another token's read may have shown it to be famous."""
+        node.identified = True
+        if node.subject.kind not in ("account", "venue", "post") or not node.about.url:
+            return
+        with suppress(InputError):
+            named = await Lookup(self._store, self._view).named(node.about.url)
+            if named.object:
+                for points in (await read_points(self._store, self._view, [named.object])).values():
+                    node.counts += [(each.platform, each.metrics) for each in points[-1:]]
+                self._node(replace(node.about, subject=with_posts(named.subject)), node)
 
     async def _judge(self, node: Node) -> None:
         if node.subject.key.startswith("ip:") and not node.seed:
             node.hub = "a server's address, which a host's customers share"
         else:
-            node.hub = hub_by_nature(node.subject, node.total, node.ties.values()) or await hub_by_use(
+            node.hub = hub_by_nature(node.subject, node.total, node.counts) or await hub_by_use(
                 self._store, self._view, node.subject, node.users
             )
 

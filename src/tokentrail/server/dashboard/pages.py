@@ -9,16 +9,28 @@ from typing import Any
 from aiohttp import web
 from msgspec.structs import replace
 
+from tokentrail.model.errors import StoreError
 from tokentrail.model.pasted import parse_pasted
 from tokentrail.model.times import parse_duration
+from tokentrail.net.evidence_archive import EvidenceArchive
 from tokentrail.platforms.registry import PLATFORMS
+from tokentrail.query.answers import Card
 from tokentrail.query.card import UnknownTokenError
 from tokentrail.query.resolve import resolve_subject
+from tokentrail.report.site_copies import SiteCopies, site_copies
 from tokentrail.server.dashboard.addresses import absolute, is_relative, page_query
 from tokentrail.server.dashboard.evidence import text_versions, unread_link
 from tokentrail.server.dashboard.overall import overall
 from tokentrail.server.dashboard.rendering import Links, render
-from tokentrail.server.parameters import AsOfQuery, SearchQuery, TokensQuery, TopQuery, WhoPageQuery, convert
+from tokentrail.server.parameters import (
+    AsOfQuery,
+    SearchQuery,
+    TokensQuery,
+    TopQuery,
+    TraceQuery,
+    WhoPageQuery,
+    convert,
+)
 from tokentrail.server.state import State
 from tokentrail.store.query import Range
 from tokentrail.store.tables import TOKENS
@@ -29,6 +41,7 @@ _FILTERED_ROWS = 20
 _FILL_SECONDS = 4
 """How long a filtered page looks for more matches."""
 _REFRESH_SECONDS = 1.5
+_ARCHIVE_SECONDS = 5
 
 
 async def serve(state: State, page: Page, shape: type[AsOfQuery], request: web.Request) -> web.Response:
@@ -72,7 +85,21 @@ async def token(state: State, links: Links, query: AsOfQuery, mint: str) -> web.
         reply = _page("missing", links, None, can_record=await _can_record(state), **values)
         reply.set_status(404)
         return reply
-    return _page("token", links, card.as_of, card=card)
+    return _page("token", links, card.as_of, card=card, copies=await _copies(state, card))
+
+
+async def _copies(state: State, card: Card) -> SiteCopies | None:
+    """None if the archive cannot be read now, as while `prune` rewrites it."""
+    try:
+        async with asyncio.timeout(_ARCHIVE_SECONDS):
+            return await asyncio.to_thread(site_copies, EvidenceArchive.of(state.settings), card)
+    except (TimeoutError, StoreError):
+        return None
+
+
+async def trace(state: State, links: Links, query: TraceQuery) -> web.Response:
+    answer = await state.ask.trace(query.q, query.depth, query.limit, **query.when)
+    return _page("trace", links, answer.as_of, query=query, trace=answer)
 
 
 async def record(state: State, request: web.Request) -> web.Response:
@@ -157,6 +184,7 @@ PAGES: dict[str, tuple[Page, type[AsOfQuery]]] = {
     "/": (live, TokensQuery),
     "/token/{mint}": (token, AsOfQuery),
     "/who": (who, WhoPageQuery),
+    "/trace": (trace, TraceQuery),
     "/search": (search, SearchQuery),
     "/top": (top, TopQuery),
     "/operations": (operations, AsOfQuery),

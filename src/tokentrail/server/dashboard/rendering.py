@@ -1,16 +1,11 @@
 """The template engine, and the links between pages."""
 
-import re
 from urllib.parse import quote, urlencode
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from tokentrail.query import outcome_words, words
 from tokentrail.query.answers import Top
+from tokentrail.report.templating import environment
 from tokentrail.server.dashboard import charts, graph, wording
 from tokentrail.server.dashboard.market_chart import market_chart
-
-_OVERRIDES = re.compile("[\x00-\x08\x0b-\x1f\u202a-\u202e\u2066-\u2069]")
 
 
 class Links:
@@ -43,23 +38,10 @@ class Links:
         return self.to("/who", q=subject)
 
 
-def _as_text(value: object) -> object:
-    """A stranger's direction override would reorder the page's own words around it."""
-    return _OVERRIDES.sub("", value) if type(value) is str and not value.isprintable() else value
-
-
-_environment = Environment(
-    loader=PackageLoader(__package__),
-    autoescape=True,
-    undefined=StrictUndefined,
-    finalize=_as_text,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
-_environment.globals |= {"words": words, "wording": wording, "charts": charts, "graph": graph}
-_environment.globals |= {"outcome_words": outcome_words, "market_chart": market_chart}
-_environment.filters |= {"count": "{:,}".format, "compact": wording.compact, "time": wording.time}
+_environment = environment(__package__)
+_environment.globals |= {"wording": wording, "charts": charts, "graph": graph}
+_environment.globals |= {"market_chart": market_chart}
+_environment.filters |= {"compact": wording.compact, "time": wording.time}
 
 
 def render(name: str, /, **values: object) -> str:
