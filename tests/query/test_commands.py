@@ -64,7 +64,8 @@ def run(db, capfd, monkeypatch):
 def test_the_card_puts_findings_first(db):
     lines = tokentrail("show", mint("copy"), "--db", db).stdout.splitlines()
     assert lines[0] == f"$COPY copy  {mint('copy')}"
-    assert lines[3:5] == [
+    assert lines[2] == "Outcome unknown"
+    assert lines[4:6] == [
         f"!! moon.com shows another mint, {mint('first')}",
         " ! 2nd token on this tweet, 41 s after the first; 3 in all",
     ]

@@ -125,40 +125,54 @@ def outcome_of(
     `covered_until` is the end of the unbroken coverage of graduations that began by the launch, if any did.
     """
     readings = readings_of(history, at, known=known)
-    reports = [each for each in history.reports if not known or each.recorded_at <= at] if history else []
-    peaks: list[tuple[float, datetime | None]] = [
-        (each.peak_mcap_usd, each.peak_at)
-        for each in reports
-        if each.peak_mcap_usd is not None and (each.peak_at or each.observed_at) <= at
-    ]
-    if capped := [each for each in readings if each.mcap_usd is not None]:
-        best = max(capped, key=lambda each: each.mcap_usd or 0)
-        peaks.append((best.mcap_usd or 0, best.at))
-    peak, peak_at = min(peaks, key=lambda each: (-each[0], each[1] or at)) if peaks else (None, None)
-
-    if graduations := [each for each in reports if each.graduated and _graduation_time(each) <= at]:
-        graduations.sort(
-            key=lambda each: (not each.graduated_at, each.source != CHAIN, _graduation_time(each))
-        )
-        funded = next((each for each in graduations if each.raised is not None), graduations[0])
-        return Outcome(
-            graduated=True,
-            graduated_at=graduations[0].graduated_at,
-            raised=funded.raised,
-            quote_mint=funded.quote_mint,
-            peak_mcap_usd=peak,
-            peak_at=peak_at,
-        )
-    denials = [each.observed_at for each in reports if each.graduated is False and each.observed_at <= at]
-    checks = [
-        *denials,
-        *(each.at for each in readings[-1:]),
-        *([min(covered_until, at)] if covered_until else ()),
-    ]
-    checked_at = max(checks, default=None)
-    stands = bool(denials) or (checked_at is not None and _is_current(checked_at, launched_at, at))
+    reports = history.reports if history else ()
+    if reports and known:
+        reports = [each for each in reports if each.recorded_at <= at]
+    peak, peak_at = _peak(readings, reports, at)
+    checked_at = readings[-1].at if readings else None
+    if covered_until and (checked_at is None or covered_until > checked_at):
+        checked_at = min(covered_until, at)
+    is_denied = False
+    if reports:
+        if graduations := [each for each in reports if each.graduated and _graduation_time(each) <= at]:
+            return replace(_graduation(graduations), peak_mcap_usd=peak, peak_at=peak_at)
+        if denials := [
+            each.observed_at for each in reports if each.graduated is False and each.observed_at <= at
+        ]:
+            is_denied, checked_at = True, max(*denials, checked_at or denials[0])
+    stands = is_denied or (checked_at is not None and _is_current(checked_at, launched_at, at))
     return Outcome(
         graduated=False if stands else None, not_graduated_at=checked_at, peak_mcap_usd=peak, peak_at=peak_at
+    )
+
+
+def _peak(
+    readings: list[MarketReading], reports: Iterable[OutcomeReport], at: datetime
+) -> tuple[float | None, datetime | None]:
+    """Of equal peaks, the earliest."""
+    peak, best = None, None
+    for reading in readings:
+        if reading.mcap_usd is not None and (peak is None or reading.mcap_usd > peak):
+            peak, best = reading.mcap_usd, reading
+    peak_at = best.at if best else None
+    for each in reports:
+        stated = each.peak_mcap_usd
+        if stated is None or (each.peak_at or each.observed_at) > at:
+            continue
+        if peak is None or stated > peak or (stated == peak and (each.peak_at or at) < (peak_at or at)):
+            peak, peak_at = stated, each.peak_at
+    return peak, peak_at
+
+
+def _graduation(reports: list[OutcomeReport]) -> Outcome:
+    """The chain's time goes before a stated one."""
+    reports.sort(key=lambda each: (not each.graduated_at, each.source != CHAIN, _graduation_time(each)))
+    funded = next((each for each in reports if each.raised is not None), reports[0])
+    return Outcome(
+        graduated=True,
+        graduated_at=reports[0].graduated_at,
+        raised=funded.raised,
+        quote_mint=funded.quote_mint,
     )
 
 
@@ -236,7 +250,10 @@ def _is_current(checked_at: datetime, launched_at: datetime | None, at: datetime
     if launched_at is None:
         return at - checked_at <= _SETTLED_AGE
     checked, now = (checked_at - launched_at) // MILLISECOND, (at - launched_at) // MILLISECOND
-    return next((now < overdue for age, overdue in _FIRST_DAY if checked < age), True)
+    for age, overdue in _FIRST_DAY:
+        if checked < age:
+            return now < overdue
+    return True
 
 
 def _tolerance(age: timedelta) -> timedelta:

@@ -20,8 +20,8 @@ from tokentrail.store.tables import KEY_VALUES, OUTCOMES, TOKENS
 
 _LOCK = "outcomes"
 _CURSOR = "outcomes:scheduled"
-_PRIORITY = RequestPriority(rate_share=0.6, budget_share=0, patience=0)
-"""Three of Jupiter's five turns: look-ups may take a fourth, and the feed the last."""
+_PRIORITY = RequestPriority(rate_share=0.8, budget_share=0, patience=0)
+"""Four of Jupiter's five turns. The last is left to live look-ups and the feed."""
 _LONGEST_WAIT_FOR_A_BATCH = timedelta(seconds=60)
 _COMMIT_LAG = timedelta(seconds=60)
 """A token may be stored this long after its `recorded_at`."""

@@ -3,13 +3,10 @@
 from datetime import datetime
 from typing import Any
 
-from msgspec.structs import replace
-
 from tokentrail.model.outcomes import MarketReading
 from tokentrail.model.times import to_ms
 from tokentrail.model.token_input import TokenInput
 from tokentrail.net.messages import Rate, Reply, Request, Service
-from tokentrail.net.priority import request_priority
 from tokentrail.sources import fields
 from tokentrail.sources.source import BatchedSource
 
@@ -20,7 +17,6 @@ JUPITER = Service(
     keyed_rate=Rate(10, 10),
     key_setting="jupiter_key",
 )
-_LOOKUP_SHARE = 0.8
 
 
 class Jupiter(BatchedSource):
@@ -29,10 +25,6 @@ class Jupiter(BatchedSource):
     batch_size = 100
 
     async def fetch_many(self, mints: list[str]) -> dict[str, TokenInput]:
-        # This runs in its batch's own task. The rest of the window is kept for the live feed.
-        request_priority.set(
-            replace(request_priority.get(), rate_share=min(request_priority.get().rate_share, _LOOKUP_SHARE))
-        )
         url, query = f"{JUPITER.base_url}/search", {"query": ",".join(mints)}
         return inputs_in(
             await self.http.fetch(Request(url=url, service=JUPITER, params=query, items=tuple(mints)))
