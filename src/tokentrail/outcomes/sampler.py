@@ -14,14 +14,13 @@ from tokentrail.net.priority import RequestPriority, request_priority
 from tokentrail.record.context import Context
 from tokentrail.record.ingest import ingest
 from tokentrail.record.outcomes import update_histories, with_outcome_of
-from tokentrail.sources.jupiter import Jupiter
+from tokentrail.sources.jupiter import BULK_SHARE, Jupiter
 from tokentrail.store.query import Range, Upsert
 from tokentrail.store.tables import KEY_VALUES, OUTCOMES, TOKENS
 
 _LOCK = "outcomes"
 _CURSOR = "outcomes:scheduled"
-_PRIORITY = RequestPriority(rate_share=0.8, budget_share=0, patience=0)
-"""Four of Jupiter's five turns. The last is left to live look-ups and the feed."""
+_PRIORITY = RequestPriority(rate_share=BULK_SHARE, budget_share=0, patience=0)
 _LONGEST_WAIT_FOR_A_BATCH = timedelta(seconds=60)
 _COMMIT_LAG = timedelta(seconds=60)
 """A token may be stored this long after its `recorded_at`."""

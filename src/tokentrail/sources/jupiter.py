@@ -3,10 +3,13 @@
 from datetime import datetime
 from typing import Any
 
+from msgspec.structs import replace
+
 from tokentrail.model.outcomes import MarketReading
 from tokentrail.model.times import to_ms
 from tokentrail.model.token_input import TokenInput
 from tokentrail.net.messages import Rate, Reply, Request, Service
+from tokentrail.net.priority import request_priority
 from tokentrail.sources import fields
 from tokentrail.sources.source import BatchedSource
 
@@ -17,6 +20,7 @@ JUPITER = Service(
     keyed_rate=Rate(10, 10),
     key_setting="jupiter_key",
 )
+BULK_SHARE = 0.8
 
 
 class Jupiter(BatchedSource):
@@ -25,6 +29,10 @@ class Jupiter(BatchedSource):
     batch_size = 100
 
     async def fetch_many(self, mints: list[str]) -> dict[str, TokenInput]:
+        if len(mints) == self.batch_size:
+            # This runs in its batch's own task. Bulk work leaves the last turn to live look-ups and the feed.
+            usual = request_priority.get()
+            request_priority.set(replace(usual, rate_share=min(usual.rate_share, BULK_SHARE)))
         url, query = f"{JUPITER.base_url}/search", {"query": ",".join(mints)}
         return inputs_in(
             await self.http.fetch(Request(url=url, service=JUPITER, params=query, items=tuple(mints)))
