@@ -28,6 +28,7 @@ class History:
         self.scene, self.random = scene, random.Random(seed)
         self.count, self.urls, self.unread, self.undated = 0, [], [], []
         self.may_delete = True
+        self.seeds = []
         for id, handle in enumerate(HANDLES[:4], 1):
             scene.account(id, handle, joined="Mon Jan 05 10:00:00 +0000 2026")
         for address in SITES:
@@ -40,7 +41,14 @@ class History:
         self.publish()
 
     async def live(self, steps):
-        acts = {self.launch: 10, self.scene.refresh: 4, self.catch_up: 1, self.trade: 1}
+        acts = {
+            self.launch: 10,
+            self.scene.refresh: 4,
+            self.catch_up: 1,
+            self.trade: 1,
+            self.add_link: 1,
+            self.correct: 1,
+        }
         changes = (self.publish, self.rename, self.rename, self.delete, self.rewrite, self.grow)
         for _ in range(steps):
             self.scene.wait(seconds=self.random.choice((1, 20, 45, 200, 400)))
@@ -79,6 +87,7 @@ class History:
         pick, scene = self.random.choice, self.scene
         choices = [
             *self.urls[-3:],
+            pick(self.urls).replace("/i/", f"/{pick(HANDLES)}/"),
             f"https://x.com/{pick(HANDLES)}",
             f"https://x.com/{pick(list(scene.users.values()))['screen_name']}",
             f"http://{pick(SITES)}",
@@ -93,9 +102,14 @@ class History:
             image=pick((None, "http://one.com/0.png", "http://one.com/1.png")),
         )
         self.count += 1
+        if self.random.random() < 0.25:
+            twin = scene.seed(self.count, *(url for _, url in seed.links), slot=pick((None, 1, 2)))
+            seed.slot, self.count = pick((None, 2)), self.count + 1
+            await scene.rig.record(twin)
         how = pick(("at once",) * 4 + ("stored only", "late", "undated", "snapshot"))
         scene.wait(seconds=2)
         if how == "at once":
+            self.seeds.append(seed)
             await scene.rig.record(seed)
         elif how == "snapshot":
             await scene.rig.record(msgspec.structs.replace(seed, launch_links=False))
@@ -105,6 +119,20 @@ class History:
             await ingest(scene.rig.app.context, [seed], Priority.LAUNCH)
         if how == "undated":
             await scene.rig.record(msgspec.structs.replace(seed, created_at=None, creator=None))
+
+    async def add_link(self):
+        if self.seeds:
+            links = [("twitter", self.random.choice(self.urls))]
+            seed = self.random.choice(self.seeds)
+            await self.scene.rig.record(msgspec.structs.replace(seed, links=links, launch_links=False))
+
+    async def correct(self):
+        """The chain's time for a token. A reconstruction takes it, so its two futures start with no `seeds`."""
+        if self.seeds:
+            seed = self.random.choice(self.seeds)
+            at = seed.created_at + timedelta(seconds=self.random.choice((-30, -1, 0, 1)))
+            better = {"created_at": at, "from_chain": True, "slot": self.random.randrange(1, 4)}
+            await self.scene.rig.record(msgspec.structs.replace(seed, **better))
 
     async def catch_up(self):
         await self.scene.rig.record(*self.unread)

@@ -30,7 +30,7 @@ async def test_the_seventh_token_on_a_tweet(scene):
     has(seventh.evidence, rank=7, first_mint=mint(1), seconds_behind=41, level="object")
     assert (await scene.ask.who(seventh.subject)).effective == 9
     assert await scene.said(1) == {
-        "first_on_post": "first recorded token on this tweet; 8 more since",
+        "first_on_post": "first recorded token on this tweet; 8 more since; not certain to be the first",
         "post_age": "the tweet was published 3 min before launch",
     }
     assert await scene.said("undated") == {
@@ -107,12 +107,12 @@ async def test_own_and_borrowed_sites(scene):
     await scene.launch("plain", scene.site("plain.com"), name="Dog")
     assert await scene.said("real") == {
         "new_domain": "domain registered 3 hours before launch",
-        "first_on_site": "first recorded token on this site (moon.com); 1 more since",
+        "first_on_site": "first recorded token on this site (moon.com); 1 more since; not certain to be the first",
         "own_site": "moon.com shows this mint",
     }
     first = (await scene.ask.token(mint("copy"))).findings[0]
     assert first.text == f"moon.com shows another mint, {short(mint('real'))}"
-    assert (first.code, first.evidence) == ("borrowed_site", {"other_mint": mint("real")})
+    assert (first.code, first.evidence) == ("borrowed_site", {"other_mint": mint("real"), "found_in": None})
     assert await scene.said("soon") == {
         "site_placeholder": "old.com has an empty slot for the mint",
         "old_domain": "domain registered 2 years before launch",

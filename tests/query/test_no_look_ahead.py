@@ -2,12 +2,15 @@
 
 import os
 import random
+from datetime import timedelta
 
 import pytest
 
 from tests.query.histories import SITES, History, answers, differences, sum_every_key
-from tests.query.scene import scene_on
+from tests.query.scene import START, scene_on
+from tokentrail.model.coverage import LAUNCHPADS, Watermark, scopes_of
 from tokentrail.query import ranks
+from tokentrail.record import coverage
 
 SEEDS = range(int(os.environ.get("SEEDS", "3")))
 
@@ -29,16 +32,28 @@ def case(request, tmp_path):
             yield {"first": first, "second": second}.get, seed
 
 
+async def listen(scene):
+    """The feed has run from the start."""
+    now, context = scene.clock(), scene.rig.app.context
+    marks = [Watermark(launchpad=each, kind="launches", until=now, live_until=now) for each in LAUNCHPADS]
+    await coverage.advance(context, START - timedelta(days=100), marks)
+
+
 async def test_known_equals_the_answer_of_a_store_that_stopped_then(case, monkeypatch):
     store, seed = case
     async with scene_on(store("first")) as scene:
         history, stops = History(scene, seed), []
         for _ in range(3):
             await history.live(12)
+            await listen(scene)
             questions = history.questions()
             stops.append((scene.clock(), questions, await answers(scene.ask, questions, basis="known")))
         await history.live(12)
         await history.catch_up()
+        await coverage.record_gap(
+            scene.rig.app.context, scopes_of("launches"), START, stops[1][0], "found late"
+        )
+        await listen(scene)
         if seed % 2:
             await sum_every_key(scene.store, monkeypatch)
         for at, questions, then in stops:
@@ -58,7 +73,8 @@ async def test_two_futures_give_one_reconstructed_past(case):
             at, questions, late = scene.clock(), history.questions(), history.unread
             # A post that is deleted before its first read takes its author with it: that is less known, not more.
             history.random, history.unread, history.may_delete = random.Random(f"{name} {seed}"), [], False
-            scene.wait(seconds=1)
+            history.seeds = []
+            scene.wait(seconds=40)  # Further than a correction moves a launch.
             for change in (history.rename, history.rename, history.grow, history.publish):
                 change()
             for user in scene.users:

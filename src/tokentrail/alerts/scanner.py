@@ -60,7 +60,7 @@ class Scanner:
         self._store = store = context.store
         self._destinations = destinations
         self._outbox = Outbox(context)
-        self._triggers = Triggers(store, self._outbox)
+        self._triggers = Triggers(store, self._outbox, context.clock)
         self._since = {rule: since for rule, (since, _) in spans.items()}
         self._saved = start = min(reached for _, reached in spans.values())
         self._clock = SlewedClock(context.clock)
@@ -89,6 +89,9 @@ class Scanner:
             async for alert in matcher.alerts():
                 await self._add(matcher.rule, alert)
             behind = behind or matcher.feed.backlog
+        undecided, self._triggers.undecided = self._triggers.undecided, {}
+        if undecided:
+            await self._raise_for([(stamp, mint) for mint, stamp in undecided.items()], of_changes=False)
         for table, feed in self._feeds:
             rows = await feed.poll()
             behind = behind or feed.backlog

@@ -2,24 +2,30 @@
 
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from tokentrail.alerts.messages import Alert, inert
 from tokentrail.alerts.outbox import Outbox
 from tokentrail.alerts.rules import Deleted, EventRule, Linked, OtherMint, Renamed, Reused, Rule, digest
 from tokentrail.model.history import Change
-from tokentrail.model.times import MILLISECOND
+from tokentrail.model.status import Status
+from tokentrail.model.times import MILLISECOND, Clock
 from tokentrail.query import words
 from tokentrail.query.answers import Brief, Listed
 from tokentrail.query.live import LiveQueries
+from tokentrail.query.lookup import Named
 from tokentrail.query.queries import Queries
+from tokentrail.query.signals import claimed_of as claimed_by
 from tokentrail.query.signals import label_of as label_of_use
 from tokentrail.query.snapshot import TokenSnapshot
-from tokentrail.query.who import label_of
+from tokentrail.query.subjects import Subject
+from tokentrail.query.who import claimed_of, label_of
 from tokentrail.store.base import Store
 
 _FINDINGS_SHOWN = 5
 _TOKENS_SHOWN = 5
+_READ_WITHIN = timedelta(seconds=15)
+"""So long a post may take to show its real author, before the handle in its URL is reported as a claim."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,10 @@ class News:
 
 
 class Triggers:
-    def __init__(self, store: Store, outbox: Outbox) -> None:
+    def __init__(self, store: Store, outbox: Outbox, clock: Clock) -> None:
+        self._clock = clock
+        self.undecided: dict[str, datetime] = {}
+        """Tokens to look at again, each with when its link was stored. A failed read brings no news of itself."""
         self._store = store
         self._outbox = outbox
         self._live = LiveQueries(store)
@@ -60,6 +69,25 @@ class Triggers:
             for mint, token in (await self._live.listed(sorted(users))).items():
                 title = f"{_name(token)} links {inert(label_of(named))}"
                 yield _alert(rule, [query, mint], title, _described(token), mint, query)
+            for mint, token in (await self._live.listed(await self._claiming(named, news, before))).items():
+                title = f"{_name(token)} links a post that claims to be by {inert(label_of(named))}"
+                lines = ["The post is unread or deleted, and its URL may be forged.", *_described(token)]
+                yield _alert(rule, [query, mint, "claimed"], title, lines, mint, query)
+
+    async def _claiming(self, named: Named, news: News, before: LiveQueries) -> list[str]:
+        keys, mints = claimed_of(named), set()
+        for snapshot in news.snapshots if keys else ():
+            for use in snapshot.uses:
+                if use.kind != "post" or claimed_by(use) != keys:
+                    continue
+                if use.status is Status.PENDING and self._clock() - use.entry.recorded_at < _READ_WITHIN:
+                    self.undecided[snapshot.token.mint] = use.entry.recorded_at
+                else:
+                    mints.add(snapshot.token.mint)
+        if mints:
+            mints -= await self._live.users_among(named.subject, mints)
+            mints -= await before.users_among(Subject("link", named.target, keys), mints)
+        return sorted(mints)
 
     async def _reused(
         self, rule: Reused, news: News, before: LiveQueries, since: datetime
@@ -102,7 +130,7 @@ class Triggers:
                 continue
             if not await self._live.has_live_user((await self._live.named(subject)).subject):
                 continue
-            title = f"{words.noun(who.kind, who.platform).capitalize()} {inert(words.change(change))}"
+            title = f"{words.noun(who.kind, who.platform, who.source_type).capitalize()} {inert(words.change(change))}"
             lines = [f"{inert(who.label)}, linked by {words.counted(who.effective, 'token')}"]
             lines += [f"{_name(each)} {each.mint}" for each in who.tokens]
             yield _alert(

@@ -45,11 +45,21 @@ def who_reply(who: Who, public_url: str | None) -> list[str]:
         for fact in who.history
     ]
     for token in who.tokens:
-        behind = f", +{words.span(token.seconds_behind)}" if token.seconds_behind else ""
+        behind = (
+            f", +{words.span(token.seconds_behind)}"
+            if token.seconds_behind and not token.tied_with_first
+            else ""
+        )
         rank = words.ordinal(token.rank) if token.rank else "Launch time unknown"
+        rank += " (tied)" if token.tied else ""
+        behind += ", added the link after launch" if token.timing == "added" else ""
         lines.append(f"{rank}{behind}: {_name(token)} <code>{token.mint}</code> {outcome(token.outcome)}")
     if more := who.effective - len(who.tokens):
         lines.append(f"and {more:,} more")
+    if who.tokens and who.tokens[0].rank == 1 and not (who.certain or who.tokens[0].tied):
+        lines.append("The first is the earliest recorded, and not certain.")
+    if who.claimed:
+        lines.append(f"Apart from those, {words.claimed(who.claimed)}.")
     lines += [safe(note, _LONGEST_FINDING) for note in who.notes]
     return _messages([*lines, anchors(open_links(public_url, None, who.target))])
 

@@ -6,6 +6,7 @@ import click
 
 from tokentrail.cli.reading import cut, dim, footer, heading, moment, name_of, table, width
 from tokentrail.cli.terminal import plain
+from tokentrail.query import words
 from tokentrail.query.answers import Card, Demand, FirstLook, ProviderFact, Reuse
 from tokentrail.query.outcome_words import dollars
 from tokentrail.query.words import around_launch, counted, noun, ordinal, short, span
@@ -21,9 +22,13 @@ def card_lines(card: Card) -> Iterator[str]:
     room = width()
     yield f"{click.style(name_of(card, 60) or 'Unnamed token', bold=True)}  {plain(card.mint)}"
     launched = f"Launched {moment(card.launched_at)} UTC" if card.launched_at else "Launch time unknown"
-    if card.launch_source in ("seen", "first_transfer"):
-        launched += f" (when first {'seen' if card.launch_source == 'seen' else 'traded'})"
+    if card.launched_at and card.launch_source not in ("creation", None):
+        launched += f" (time from {words.launch_source(card.launch_source)})"
     yield dim(launched + (f" by {cut(card.creator, 44)}" if card.creator else ""))
+    if facts := _launch_facts(card):
+        yield dim(cut(", ".join(facts), 200))
+    if card.signature:
+        yield dim(f"Signature {cut(card.signature, 90)}")
     yield _outcome(card)
     yield ""
     for finding in card.findings:
@@ -74,11 +79,20 @@ def fact_line(fact: ProviderFact, most: int) -> str:
     return cut(fact.text, most) + dim(f" ({fact.provider}'s word, seen {moment(fact.seen_at)})")
 
 
+def _launch_facts(card: Card) -> list[str]:
+    facts = [f"On {words.launchpad(card.launchpad)}"] if card.launchpad else []
+    facts += [f"slot {card.slot}"] if card.slot else []
+    facts += [f"quoted in {card.quote_mint}"] if card.quote_mint else []
+    if card.first_buy is not None:
+        facts.append(f"first buy {words.first_buy(card.first_buy, card.quote_mint)}")
+    return facts
+
+
 def _posts(card: Card, room: int) -> Iterator[str]:
     for post in card.quote_chain:
         indent = "  " + "  " * post.depth
         facts = [around_launch(post.published_at, card.launched_at)] if post.published_at else []
-        facts += [] if post.status == "ok" else [post.status.replace("_", " ")]
+        facts += [] if post.status == "ok" else [words.status(post.status)]
         author = cut(f"@{post.handle}" if post.handle else post.url or post.object, 60)
         yield f"{indent}{'quoting ' if post.depth else ''}{click.style(author, fg='cyan')} {dim(', '.join(facts))}"
         if post.text:
@@ -88,10 +102,23 @@ def _posts(card: Card, room: int) -> Iterator[str]:
 def _links(card: Card, room: int) -> list[str]:
     rows = []
     for entry in card.entries:
-        why = "; ".join(filter(None, ("taken down" if entry.removed_at else None, entry.reason)))
+        scripts = [
+            f"mint found in {each.found_in}"
+            for each in card.links
+            if each.found_in and each.target == entry.target
+        ]
+        remarks = (
+            "taken down" if entry.removed_at else None,
+            words.TIMINGS.get(entry.timing),
+            entry.reason,
+            *scripts,
+        )
+        why = "; ".join(filter(None, remarks))
         address = cut(entry.url or entry.raw, max(room - 32, 40))
-        status = click.style(entry.status.value, fg=_STATUS_COLOURS.get(entry.status))
-        rows.append((cut(entry.field, 12), status, address + (dim(f"  {cut(why, 100)}") if why else "")))
+        status = click.style(words.status(entry.status, entry.kind), fg=_STATUS_COLOURS.get(entry.status))
+        rows.append((cut(entry.field, 12), status, address + (dim(f"  {cut(why, 200)}") if why else "")))
+    if card.entries and card.metadata == "unread":
+        return [*table(rows), dim("  Its launch metadata is unread, so it may have more.")]
     return table(rows)
 
 
@@ -101,19 +128,24 @@ def _reuse(card: Card) -> list[str]:
             _role(each),
             cut(each.label, 60),
             f"{ordinal(each.rank)} of {each.effective:,}" if each.rank else counted(each.effective, "token"),
+            ", ".join(words.rank_remarks(each)),
             f"{each.effective - each.direct:,} by a quote" if each.direct < each.effective else "",
-            dim(f"first: {name_of(first, 20) or short(first.mint)}")
-            if (first := each.first) and each.rank != 1
+            dim(f"first: {name_of(first, 20) or short(first.mint)}{words.first_remark(first)}")
+            if (first := each.first) and each.rank != 1 and not each.tied_with_first
             else "",
         )
         for each in card.reuse
         if each.effective > 1
     ]
-    return table(rows)
+    claims = {each.claimed_handle: each.claimed for each in card.reuse if each.claimed}
+    lines = [dim(f"  @{cut(name or '', 40)}: {words.claimed(count)}") for name, count in claims.items()]
+    return [*table(rows), *lines]
 
 
 def _role(use: Reuse) -> str:
-    role = "author" if use.kind == "account" and not use.named else noun(use.kind, use.platform)
+    role = (
+        "author" if use.kind == "account" and not use.named else noun(use.kind, use.platform, use.source_type)
+    )
     return f"quoted {role}" if use.link_depth else role
 
 

@@ -7,6 +7,7 @@ from tokentrail.cli.card import fact_line
 from tokentrail.cli.reading import ask, cut, dim, footer, heading, moment, name_of, print_notes, table, width
 from tokentrail.cli.terminal import plain, print_json
 from tokentrail.index.as_of import Basis
+from tokentrail.query import words
 from tokentrail.query.answers import User, Who
 from tokentrail.query.outcome_words import outcome_cell
 from tokentrail.query.resolve import resolve_subject
@@ -55,7 +56,9 @@ def _lines(who: Who) -> Iterator[str]:
         yield click.style(f"It is now @{cut(found['handle'], 40)}.", fg="yellow")
     if text := (found.get("text") or {}).get("primary") or found.get("bio") or found.get("description"):
         yield f"│ {cut(text, width() - 2)}"
-    if found.get("status") in ("not_found", "suspended"):
+    if found.get("status") == "not_found" and who.kind == "venue":
+        yield click.style(f"It is {words.UNREACHABLE}.", fg="red")
+    elif found.get("status") in ("not_found", "suspended"):
         yield click.style(f"It is {'gone' if found['status'] == 'not_found' else 'suspended'}.", fg="red")
     summary = counted(who.effective, "token") if who.effective else "No recorded token uses it"
     if who.direct < who.effective:
@@ -70,6 +73,18 @@ def _lines(who: Who) -> Iterator[str]:
         yield from table([header, *(_row(who, user) for user in who.tokens)], right=(0, 2), header=True)
     if (shown := who.offset + len(who.tokens)) < who.effective:
         yield dim(f"  {who.effective - shown:,} more: use --offset {shown}, --limit or --json")
+    if who.tokens and who.tokens[0].rank == 1 and not who.tokens[0].tied:
+        yield dim(
+            "  The first is certain."
+            if who.certain
+            else "  The first is the earliest recorded, and not certain."
+        )
+    if who.claimed:
+        yield heading("Claimed")
+        yield f"  {words.claimed(who.claimed)}."
+        yield from table(
+            [(moment(each.launched_at), name_of(each, 26), each.mint) for each in who.claimed_tokens]
+        )
     if len(who.handles) > 1:
         yield heading("Handles")
         yield from table(
@@ -88,6 +103,9 @@ def _lines(who: Who) -> Iterator[str]:
 
 def _row(who: Who, user: User) -> tuple[str, ...]:
     remarks = ["through a quote"] if user.link_depth else []
+    remarks += ["tied"] if user.tied else []
+    if user.timing == "added":
+        remarks.append(f"added the link by {moment(user.ranked_at)}")
     if user.handle and f"@{user.handle}".lower() != who.label.lower() and who.kind == "account":
         remarks.append(f"as @{cut(user.handle, 30)}")
     if who.object and who.kind == "account" and user.object != who.object["key"]:
@@ -97,7 +115,11 @@ def _row(who: Who, user: User) -> tuple[str, ...]:
         )
     if user.ownership in _VERDICTS:
         remarks.append(_VERDICTS[user.ownership])
-    behind = f"+{span(user.seconds_behind)}" if user.seconds_behind is not None and user.rank != 1 else ""
+    behind = (
+        f"+{span(user.seconds_behind)}"
+        if user.seconds_behind is not None and user.rank != 1 and not user.tied_with_first
+        else ""
+    )
     rank = f"{user.rank:,}" if user.rank else "-"
     return (
         rank,

@@ -1,6 +1,6 @@
 """What the store's rows said as of one time, on one basis. Every rule against look-ahead is here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any, Literal, TypeVar
 
@@ -11,7 +11,7 @@ from tokentrail.model.objects import Account, AnyObject, Content, Venue
 from tokentrail.model.revision import Revised, rewind
 from tokentrail.model.status import Status
 from tokentrail.model.times import now, to_ms
-from tokentrail.model.tokens import Entry, Link, Token
+from tokentrail.model.tokens import Entry, Link, MetadataState, Token, metadata_state, timing_of
 from tokentrail.model.uses import NEVER
 from tokentrail.store.query import Range, Where
 
@@ -74,6 +74,19 @@ class AsOf(Struct, frozen=True, gc=False):
         if row.dev_seen_at and row.dev_seen_at > at:
             row = replace(row, dev_mints=None, dev_migrations=None, dev_seen_at=None)
         return row
+
+    def metadata(self, token: Token, stored: Iterable[Entry]) -> MetadataState:
+        """For a token as this view gives it, with all its stored entries.
+
+        A reconstruction knows a later read of the metadata only if that read told the links of launch.
+        """
+        if self.at and self.basis == "reconstructed":
+            for row in stored:
+                if row.declared_at > self.at and (
+                    row.source == "metadata" or timing_of(row, token) == "undated"
+                ):
+                    return "unread"
+        return metadata_state(token)
 
     def entry(self, row: Entry) -> Entry | None:
         at = self.at

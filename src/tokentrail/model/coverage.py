@@ -9,6 +9,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from tokentrail.model.times import MILLISECOND
+
 Kind = Literal["launches", "graduations"]
 Scope = tuple[str, Kind]
 """A launchpad, and which of its events."""
@@ -32,6 +34,8 @@ class Gap(Struct, kw_only=True):
     launchpad: str = ALL
     kind: Kind = "launches"
     filled_at: datetime | None = None
+    noticed_at: datetime | None = None
+    """Since when answers have shown it, if not from its start: a dead feed passes for live for some seconds."""
     recorded_at: datetime
 
     @property
@@ -52,6 +56,13 @@ class Watermark(Struct, kw_only=True):
     """Why there is nothing after `until`, once the feed is not live."""
     behind_since: datetime | None = None
     """Set while the feed is connected and not keeping up."""
+    stopped_at: datetime | None = None
+    """When it ceased to be live, while `live_until` is None."""
+
+    @property
+    def noticed_at(self) -> datetime | None:
+        """From when the time after `until` shows as a gap."""
+        return self.live_until + MILLISECOND if self.live_until else self.stopped_at
 
     def is_live(self, now: datetime) -> bool:
         return self.live_until is not None and now <= self.live_until

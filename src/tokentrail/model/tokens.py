@@ -56,10 +56,6 @@ class Token(Revised, kw_only=True):
     """What the launch's own transaction spent on the token, in raw units of the quote."""
     curve: str | None = None
     """The address of the bonding curve or first pool."""
-    launch_learned_at: datetime | None = None
-    """Set when the launch time came to be known only after this row was stored."""
-    creator_learned_at: datetime | None = None
-    """The same for the creator."""
     first_transfer_at: datetime | None = None
     fingerprints: list[str] = []
     recorded: bool = False
@@ -78,8 +74,6 @@ class Declared(Revised, kw_only=True):
     mint: str
     declared_at: datetime
     launched_at: datetime | None = None
-    launch_learned_at: datetime | None = None
-    """Set when the launch time came to be known only after this row was stored."""
     holds_from: datetime | None = None
     """When the tie to its target or object was seen, if it could have been another before: a handle's
     holder, a site's page or redirect. None for a tie that is fixed, as a post's to its author."""

@@ -2,6 +2,7 @@
 
 from functools import cache
 from importlib import import_module
+from typing import Literal
 
 from msgspec import Struct
 
@@ -29,6 +30,8 @@ class Traits(Struct, frozen=True, kw_only=True):
     venue: str = "venue"
     venues_speak: bool = False
     """A venue is the author of its posts, and takes its name from the same pool as accounts."""
+    post_url_names: Literal["account", "venue"] = "account"
+    """Whose handle a post's URL holds."""
     reads_at_once: int = 16
     """How many objects the refresh reads side by side: enough to fill a batch, or to wait on many hosts."""
 

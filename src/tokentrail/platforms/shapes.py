@@ -67,6 +67,9 @@ class Router(Protocol):
     def route(self, address: Address, host: str) -> Route | str:
         """A route, or another link that this one only wraps. `host` is the entry of `hosts` that matched."""
 
+    def url_under(self, route: Route, handle: str | None) -> str | None:
+        """The route's URL under another handle, or under none. None unless the platform ignores that handle."""
+
 
 _Compiled = tuple[Shape, re.Pattern[str], re.Pattern[str] | None]
 
@@ -98,6 +101,19 @@ class Shapes:
         self.spellings = spellings or {}
         self._kept_params = tuple(kept_params)
         self._unwrap = unwrap
+
+    @cached_property
+    def _under_any_handle(self) -> dict[str, SourceType]:
+        types = filter(None, (shape.gives for shape in self.shapes))
+        return {each.name: each for each in types if each.anonymous_url and "{handle}" in each.url}
+
+    def url_under(self, route: Route, handle: str | None) -> str | None:
+        gives = self._under_any_handle.get(route.source_type)
+        if gives is None or gives.anonymous_url is None or route.id is None:
+            return None
+        id, _, id2 = quote(route.id).partition("/")
+        template = gives.url if handle else gives.anonymous_url
+        return template.format(id=id, id2=id2, handle=quote(handle or "", safe=""))
 
     @cached_property
     def _by_host(self) -> dict[str | None, list[_Compiled]]:

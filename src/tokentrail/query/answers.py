@@ -10,7 +10,9 @@ from tokentrail.index.as_of import Basis
 from tokentrail.index.keys import LinkedKind as LinkedKind
 from tokentrail.model.claim import Ownership
 from tokentrail.model.objects import Metrics, ObjectType
+from tokentrail.model.route import Kind
 from tokentrail.model.status import Status
+from tokentrail.model.tokens import MetadataState, Timing
 from tokentrail.query import notebook
 
 Severity = Literal["alert", "warning", "note"]
@@ -105,6 +107,16 @@ class Brief(Answer, kw_only=True):
     outcome: OutcomeView | None = None
 
 
+class First(Brief, kw_only=True):
+    """The token that ranks first."""
+
+    ranked_at: datetime | None = None
+    """Its launch, or when it was first seen with a link that it added later."""
+    added: bool = False
+    tied: bool = False
+    """Another token may have come before it: nothing tells their order."""
+
+
 class Gap(Answer, kw_only=True):
     start: datetime
     end: datetime
@@ -131,10 +143,13 @@ class EntryView(Answer, kw_only=True):
     reason: str | None
     attempts: int
     platform: str | None
+    kind: Kind | None
     source_type: str | None
     source: str
     provider: str | None
     origin: str | None
+    timing: Timing
+    """`launch` ranks from launch, and `added` from `declared_at`. `undated` ranks by launch, uncertainly."""
     declared_at: datetime
     last_attempt_at: datetime | None
     removed_at: datetime | None
@@ -148,6 +163,8 @@ class LinkView(Answer, kw_only=True):
     ownership: Ownership | None
     """The latest verdict. The fields below it are what was seen when the link was made."""
     other_mint: str | None
+    found_in: str | None
+    """The script, JSON file or frame that gave a site's verdict. Null if the page itself did."""
     platform: str
     root: bool
     status: Status
@@ -169,8 +186,23 @@ class Reuse(Answer, kw_only=True):
     direct: int
     effective: int
     rank: int | None
-    first: Brief | None
+    tied: bool = False
+    """Its order against another token cannot be known."""
+    tied_with_first: bool = False
+    added: bool = False
+    """The token added the link after launch, and ranks from when that was seen."""
+    certain: bool = False
+    """Nothing that this store missed, or has not read, could change the rank."""
+    first: First | None
     seconds_behind: float | None
+    source_type: str | None = None
+    """Of the token's link, if that names it."""
+    claimed_handle: str | None = None
+    """An account's handle, or the handle in the URL of a post whose author is unknown."""
+    claimed: int | None = None
+    """Tokens that link a post whose URL names that handle, and whose real author is unknown."""
+    claimed_tokens: list[Brief] = []
+    """The first ten."""
     age_at_launch: float | None
     """In seconds. For a site, that of its domain."""
     mentions: int | None = None
@@ -290,6 +322,16 @@ class Card(Answer, kw_only=True):
     history: list[ProviderFact]
     source: str
     launch_source: str | None
+    launchpad: str | None
+    slot: int | None
+    signature: str | None
+    quote_mint: str | None
+    first_buy: int | None
+    """What the launch's own transaction spent on the token, in raw units of the quote."""
+    metadata: MetadataState
+    """With `unread`, the token may have more links."""
+    links_known: bool
+    """If false, an empty `entries` does not say that it has no links."""
     first_transfer_at: datetime | None
     recorded_at: datetime
     fingerprints: list[str]
@@ -326,6 +368,12 @@ class User(Brief, kw_only=True):
     rank: int | None
     link_depth: int
     seconds_behind: float | None
+    ranked_at: datetime | None = None
+    """Its launch, or when it was first seen with a link that it added later."""
+    timing: Timing = "launch"
+    tied: bool = False
+    """Its order against another token cannot be known."""
+    tied_with_first: bool = False
     object: str | None = None
     """What its link was found to be. None while unread: the same address, identity unconfirmed."""
     handle: str | None = None
@@ -355,6 +403,13 @@ class Who(Answer, kw_only=True):
     mentions: int | None
     record: TrackRecord | None
     history: list[ProviderFact]
+    source_type: str | None = None
+    certain: bool = False
+    """Nothing that this store missed, or has not read, could come before the first token."""
+    claimed: int | None = None
+    """For an account: tokens that link a post whose URL names it, and whose real author is unknown."""
+    claimed_tokens: list[Brief] = []
+    """Those tokens, first to last, with the same `limit` and `offset` as `tokens`."""
     object: dict[str, Any] | None
     handles: list[Holder]
     """Its own handles, and the other accounts that have held one of them."""
@@ -395,6 +450,8 @@ class Top(Answer, kw_only=True):
 class Listed(Brief, kw_only=True):
     recorded_at: datetime
     platforms: list[str]
+    links_known: bool = True
+    """If false, an empty `entries` does not say that it has no links."""
     entries: list[EntryView]
     findings: list[Finding]
 

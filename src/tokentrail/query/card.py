@@ -6,12 +6,14 @@ from datetime import datetime
 
 from tokentrail.index.as_of import AsOf, Basis
 from tokentrail.index.users import Keys
-from tokentrail.model.claim import Ownership
 from tokentrail.model.errors import InputError
+from tokentrail.model.history import Change
 from tokentrail.model.objects import AnyObject, Content, ObjectType
 from tokentrail.model.tokens import Link
+from tokentrail.platforms.registry import traits_of
 from tokentrail.query import row_views, words
 from tokentrail.query.answers import Brief, Card, FirstLook, LinkView, Post, Related, Reuse
+from tokentrail.query.authors import true_url
 from tokentrail.query.coverage import CoverageHistory
 from tokentrail.query.demand import demand_of, read_flows
 from tokentrail.query.domains import name_in_domain
@@ -24,12 +26,15 @@ from tokentrail.query.relations import creator_of
 from tokentrail.query.signals import (
     NAMED_AT_MOST,
     Comparison,
+    Sharers,
     TokenSignals,
+    claimed_handle_of,
+    claimed_of,
     label_of,
     read_snapshots,
     token_subjects,
 )
-from tokentrail.query.snapshot import SnapshotRows, TokenSnapshot, verdict
+from tokentrail.query.snapshot import SnapshotRows, TokenSnapshot, found_in, verdict
 from tokentrail.query.track_records import TrackRecords
 from tokentrail.store.base import Store
 from tokentrail.store.tables import PENDING_LOOKUPS
@@ -52,15 +57,27 @@ async def read_card(store: Store, ranks: Ranks, view: AsOf, mint: str, as_of: da
     (snapshot,) = snapshots
     token, objects = snapshot.token, _objects(stored_rows, snapshot)
     labels = {name: words.label(found, None, found.key) for name, found in objects.items()}
+    labels |= {
+        ("content", use.object.key): label_of(use)
+        for use in snapshot.uses
+        if use.kind == "post" and use.object
+    }
     comparison, points, first_look = await asyncio.gather(
-        Comparison.read(store, snapshots, _subjects, records=TrackRecords(store, as_of, outcomes.coverage)),
+        Comparison.read(
+            store,
+            snapshots,
+            _subjects,
+            coverage=outcomes.coverage,
+            records=TrackRecords(store, as_of, outcomes.coverage),
+        ),
         row_views.read_points(store, view, objects.values()),
         _first_looks(ranks, snapshot, labels, as_of),
     )
     signals = comparison.signals(snapshot)
+    claims = {keys: _claims(comparison, snapshot, keys) for keys in map(claimed_of, snapshot.uses) if keys}
     own_changes = stored_rows.changes_of(view, "token", mint)
     (related, same_image, briefs), mentions = await asyncio.gather(
-        _others(store, view, signals, outcomes.coverage), _mentions(store, comparison, snapshot)
+        _others(store, view, signals, claims, outcomes.coverage), _mentions(store, comparison, snapshot)
     )
     observed = [link for link in snapshot.links if view.observed(link)]
     return Card(
@@ -73,8 +90,8 @@ async def read_card(store: Store, ranks: Ranks, view: AsOf, mint: str, as_of: da
         outcome=outcomes.shown(token, view),
         market=[*map(row_views.market_point, outcomes.readings(mint, view))],
         findings=findings_of(signals),
-        entries=[row_views.entry_view(entry) for entry in snapshot.entries],
-        links=[_link_view(view, link, *verdict(link, own_changes)) for link in snapshot.links],
+        entries=[row_views.entry_view(entry, token) for entry in snapshot.entries],
+        links=[_link_view(view, link, own_changes) for link in snapshot.links],
         objects=[
             row_views.object_shape(
                 view,
@@ -85,7 +102,7 @@ async def read_card(store: Store, ranks: Ranks, view: AsOf, mint: str, as_of: da
             for name, found in objects.items()
         ],
         quote_chain=_quote_chain(snapshot, objects),
-        reuse=_reuse(signals, briefs, mentions),
+        reuse=_reuse(signals, briefs, mentions, claims),
         related=related,
         same_image=same_image,
         first_look=first_look,
@@ -112,6 +129,13 @@ async def read_card(store: Store, ranks: Ranks, view: AsOf, mint: str, as_of: da
         ],
         source=token.source,
         launch_source=token.launch_source if token.launched_at else None,
+        launchpad=token.launchpad,
+        slot=token.slot,
+        signature=token.signature,
+        quote_mint=token.quote_mint,
+        first_buy=token.first_buy,
+        metadata=snapshot.metadata,
+        links_known=snapshot.links_known,
         first_transfer_at=token.first_transfer_at,
         recorded_at=token.recorded_at,
         fingerprints=token.fingerprints,
@@ -136,7 +160,8 @@ def _objects(stored_rows: SnapshotRows, snapshot: TokenSnapshot) -> Objects:
     return {name: found for name, row in rows.items() if row and (found := snapshot.view.object(row))}
 
 
-def _link_view(view: AsOf, link: Link, ownership: Ownership | None, other_mint: str | None) -> LinkView:
+def _link_view(view: AsOf, link: Link, token_changes: list[Change]) -> LinkView:
+    ownership, other_mint = verdict(link, token_changes)
     return LinkView(
         target=link.target,
         type=link.type,
@@ -144,6 +169,7 @@ def _link_view(view: AsOf, link: Link, ownership: Ownership | None, other_mint: 
         link_depth=link.link_depth,
         ownership=ownership,
         other_mint=other_mint,
+        found_in=found_in(link, token_changes),
         platform=link.platform,
         root=link.root,
         status=link.status,
@@ -154,14 +180,16 @@ def _link_view(view: AsOf, link: Link, ownership: Ownership | None, other_mint: 
 
 
 def _quote_chain(snapshot: TokenSnapshot, objects: Objects) -> list[Post]:
-    statuses = {use.object.key: use.status for use in snapshot.uses if use.kind == "post" and use.object}
+    posts = {use.object.key: use for use in snapshot.uses if use.kind == "post" and use.object}
     position = {entry.target: entry.position for entry in reversed(snapshot.entries)}
     chain = []
     for link in sorted(snapshot.links, key=lambda each: (position[each.target], each.link_depth)):
         post = objects.get((link.type, link.object))
-        if isinstance(post, Content) and post.key in statuses:
+        if isinstance(post, Content) and post.key in posts:
             author = objects.get(("account", post.creator or ""))
-            if post.platform == "telegram":  # A channel speaks for itself, and a subreddit does not.
+            if traits_of(
+                post.platform
+            ).venues_speak:  # A channel speaks for itself, and a subreddit does not.
                 author = author or objects.get(("venue", post.venue or ""))
             chain.append(
                 Post(
@@ -169,20 +197,30 @@ def _quote_chain(snapshot: TokenSnapshot, objects: Objects) -> list[Post]:
                     depth=link.link_depth,
                     object=post.key,
                     platform=post.platform,
-                    url=post.url,
+                    url=true_url(post.url, posts[post.key].author),
                     author=post.creator,
                     handle=getattr(author, "handle", None),
                     text=post.text.primary or post.text.body,
-                    published_at=post.published_at,
-                    status=statuses[post.key],
+                    published_at=posts[post.key].born_at,
+                    status=posts[post.key].status,
                 )
             )
     return chain
 
 
 def _subjects(snapshot: TokenSnapshot) -> list[Keys]:
-    linked = [keys for use in snapshot.uses for keys in (use.subject.keys, mentions_of(use)) if keys]
+    linked = [
+        keys
+        for use in snapshot.uses
+        for keys in (use.subject.keys, mentions_of(use), claimed_of(use))
+        if keys
+    ]
     return [*token_subjects(snapshot), *linked]
+
+
+def _claims(comparison: Comparison, snapshot: TokenSnapshot, keys: Keys) -> Sharers:
+    users = comparison.users(snapshot, keys)
+    return Sharers(users.counts()[1], [each.mint for each in users.listed(limit=NAMED_AT_MOST)])
 
 
 async def _mentions(store: Store, comparison: Comparison, snapshot: TokenSnapshot) -> dict[Keys, int | None]:
@@ -197,7 +235,10 @@ async def _mentions(store: Store, comparison: Comparison, snapshot: TokenSnapsho
 
 
 def _reuse(
-    signals: TokenSignals, briefs: Mapping[str, Brief], mentions: Mapping[Keys, int | None]
+    signals: TokenSignals,
+    briefs: Mapping[str, Brief],
+    mentions: Mapping[Keys, int | None],
+    claims: Mapping[Keys, Sharers],
 ) -> list[Reuse]:
     token = signals.snapshot.token
     return [
@@ -212,7 +253,17 @@ def _reuse(
             direct=stats.direct,
             effective=stats.effective,
             rank=stats.rank,
-            first=briefs[stats.first[1]] if stats.first else None,
+            tied=stats.tied,
+            tied_with_first=stats.tied_with_first,
+            added=stats.added,
+            certain=item.certain,
+            first=row_views.first_of(briefs[stats.first[1]], item.first)
+            if stats.first and item.first
+            else None,
+            source_type=use.entry.source_type if use.named else None,
+            claimed_handle=claimed_handle_of(use),
+            claimed=claim.count if (claim := claims.get(claimed_of(use))) else None,
+            claimed_tokens=[briefs[mint] for mint in claim.mints] if claim else [],
             seconds_behind=seconds_behind(stats),
             age_at_launch=age_at_launch(token, use.born_at),
             mentions=mentions.get(mentions_of(use)),
@@ -225,7 +276,7 @@ def _reuse(
 
 
 async def _others(
-    store: Store, view: AsOf, signals: TokenSignals, coverage: CoverageHistory
+    store: Store, view: AsOf, signals: TokenSignals, claims: Mapping[Keys, Sharers], coverage: CoverageHistory
 ) -> tuple[list[Related], list[Related], dict[str, Brief]]:
     """Related tokens, those with the same image, and a brief of every token that the card names."""
     token = signals.snapshot.token
@@ -248,6 +299,7 @@ async def _others(
             group.via = "similar_image"
         groups.append((group, sharers.mints))
     firsts = [each.stats.first[1] for each in signals.items if each.stats and each.stats.first]
+    firsts += [mint for each in claims.values() for mint in each.mints]
     briefs = await row_views.read_briefs(
         store, view, {*firsts, *(m for _, mints in groups for m in mints[:NAMED_AT_MOST])}, coverage
     )

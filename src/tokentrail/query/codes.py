@@ -7,7 +7,11 @@ from tokentrail.query.answers import LinkedKind
 _KINDS: tuple[str, ...] = get_args(LinkedKind)
 CODES = frozenset(
     {
-        *(f"{what}_{kind}" for what in ("first_on", "reused", "own", "borrowed") for kind in _KINDS),
+        *(
+            f"{what}_{kind}"
+            for what in ("first_on", "tied_on", "reused", "own", "borrowed")
+            for kind in _KINDS
+        ),
         *(f"{kind}_gone" for kind in _KINDS if kind != "search"),
         *(f"{kind}_age" for kind in _KINDS if kind != "site"),
         *(f"{kind}_record" for kind in ("creator", *_KINDS)),
@@ -16,6 +20,8 @@ CODES = frozenset(
         "account_renamed",
         "community_note",
         "domain_age",
+        "handle_mismatch",
+        "impossible_id",
         "link_removed",
         "links_unknown",
         "lookalike_ticker",

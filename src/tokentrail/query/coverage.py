@@ -34,7 +34,7 @@ class CoverageHistory:
     """Answers for any view that `load_coverage` was asked for, with no further read."""
 
     def __init__(self, gaps: list[Gap], watermarks: dict[Scope, Watermark], now: datetime) -> None:
-        self._now = now
+        self.now = self._now = now
         self._watermarks = watermarks
         self._rows = gaps + [
             Gap(
@@ -43,6 +43,7 @@ class CoverageHistory:
                 reason=mark.reason,
                 launchpad=mark.launchpad,
                 kind=mark.kind,
+                noticed_at=mark.noticed_at,
                 recorded_at=now,
             )
             for mark in watermarks.values()
@@ -65,7 +66,7 @@ class CoverageHistory:
         if end > (view.at or self._now):
             return False
         for scope in scopes_of(kind, launchpad):
-            if scope not in self._watermarks:
+            if scope not in self._watermarks or _was_behind(self._watermarks[scope], end, view):
                 return False
             rows = self._by_scope.get(scope, [])
             for index in range(bisect_left(self._reach.get(scope, []), start), len(rows)):
@@ -168,9 +169,18 @@ async def read_watermarks(store: Store) -> dict[Scope, Watermark]:
     return {(mark.launchpad, mark.kind): mark for mark in marks}
 
 
+def _was_behind(mark: Watermark, end: datetime, view: AsOf) -> bool:
+    """Once the feed has caught up, all that time is stored as a gap in what was known. So it is one now."""
+    if view.basis != "known" or mark.behind_since is None or end < mark.behind_since:
+        return False
+    return view.at is None or mark.stopped_at is None or mark.stopped_at <= view.at
+
+
 def _is_open(gap: Gap, view: AsOf) -> bool:
     if view.at is None:
         return gap.filled_at is None
+    if view.basis == "known" and gap.noticed_at and gap.noticed_at > view.at:
+        return False
     return gap.start <= view.at and (
         gap.filled_at is None or (view.basis == "known" and gap.filled_at > view.at)
     )

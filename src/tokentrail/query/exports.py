@@ -6,7 +6,7 @@ from datetime import datetime
 from operator import attrgetter
 from typing import Any
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from tokentrail.files.tables import Header
 from tokentrail.index.as_of import AsOf
@@ -15,7 +15,7 @@ from tokentrail.model.tokens import Entry, Token
 from tokentrail.query import row_views
 from tokentrail.query.answers import EntryView
 from tokentrail.query.demand import demand_of, read_flows
-from tokentrail.query.snapshot import grouped
+from tokentrail.query.snapshot import grouped, links_known
 from tokentrail.store import tables
 from tokentrail.store.base import Store
 from tokentrail.store.query import PRESENT, OneOf, Table
@@ -33,8 +33,8 @@ _EXPORTED: tuple[Table[Any], ...] = (
     tables.METRIC_RANKS,
 )
 COLLECTIONS = {table.name: table for table in _EXPORTED}
-_TOKEN_WORKING = ("live", "image_due_at", "image_tries", "launch_learned_at", "creator_learned_at")
-_LINK_WORKING = ("ended_at", "launch_learned_at", "holds_from", "recorded_at")
+_TOKEN_WORKING = ("live", "image_due_at", "image_tries", "links_known_at")
+_LINK_WORKING = ("ended_at", "holds_from", "recorded_at")
 _ENTRY_PLACE = ("mint", "id", "position")
 _DATED_BY = {tables.FLOW_EVENTS: "recorded_at", tables.METRIC_RANKS: "input_cutoff"}
 
@@ -73,7 +73,11 @@ async def _batches(store: Store, view: AsOf, table: Table[Any]) -> AsyncIterator
             yield await _tokens(store, view, rows)
         elif table is tables.ENTRIES:
             tokens = await _with_entries(store, view, rows)
-            yield [_entry(each) for _, entries in tokens for each in sorted(entries, key=attrgetter("id"))]
+            yield [
+                _entry(each, token)
+                for token, entries in tokens
+                for each in sorted(entries, key=attrgetter("id"))
+            ]
         elif table is tables.LINKS:
             yield [_link(view, link) for link in map(view.link, rows) if link]
         elif table in tables.OBJECTS.values():
@@ -85,17 +89,17 @@ async def _batches(store: Store, view: AsOf, table: Table[Any]) -> AsyncIterator
 
 async def _with_entries(store: Store, view: AsOf, rows: Sequence[Token]) -> list[tuple[Token, list[Entry]]]:
     entries = await grouped(store, tables.ENTRIES, "mint", [row.mint for row in rows])
-    return [
-        (
-            token,
-            sorted(filter(None, map(view.entry, entries.get(token.mint, ()))), key=attrgetter("position")),
-        )
-        for token in filter(None, map(view.token, rows))
-    ]
+    found = []
+    for token in filter(None, map(view.token, rows)):
+        stored = entries.get(token.mint, ())
+        then = sorted(filter(None, map(view.entry, stored)), key=attrgetter("position"))
+        metadata = view.metadata(token, stored)
+        found.append((replace(token, metadata=metadata, recorded=links_known(token, metadata, then)), then))
+    return found
 
 
-def _entry(entry: Entry) -> dict[str, Any]:
-    return {name: getattr(entry, name) for name in _ENTRY_PLACE} | asdict(row_views.entry_view(entry))
+def _entry(entry: Entry, token: Token) -> dict[str, Any]:
+    return {name: getattr(entry, name) for name in _ENTRY_PLACE} | asdict(row_views.entry_view(entry, token))
 
 
 async def _tokens(store: Store, view: AsOf, rows: Sequence[Token]) -> Shapes:
@@ -103,7 +107,7 @@ async def _tokens(store: Store, view: AsOf, rows: Sequence[Token]) -> Shapes:
     found = []
     for token, then in await _with_entries(store, view, rows):
         shape = {"mint": token.mint, **row_views.fields_of(token, _TOKEN_WORKING)}
-        shape["entries"] = [asdict(row_views.entry_view(entry)) for entry in then]
+        shape["entries"] = [asdict(row_views.entry_view(entry, token)) for entry in then]
         shape["demand"] = asdict(demand_of(flows.get(token.mint, ()), at))
         found.append(shape)
     return found

@@ -23,13 +23,13 @@ from tokentrail.query import columns, lean
 from tokentrail.query.demand import demand_of, read_flows
 from tokentrail.query.domains import name_in_domain
 from tokentrail.query.expression import Expression
-from tokentrail.query.findings import OLD_DOMAIN, age_at_launch, seconds_behind
+from tokentrail.query.findings import OLD_DOMAIN, age_at_launch, mismatch_of, seconds_behind
 from tokentrail.query.horizon import launch_as_known
 from tokentrail.query.mentions import PostsRead, mentions_of
 from tokentrail.query.ranks import RULE_VERSION, Ranks, token_age
 from tokentrail.query.relations import creator_of
 from tokentrail.query.row_views import UNDATED_LINKS
-from tokentrail.query.signals import Comparison, token_subjects
+from tokentrail.query.signals import Comparison, claimed_handle_of, claimed_of, token_subjects
 from tokentrail.query.snapshot import LinkedItem, SnapshotRows, TokenSnapshot, is_home_page, moment_in
 from tokentrail.query.track_records import TrackRecords
 from tokentrail.query.words import counted
@@ -156,6 +156,10 @@ class Features:
             if launched == NEVER:
                 head.put(place, (mint, None, None, basis, seconds, None, True))
                 continue
+            if (row := stored_rows.tokens.get(mint)) and row.slot and row.launch_source != "chain":
+                # The index drops the milliseconds of a launch whose slot it knows.
+                held = self._view.token(row)
+                launched = to_ms(held.launched_at) if held and held.launched_at else launched
             token = stored_rows.tokens.get(mint) if basis == "known" else None
             then = launch_as_known(token, horizon, until) if token and token.revisions else launched
             launched = launched if then is None else then
@@ -262,6 +266,10 @@ class _Rows:
             stats.direct,
             stats.effective,
             stats.rank,
+            self._others.is_certain(snapshot, use),
+            stats.tied,
+            stats.tied_with_first,
+            stats.added,
             stats.first and stats.first[1],
             seconds_behind(stats),
             age_at_launch(token, use.born_at),
@@ -292,7 +300,15 @@ class _Rows:
         if use.kind == "post":
             depths = [each.link_depth for each in snapshot.links if each.target == use.entry.target]
             depth = max(depths) if found and (len(depths) > 1 or not found.stub) else None
-            return depth, "community_note" in data or None
+            mismatch = bool(mismatch_of(snapshot, use)) if getattr(use.author, "handle", None) else None
+            return (
+                depth,
+                "community_note" in data or None,
+                mismatch,
+                use.impossible,
+                claimed_handle_of(use),
+                self._claimed(snapshot, use),
+            )
         if use.kind == "account":
             mentions = None
             if spoken := mentions_of(use):
@@ -301,11 +317,19 @@ class _Rows:
             renamed = age_at_launch(snapshot.token, moment_in(data, "last_renamed_at"))
             said = data.get("rename_count"), renamed, data.get("based_in")
             if not isinstance(found, Account) or not found.handles:
-                return use.named, None, None, None, mentions, *said
+                return use.named, None, None, None, mentions, self._claimed(snapshot, use), *said
             earlier = {
                 mint for former in self._others.handle_history.formers(snapshot, use) for mint in former.mints
             }
-            return use.named, found.handle, len(found.handles), len(earlier), mentions, *said
+            return (
+                use.named,
+                found.handle,
+                len(found.handles),
+                len(earlier),
+                mentions,
+                self._claimed(snapshot, use),
+                *said,
+            )
         if use.kind == "site":
             age = age_at_launch(snapshot.token, use.born_at)
             certificate = age_at_launch(snapshot.token, moment_in(data, "cert_valid_from"))
@@ -314,7 +338,10 @@ class _Rows:
             return *address, data.get("pattern"), old, certificate, *map(data.get, _SITE_DATA)
         if use.kind == "page":
             return use.entry.source_type, data.get("pattern")
-        return (use.named,) if use.kind == "venue" else ()
+        return (use.named, self._claimed(snapshot, use)) if use.kind == "venue" else ()
+
+    def _claimed(self, snapshot: TokenSnapshot, use: LinkedItem) -> int | None:
+        return self._others.users(snapshot, keys).counts()[1] if (keys := claimed_of(use)) else None
 
     def _chosen(self, snapshot: TokenSnapshot) -> dict[str, LinkedItem]:
         """Of several of one kind, the first stands for the token: what it names goes before authors and places."""
@@ -322,7 +349,9 @@ class _Rows:
 
     def _subjects(self, snapshot: TokenSnapshot) -> list[Keys]:
         uses = self._chosen(snapshot).values()
-        linked = [keys for use in uses for keys in (use.subject.keys, mentions_of(use)) if keys]
+        linked = [
+            keys for use in uses for keys in (use.subject.keys, mentions_of(use), claimed_of(use)) if keys
+        ]
         return [*(token_subjects(snapshot) if self._own else ()), *linked]
 
 
@@ -331,6 +360,9 @@ def _listing(snapshot: TokenSnapshot) -> Values:
     lag = None
     if at and token.launched_at and token.recorded_at <= at:
         lag = (token.recorded_at - token.launched_at).total_seconds()
+    own = token.name, token.symbol, token.creator, lag, snapshot.metadata
+    if not snapshot.links_known:
+        return *own, *[None] * 11
     links = {entry.target or entry.raw: entry for entry in snapshot.entries}
     counts = [0] * 9
     platforms = set()
@@ -340,4 +372,4 @@ def _listing(snapshot: TokenSnapshot) -> Values:
             counts[8] += 1
         if entry.platform:
             platforms.add(entry.platform)
-    return token.name, token.symbol, token.creator, lag, len(links), *counts, ",".join(sorted(platforms))
+    return *own, len(links), *counts, ",".join(sorted(platforms))

@@ -12,12 +12,13 @@ from tokentrail.model.status import GONE, Status
 from tokentrail.model.times import from_ms
 from tokentrail.model.tokens import Token
 from tokentrail.query.answers import Finding, Severity
+from tokentrail.query.authors import mismatched_handle
 from tokentrail.query.copycats import ticker_findings
 from tokentrail.query.domains import name_in_domain
 from tokentrail.query.record_findings import record_findings
 from tokentrail.query.signals import NAMED_AT_MOST, ItemSignals, TokenSignals, label_of
 from tokentrail.query.snapshot import LinkedItem, TokenSnapshot, is_home_page
-from tokentrail.query.words import around_launch, counted, noun, ordinal, short, span
+from tokentrail.query.words import UNREACHABLE, around_launch, counted, noun, ordinal, short, span
 
 OLD_DOMAIN = timedelta(days=730)
 _NEW = timedelta(days=7)
@@ -25,8 +26,8 @@ _SEVERITIES = ("alert", "warning", "note")
 _UNREAD = {
     Status.PENDING: "not read yet",
     Status.BLOCKED: "blocked",
-    Status.ERROR: "failed, to be tried again",
-    Status.EXHAUSTED: "failed five times",
+    Status.ERROR: "unknown after a failed read, to be tried again",
+    Status.EXHAUSTED: "unknown after five failed reads",
     Status.SKIPPED_PAID: "in need of a paid provider",
     Status.INVALID: "not understood",
 }
@@ -45,6 +46,7 @@ def findings_of(signals: TokenSignals) -> list[Finding]:
         if use.kind == "page" and use.entry.source_type == "web_site":
             found += _page_of_site(signals.snapshot, item)
             continue
+        found += _forged(signals.snapshot, use)
         found += _handles(token, item)
         found += _ownership(item)
         found += _gone(token, use)
@@ -77,9 +79,11 @@ def _name(use: LinkedItem) -> str:
     if use.entry.source_type == "web_site" and not is_home_page(use.entry):
         return f"its page on {use.entry.domain}"
     label = label_of(use)
-    return (
-        label if use.kind == "site" or label.startswith("@") else f"the {noun(use.kind, use.entry.platform)}"
-    )
+    return label if use.kind == "site" or label.startswith("@") else f"the {_noun(use)}"
+
+
+def _noun(use: LinkedItem) -> str:
+    return noun(use.kind, use.entry.platform, use.entry.source_type if use.named else None)
 
 
 def _reuse(item: ItemSignals) -> Iterator[Finding]:
@@ -87,28 +91,41 @@ def _reuse(item: ItemSignals) -> Iterator[Finding]:
     # Many tokens on one famous author, or on one newspaper's domain, say nothing of this token.
     if not stats or not (use.named or item.own) or (use.kind == "site" and not is_home_page(use.entry)):
         return
-    thing = f"this {noun(use.kind, use.entry.platform)}"
+    thing = f"this {_noun(use)}"
     if use.kind in ("site", "account"):
         thing += f" ({label_of(use)})"
-    behind = seconds_behind(stats)
+    behind, first_added = seconds_behind(stats), bool(item.first and item.first.added)
+    first_at = stats.first and from_ms(stats.first[0])
     evidence = {
         "rank": stats.rank,
+        "certain": item.certain,
+        "tied": stats.tied,
+        "added": stats.added,
         "direct": stats.direct,
         "effective": stats.effective,
         "level": use.subject.level,
         "first_mint": stats.first and stats.first[1],
-        "first_launched_at": stats.first and from_ms(stats.first[0]),
+        "first_launched_at": None if first_added else first_at,
+        "first_ranked_at": first_at,
         "seconds_behind": behind,
     }
     others = stats.effective - 1
-    if stats.rank == 1 and (others or use.kind == "post"):
-        text = f"first recorded token on {thing}" + (f"; {others:,} more since" if others else "")
+    added = "; it added the link after launch" if stats.added else ""
+    in_all = f"; {stats.effective:,} in all"
+    if stats.tied_with_first:
+        text = f"tied for earliest on {thing}: nothing tells the order within that second{in_all}{added}"
+        yield _about(use, f"tied_on_{use.kind}", "warning", text, **evidence)
+    elif stats.rank == 1 and (others or use.kind == "post"):
+        text = f"first token on {thing}" if item.certain else f"first recorded token on {thing}"
+        text += (f"; {others:,} more since" if others else "") + added
+        text += "" if item.certain else "; not certain to be the first"
         yield _about(use, f"first_on_{use.kind}", "note", text, **evidence)
     elif stats.rank and stats.rank > 1 and behind is not None:
-        text = f"{ordinal(stats.rank)} token on {thing}, {span(behind)} after the first"
-        if stats.effective > stats.rank:
-            text += f"; {stats.effective:,} in all"
-        yield _about(use, f"reused_{use.kind}", "warning", text, **evidence)
+        place = ordinal(stats.rank) + (" (tied)" if stats.tied else "")
+        text = f"{place} token on {thing}, {span(behind)} after the first"
+        text += " added it" if first_added else ""
+        text += in_all if stats.effective > stats.rank else ""
+        yield _about(use, f"reused_{use.kind}", "warning", text + added, **evidence)
     elif others > 0:
         text = (
             f"{thing} is also linked by {counted(others, 'other token')}; this one's launch time is unknown"
@@ -128,15 +145,40 @@ def _page_of_site(snapshot: TokenSnapshot, item: ItemSignals) -> Iterator[Findin
 def _quoted(item: ItemSignals) -> Iterator[Finding]:
     """A quote is a new post, which would otherwise pass as the first of its story."""
     use, stats = item.use, item.stats
-    if use.kind == "post" and stats and stats.first and stats.rank and stats.rank > 1:
+    if (
+        use.kind == "post"
+        and stats
+        and stats.first
+        and stats.rank
+        and stats.rank > 1
+        and not stats.tied_with_first
+    ):
         earlier = counted(stats.rank - 1, "earlier token")
         text = f"it quotes a {noun(use.kind, use.entry.platform)} that {earlier} used"
         evidence = {
             "rank": stats.rank,
+            "certain": item.certain,
+            "tied": stats.tied,
             "first_mint": stats.first[1],
             "seconds_behind": seconds_behind(stats),
         }
         yield _about(use, "quotes_reused_post", "warning", text, **evidence)
+
+
+def _forged(snapshot: TokenSnapshot, use: LinkedItem) -> Iterator[Finding]:
+    if use.impossible:
+        text = f"the {_noun(use)}'s id is made up: the time in it had not come when the link was seen"
+        yield _about(use, "impossible_id", "alert", text, url=use.entry.url)
+    if use.named and isinstance(use.author, Account) and (handle := mismatch_of(snapshot, use)):
+        text = f"its link names @{handle}, but the {_noun(use)} is by @{use.author.handle}"
+        evidence = {"claimed": handle, "handle": use.author.handle, "author": use.author.key}
+        yield _about(use, "handle_mismatch", "alert", text, **evidence)
+
+
+def mismatch_of(snapshot: TokenSnapshot, post: LinkedItem) -> str | None:
+    """A token may link one post under several handles."""
+    urls = (entry.url for entry in snapshot.entries if entry.target == post.entry.target)
+    return next(filter(None, (mismatched_handle(url, post.author) for url in urls)), None)
 
 
 def _handles(token: Token, item: ItemSignals) -> Iterator[Finding]:
@@ -173,11 +215,13 @@ def _ownership(item: ItemSignals) -> Iterator[Finding]:
     if use.ownership is Ownership.MATCH:
         verb = "shows" if use.entry.platform == "web" else "names"
         text = f"as @{former}, it named this mint" if former else f"{_name(use)} {verb} this mint"
-        yield _about(use, f"own_{use.kind}", "note", text, ownership=use.ownership)
+        yield _about(use, f"own_{use.kind}", "note", text, ownership=use.ownership, found_in=use.found_in)
     elif use.ownership is Ownership.OTHER and use.named:
         shown = f"as @{former}, it showed" if former else f"{_name(use)} shows"
         text = f"{shown} another mint, {short(use.other_mint or '')}"
-        yield _about(use, f"borrowed_{use.kind}", "alert", text, other_mint=use.other_mint)
+        yield _about(
+            use, f"borrowed_{use.kind}", "alert", text, other_mint=use.other_mint, found_in=use.found_in
+        )
     elif use.kind == "site" and use.ownership is Ownership.PLACEHOLDER:
         text = f"{_name(use)} has an empty slot for the mint"
         yield _about(use, "site_placeholder", "note", text, ownership=use.ownership)
@@ -200,10 +244,14 @@ def _former_handle(use: LinkedItem) -> str | None:
 def _gone(token: Token, use: LinkedItem) -> Iterator[Finding]:
     if use.status not in GONE or use.kind == "search" or (use.kind == "site" and not is_home_page(use.entry)):
         return
+    if use.impossible:  # It was never there.
+        return
     # A reference that is `not_found` may only have held nothing that we could read.
     if use.kind == "page" and use.entry.source_type != "web_site":
         return
     state = "suspended" if use.status is Status.SUSPENDED else "dead" if use.kind == "site" else "gone"
+    if use.kind == "venue" and use.status is Status.NOT_FOUND:
+        state = UNREACHABLE
     text = f"{_name(use)} is {state}"
     if use.gone_at:
         text += f", first noticed {around_launch(use.gone_at, token.launched_at)}"
@@ -251,10 +299,19 @@ def _shared(signals: TokenSignals) -> Iterator[Finding]:
         others = counted(len(relation.mints), "other token")
         verb = "shown" if relation.via == "site" else "named"
         text = f"{_name(relation.use)} has also {verb} the mint of {others}"
+        severity: Severity = "alert"
         if relation.via == "tracking":
             text = f"its site shares the tracking id {relation.subject.partition(':')[2]} with {others}"
+            later = relation.subject in signals.later_ids
+            text += ", and showed it later" if later else ", and is not known to have shown it later"
+            severity = "alert" if later else "note"
         yield _sharing(
-            f"related_by_{relation.via}", "alert", text, relation.subject, len(relation.mints), relation.mints
+            f"related_by_{relation.via}",
+            severity,
+            text,
+            relation.subject,
+            len(relation.mints),
+            relation.mints,
         )
     if signals.images:
         mark, sharers = max(
@@ -272,10 +329,11 @@ def _sharing(code: str, severity: Severity, text: str, subject: str, count: int,
 
 def _links(snapshot: TokenSnapshot) -> Iterator[Finding]:
     entries = snapshot.entries
-    if not (entries or snapshot.token.recorded):
-        text = "its links are unknown: its launch metadata has not been read"
+    linked = any(entry.target for entry in entries)
+    if not linked and (snapshot.metadata == "unread" or not snapshot.links_known):
+        text = "its links are unknown: its launch metadata is unread"
         yield Finding(code="links_unknown", severity="note", text=text)
-    elif not any(entry.target for entry in entries):
+    elif not linked:
         text = "none of its link fields holds a link" if entries else "no links are on record"
         yield Finding(code="no_links", severity="note", text=text)
     for entry in entries:

@@ -4,13 +4,12 @@ from tokentrail.query.snapshot import SnapshotTables
 from tokentrail.store import tables
 
 _OF_ANY_OBJECT = ("metrics_latest", "metrics_at", "outbound_urls", "source_ref")
-_COPIED_FROM_TOKEN = ("launched_at", "launch_learned_at")
 _OF_RETRIES = ("reason", "last_attempt_at", "provider", "due_at", "priority", "tried_at")
 
 TABLES = SnapshotTables(
     tables.TOKENS.without("description", "uri", "image_due_at"),
-    tables.ENTRIES.without("id", "field", "source", "target_at", *_COPIED_FROM_TOKEN, *_OF_RETRIES),
-    tables.LINKS.without("entry_url", "recorded_at", *_COPIED_FROM_TOKEN),
+    tables.ENTRIES.without("id", "field", "target_at", "launched_at", *_OF_RETRIES),
+    tables.LINKS.without("entry_url", "recorded_at", "launched_at"),
     {
         "account": tables.ACCOUNTS.without(*_OF_ANY_OBJECT, "display_name", "bio"),
         "venue": tables.VENUES.without(*_OF_ANY_OBJECT, "name", "description"),

@@ -124,8 +124,9 @@ async def read_listed(store: Store, view: AsOf, wanted: Filter, mints: Sequence[
                     launched_at=token.launched_at,
                     outcome=outcomes.shown(token, view),
                     recorded_at=token.recorded_at,
+                    links_known=signals.snapshot.links_known,
                     platforms=list(dict.fromkeys(entry.platform for entry in entries if entry.platform)),
-                    entries=[row_views.entry_view(entry) for entry in entries],
+                    entries=[row_views.entry_view(entry, token) for entry in entries],
                     findings=findings,
                 )
             )

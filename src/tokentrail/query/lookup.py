@@ -12,11 +12,11 @@ from tokentrail.index.users import User, read_in_order
 from tokentrail.model.addresses import is_mint
 from tokentrail.model.errors import InputError
 from tokentrail.model.history import handle_mark, ip_mark, tracking_mark
-from tokentrail.model.objects import AnyObject, ObjectType
+from tokentrail.model.objects import AnyObject, Content, ObjectType
 from tokentrail.model.route import Route
 from tokentrail.model.tokens import Link
 from tokentrail.platforms.registry import PLATFORMS
-from tokentrail.query import subjects
+from tokentrail.query import authors, subjects
 from tokentrail.query.answers import SubjectKind
 from tokentrail.query.domain_parts import domains_like, pattern_of
 from tokentrail.query.snapshot import holders_of, read_handles
@@ -40,6 +40,8 @@ class Named(Struct, frozen=True):
     platform: str | None = None
     handle: str | None = None
     """The handle that was asked for, whoever held it."""
+    author: AnyObject | None = None
+    """For a post, the account or venue whose handle belongs in its URL."""
     domains: tuple[str, ...] = ()
     """Those that fit a part of a domain, the most used first."""
 
@@ -190,14 +192,17 @@ class Lookup:
             found = guessed.object if guessed else None
         if found is None:
             subject = subjects.of_target(kind or "link", route.target)
-            return Named(subject, route.target, None, route.url, route.platform, handle)
-        subject = (await self._of_object(found, route.target)).subject
+            return Named(
+                subject, route.target, None, authors.true_url(route.url, None), route.platform, handle
+            )
+        named = await self._of_object(found, route.target)
+        subject, url = named.subject, authors.true_url(route.url, named.author)
         if keys.target_key(kind, route.target) not in subject.keys:
             # The handle has changed hands. It was asked for, so the tokens of its other holders are listed too.
             subject = Subject(
                 subject.kind, route.target, (*subject.keys, keys.target_key(kind, route.target))
             )
-        return Named(subject, route.target, found, route.url, route.platform, handle)
+        return Named(subject, route.target, found, url, route.platform, handle, named.author)
 
     async def _of_object(self, found: AnyObject, target: str | None) -> Named:
         holders = holders_of(found, await read_handles(self._store, self._view, [found]), self._view.ms)
@@ -205,8 +210,13 @@ class Lookup:
         if found.type == "content" and (route := keys.route_of(found.url)) and route.kind == "search":
             kind = "search"
         subject = subjects.of_object(kind, found, target, holders)
+        if not isinstance(found, Content):
+            return Named(subject, found.key, found, found.url, found.platform)
+        type, key = authors.author_key(found)
+        row = await self._store.get(OBJECTS[type], key) if key else None
+        author = self._view.object(row) if row else None
         return Named(
-            subject, subject.key if found.type == "content" else found.key, found, found.url, found.platform
+            subject, subject.key, found, authors.true_url(found.url, author), found.platform, None, author
         )
 
     async def _holder(self, platform: str, handle: str) -> AnyObject | None:

@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 
 from tokentrail.query.answers import Finding, ProviderFact, Severity, TrackRecord
 from tokentrail.query.provider_history import object_facts, wallet_facts
+from tokentrail.query.relations import MOST_LAUNCHES
 from tokentrail.query.signals import ItemSignals, TokenSignals, label_of
 from tokentrail.query.snapshot import is_home_page
 from tokentrail.query.words import around_launch, counted, noun, ordinal
@@ -60,7 +61,8 @@ def _name(item: ItemSignals) -> str:
     use = item.use
     if use.kind == "site" or (use.kind == "account" and label_of(use).startswith("@")):
         return label_of(use)
-    return f"the {'quoted ' if use.depth else ''}{noun(use.kind, use.entry.platform)}"
+    thing = noun(use.kind, use.entry.platform, use.entry.source_type if use.named else None)
+    return f"the {'quoted ' if use.depth else ''}{thing}"
 
 
 def _same_creator(signals: TokenSignals) -> Iterator[Finding]:
@@ -68,7 +70,7 @@ def _same_creator(signals: TokenSignals) -> Iterator[Finding]:
     if creator is None or token.creator is None:
         return
     fact = next(wallet_facts(token.creator, signals.creator_launches), None)
-    evidence: dict[str, object] = {"tokens": creator.effective, "rank": creator.rank}
+    evidence: dict[str, object] = {"tokens": creator.effective, "rank": creator.rank, "tied": creator.tied}
     if fact:
         evidence["provider"] = {"name": fact.provider, "seen_at": fact.seen_at, **fact.values}
     if fact and fact.values["tokens"] > creator.effective:
@@ -79,10 +81,17 @@ def _same_creator(signals: TokenSignals) -> Iterator[Finding]:
     elif creator.effective > 1:
         text = f"its creator wallet launched {counted(creator.effective - 1, 'other token')}"
         text += f"; this is its {ordinal(creator.rank)}" if creator.rank else ""
+        text += " (tied)" if creator.tied else ""
     else:
         return
+    shared = creator.effective > MOST_LAUNCHES
+    text += "; it may be a launch tool's, so it relates nobody" if shared else ""
     yield Finding(
-        code="same_creator", severity="warning", text=text, subject=token.creator, evidence=evidence
+        code="same_creator",
+        severity="note" if shared else "warning",
+        text=text,
+        subject=token.creator,
+        evidence=evidence,
     )
 
 

@@ -18,6 +18,8 @@ from tokentrail.query.subjects import Subject
 from tokentrail.store.base import Store
 
 Owned = tuple[ObjectType, str]
+MOST_LAUNCHES = 100
+"""A wallet with more may be a launch tool's, which signs for strangers. It keeps its count, and relates nobody."""
 
 
 class Relation(Struct, frozen=True, gc=False):
@@ -26,6 +28,8 @@ class Relation(Struct, frozen=True, gc=False):
     use: LinkedItem
     mints: list[str]
     """The other tokens."""
+    shown_at: int | None = None
+    """For a tracking id that another of their sites showed before this one: when this one first did."""
 
 
 def creator_of(token: Token) -> Subject | None:
@@ -60,9 +64,17 @@ class Relations:
                 others = [mint for mint in owners if mint != snapshot.token.mint]
                 relations.append(Relation(use.kind, use.subject.key, use, others))
             for id in _tracking_ids(use):
-                if others := self._on_other_domains(snapshot, id, key):
-                    relations.append(Relation("tracking", tracking_mark(id), use, others))
+                if pages := self._on_other_domains(snapshot, id, key):
+                    relations.append(self._by_tracking(snapshot, use, tracking_mark(id), key, pages))
         return relations
+
+    def _by_tracking(
+        self, snapshot: TokenSnapshot, use: LinkedItem, mark: str, own_page: str, pages: dict[str, str]
+    ) -> Relation:
+        seen = {page: time for time, page in self._tracked.holders[mark]}
+        shown_at = seen.get(own_page)
+        is_later = shown_at is not None and min(seen[page] for page in pages.values()) < shown_at
+        return Relation("tracking", mark, use, list(pages), shown_at if is_later else None)
 
     def _owned(self, snapshot: TokenSnapshot) -> Iterator[tuple[LinkedItem, str, list[str]]]:
         for use, owned in _maybe_own(snapshot):
@@ -70,20 +82,24 @@ class Relations:
             if snapshot.token.mint in owners:
                 yield use, owned[1], owners
 
-    def _on_other_domains(self, snapshot: TokenSnapshot, id: str, own_page: str) -> list[str]:
-        """A launch tool that gives each token a page puts its own id on them all. So does a site builder."""
+    def _on_other_domains(self, snapshot: TokenSnapshot, id: str, own_page: str) -> dict[str, str]:
+        """Other tokens, each with its first page that showed the id.
+
+        A launch tool that gives each token a page puts its own id on them all. So does a site builder.
+        """
         pages = self._tracked.by(tracking_mark(id), snapshot.at)
         if pages == [own_page]:
-            return []
+            return {}
         builders = [builder for _, builder in set(map(home_of, pages)) if builder]
         if len(builders) > len(set(builders)):
-            return []
-        mints: dict[str, None] = {}
+            return {}
+        mints: dict[str, str] = {}
         for page in pages:
             if home_of(page) != home_of(own_page):
-                mints.update(dict.fromkeys(self._owners.by(own_mark("content", page), snapshot.at)))
+                for mint in self._owners.by(own_mark("content", page), snapshot.at):
+                    mints.setdefault(mint, page)
         mints.pop(snapshot.token.mint, None)
-        return list(mints)
+        return mints
 
 
 def _maybe_own(snapshot: TokenSnapshot) -> Iterator[tuple[LinkedItem, Owned]]:
@@ -91,6 +107,10 @@ def _maybe_own(snapshot: TokenSnapshot) -> Iterator[tuple[LinkedItem, Owned]]:
     for use in snapshot.uses if snapshot.was_named else ():
         if use.link and not use.depth and use.kind in ("account", "venue", "site"):
             yield use, (use.link.type, use.link.object)
+
+
+def tracking_marks(snapshot: TokenSnapshot) -> list[str]:
+    return [tracking_mark(id) for use, _ in _maybe_own(snapshot) for id in _tracking_ids(use)]
 
 
 def _tracking_ids(use: LinkedItem) -> list[str]:

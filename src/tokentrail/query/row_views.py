@@ -9,13 +9,25 @@ from typing import Any
 import msgspec
 
 from tokentrail.index.as_of import AsOf
+from tokentrail.index.users import ReuseStats
 from tokentrail.model.history import Change, MetricPoint
 from tokentrail.model.objects import Account, AnyObject, Handle, Metrics, ObjectType
 from tokentrail.model.outcomes import MarketReading
-from tokentrail.model.tokens import Entry, Token
+from tokentrail.model.times import from_ms
+from tokentrail.model.tokens import Entry, Token, timing_of
 from tokentrail.platforms.roles import role_value, roles_of
 from tokentrail.query import words
-from tokentrail.query.answers import Brief, ChangeView, EntryView, MarketPoint, OutcomeView, Point, Series
+from tokentrail.query.answers import (
+    Brief,
+    ChangeView,
+    EntryView,
+    First,
+    MarketPoint,
+    OutcomeView,
+    Point,
+    Series,
+)
+from tokentrail.query.authors import true_url
 from tokentrail.query.coverage import CoverageHistory
 from tokentrail.query.outcomes import Outcomes
 from tokentrail.query.snapshot import grouped
@@ -34,8 +46,16 @@ def notes_if_empty(view: AsOf, found: object) -> list[str]:
     return [UNDATED_LINKS] if not found and view.at and view.basis == "reconstructed" else []
 
 
-def entry_view(entry: Entry) -> EntryView:
-    return EntryView(**dict(zip(EntryView.__struct_fields__, _entry_fields(entry), strict=True)))
+def entry_view(entry: Entry, token: Token) -> EntryView:
+    fields = dict(zip(EntryView.__struct_fields__, _entry_fields(entry), strict=True))
+    fields["timing"] = timing_of(entry, token)
+    return EntryView(**fields)
+
+
+def first_of(token: Brief, stats: ReuseStats) -> First:
+    """`stats` are that token's own."""
+    ranked_at = from_ms(stats.ranked_at) if stats.added and stats.ranked_at else token.launched_at
+    return First(**msgspec.structs.asdict(token), ranked_at=ranked_at, added=stats.added, tied=stats.tied)
 
 
 def change_views(changes: Iterable[Change]) -> list[ChangeView]:
@@ -150,6 +170,8 @@ def object_shape(
     if isinstance(found, Account):
         seen = [*sightings, *(point.observed_at for point in points)]
         shape["handles"] = [msgspec.structs.asdict(each) for each in intervals_of(found, seen)]
+    if found.type == "content" and found.stub and found.platform != "web":
+        shape["url"] = true_url(found.url, None)
     if not view.observed(found):
         shape["observed_at"] = shape["recorded_at"] = None
     return shape

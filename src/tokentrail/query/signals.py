@@ -7,14 +7,17 @@ from msgspec import Struct
 
 from tokentrail.index.as_of import AsOf
 from tokentrail.index.counts import Span
-from tokentrail.index.keys import image_keys
+from tokentrail.index.keys import image_keys, route_of
 from tokentrail.index.users import Keys, ReuseStats, Users, Wanted, read_users
 from tokentrail.index.uses import entry_place, launch_place
-from tokentrail.query import words
+from tokentrail.model.objects import Content
+from tokentrail.model.times import to_ms
+from tokentrail.query import authors, certainty, words
 from tokentrail.query.answers import TrackRecord
 from tokentrail.query.copycats import TickerSignals, ticker_signals, ticker_spans
+from tokentrail.query.coverage import CoverageHistory, load_coverage
 from tokentrail.query.handle_history import FormerHandle, HandleHistory
-from tokentrail.query.relations import Relation, Relations, creator_of
+from tokentrail.query.relations import MOST_LAUNCHES, Relation, Relations, creator_of, tracking_marks
 from tokentrail.query.snapshot import LinkedItem, SnapshotRows, TokenSnapshot
 from tokentrail.query.track_records import LATEST, NO_TOKENS, LaunchCount, Tally, TrackRecords, launch_count
 from tokentrail.store.base import Store
@@ -29,6 +32,9 @@ class ItemSignals(Struct, frozen=True):
     formers: list[FormerHandle]
     own: bool
     record: TrackRecord | None
+    certain: bool = False
+    first: ReuseStats | None = None
+    """Those of the token that ranks first."""
 
 
 class Sharers(Struct, frozen=True):
@@ -50,12 +56,21 @@ class TokenSignals(Struct, frozen=True):
     images: dict[str, Sharers]
     """Those of its image's fingerprints and ids that other tokens have."""
     ticker: TickerSignals | None
+    later_ids: set[str]
+    """The shared tracking ids that its site showed after another token's did."""
 
 
 class Comparison:
     """What the rest of the store says of a batch of tokens. Ask about the tokens in the order of their times."""
 
-    def __init__(self, users: dict[Keys, Users], relations: Relations, handle_history: HandleHistory) -> None:
+    def __init__(
+        self,
+        users: dict[Keys, Users],
+        relations: Relations,
+        handle_history: HandleHistory,
+        coverage: CoverageHistory,
+    ) -> None:
+        self._coverage = coverage
         self._users, self.relations, self.handle_history = users, relations, handle_history
         self._tallies: dict[tuple[str, Keys], Tally] = {}
 
@@ -67,18 +82,30 @@ class Comparison:
         subjects: Callable[[TokenSnapshot], Iterable[Keys]],
         leading: int = NAMED_AT_MOST + 1,
         records: TrackRecords | None = None,
+        coverage: CoverageHistory | None = None,
     ) -> "Comparison":
         """`subjects` gives those whose users will be asked for. All the snapshots are on one basis."""
         latest = max(snapshots, key=lambda each: each.at).view if snapshots else AsOf()
         times = min((each.at for each in snapshots), default=0), latest.ms
         wanted: dict[Keys, Wanted] = {}
+        coverage = coverage or await load_coverage(
+            store, latest.asked_at or latest.moment, latest if times[0] == times[1] else None
+        )
         for snapshot in snapshots:
             spans = _rank_spans(snapshot)
-            for keys in subjects(snapshot):
+            for keys in {*subjects(snapshot), *((mark,) for mark in tracking_marks(snapshot))}:
                 if keys in wanted:
                     wanted[keys].spans += spans
                 else:
                     wanted[keys] = Wanted([*spans], leading)
+            for use in snapshot.uses:
+                if use.subject.keys in wanted and certainty.is_covered(
+                    coverage, snapshot.view, use.kind, use.born_at
+                ):
+                    wanted[use.subject.keys].spans.append(certainty.UNRANKED)
+                    wanted.setdefault(certainty.UNREAD, Wanted([], leading=0, earlier=1)).spans += spans
+                    if use.kind != "post" and (claimed := claimed_of(use)):
+                        wanted.setdefault(claimed, Wanted([], leading)).spans += spans
             for keys, edges in ticker_spans(snapshot.token):
                 wanted.setdefault(keys, Wanted(leading=0)).spans += edges
             for keys in _with_records(snapshot):
@@ -89,7 +116,8 @@ class Comparison:
                 read_users(store, latest.basis, times, wanted),
                 Relations.read(store, latest, snapshots),
                 HandleHistory.read(store, [use for each in snapshots for use in each.uses if not use.depth]),
-            )
+            ),
+            coverage,
         )
         await comparison._count(snapshots, records or TrackRecords(store, latest.asked_at or latest.moment))
         return comparison
@@ -122,6 +150,43 @@ class Comparison:
     def stats(self, snapshot: TokenSnapshot, subject: Keys) -> ReuseStats:
         return self._users[subject].stats_at(snapshot.at, snapshot.token.mint)
 
+    def is_certain(self, snapshot: TokenSnapshot, use: LinkedItem) -> bool:
+        view, token = snapshot.view, snapshot.token
+        if use.born_at is None or not certainty.is_covered(self._coverage, view, use.kind, use.born_at):
+            return False
+        users = self.users(snapshot, use.subject.keys)
+        # A sighting or a first trade says only that it had launched by then.
+        if token.launch_source not in ("chain", "creation") and users.stats(token.mint).rank != 1:
+            return False
+        claimed = self.users(snapshot, keys) if use.kind != "post" and (keys := claimed_of(use)) else None
+        unread = self.users(snapshot, certainty.UNREAD)
+        return certainty.is_certain(self._coverage, view, use.born_at, token.mint, users, unread, claimed)
+
+    def _item(self, snapshot: TokenSnapshot, use: LinkedItem, *, own: bool) -> ItemSignals:
+        formers = [] if use.depth else self.handle_history.formers(snapshot, use)
+        if use.subject.keys not in self._users:
+            return ItemSignals(use, None, formers, own, None)
+        users = self.users(snapshot, use.subject.keys)
+        stats = users.stats(snapshot.token.mint)
+        first = users.stats(stats.first[1]) if stats.first else None
+        return ItemSignals(
+            use,
+            stats,
+            formers,
+            own,
+            self._record(snapshot, use.subject.keys),
+            self.is_certain(snapshot, use),
+            first,
+        )
+
+    def _showed_later(self, snapshot: TokenSnapshot, relation: Relation) -> bool:
+        """An import may read the earliest token's site last. That site is later only if seen without the id."""
+        if relation.shown_at is None or relation.use.link is None:
+            return False
+        seen_without = to_ms(relation.use.link.observed_at) < relation.shown_at
+        stats = self.stats(snapshot, (relation.subject,))
+        return seen_without or not (stats.rank == 1 or stats.tied_with_first)
+
     def sharers(self, snapshot: TokenSnapshot, subject: Keys) -> Sharers:
         users, mint = self.users(snapshot, subject), snapshot.token.mint
         others = [each.mint for each in users.listed(limit=NAMED_AT_MOST + 1) if each.mint != mint]
@@ -142,27 +207,22 @@ class Comparison:
 
     def signals(self, snapshot: TokenSnapshot) -> TokenSignals:
         token, owned = snapshot.token, {id(use) for use in self.relations.own(snapshot)}
-        items = [
-            ItemSignals(
-                use,
-                self.stats(snapshot, use.subject.keys) if use.subject.keys in self._users else None,
-                [] if use.depth else self.handle_history.formers(snapshot, use),
-                id(use) in owned,
-                self._record(snapshot, use.subject.keys),
-            )
-            for use in snapshot.uses
-        ]
+        items = [self._item(snapshot, use, own=id(use) in owned) for use in snapshot.uses]
+        relations = self.relations.of(snapshot)
         wallet = creator_of(token)
+        creator = self.stats(snapshot, wallet.keys) if wallet else None
+        relates = creator is not None and creator.effective <= MOST_LAUNCHES
         return TokenSignals(
             snapshot,
             items,
-            self.stats(snapshot, wallet.keys) if wallet else None,
-            self.sharers(snapshot, wallet.keys) if wallet else None,
+            creator,
+            self.sharers(snapshot, wallet.keys) if wallet and relates else None,
             self._record(snapshot, wallet.keys) if wallet else None,
             self.creator_launches(snapshot, wallet.keys) if wallet else (),
-            self.relations.of(snapshot),
+            relations,
             self._images(snapshot),
             self.ticker(snapshot),
+            {each.subject for each in relations if self._showed_later(snapshot, each)},
         )
 
 
@@ -204,4 +264,22 @@ async def read_snapshots(
 def label_of(use: LinkedItem) -> str:
     if use.kind == "site":
         return use.subject.key
-    return words.label(use.object, use.entry.url if use.named else None, use.subject.key)
+    url = use.entry.url if use.named else None
+    if use.kind == "post":
+        url = authors.true_url(url or (use.object.url if use.object else None), use.author)
+        return authors.post_label(url, use.author) if url else use.subject.key
+    return words.label(use.object, url, use.subject.key)
+
+
+def claimed_handle_of(use: LinkedItem) -> str | None:
+    """An account's handle, or the handle in the URL of a post whose author is unknown."""
+    if use.kind != "post":
+        return authors.claimed_handle(use.kind, use.object, use.entry.url if use.named else None)
+    if not use.named or (isinstance(use.object, Content) and (use.object.creator or use.object.venue)):
+        return None
+    route = route_of(use.entry.url)
+    return route.handle if route else None
+
+
+def claimed_of(use: LinkedItem) -> Keys:
+    return authors.claimed_keys(use.entry.platform, claimed_handle_of(use))

@@ -17,8 +17,8 @@ from tokentrail.model.history import Change, handle_mark
 from tokentrail.model.objects import AnyObject, Content, ObjectType
 from tokentrail.model.status import GONE, Status
 from tokentrail.model.times import utc
-from tokentrail.model.tokens import Entry, Link, Token
-from tokentrail.query import subjects
+from tokentrail.model.tokens import Entry, Link, MetadataState, Token
+from tokentrail.query import authors, subjects
 from tokentrail.query.answers import LinkedKind
 from tokentrail.query.marks import Timelines, read_marks
 from tokentrail.query.subjects import Subject
@@ -52,8 +52,13 @@ class LinkedItem(Struct, gc=False):
     """When it was first seen to be gone."""
     ownership: Ownership | None = None
     other_mint: str | None = None
+    found_in: str | None = None
     born_at: datetime | None = None
     """When it was published or created, or a site's domain registered."""
+    impossible: bool = False
+    """Its id holds a time that had not come when the link was seen."""
+    author: AnyObject | None = None
+    """For a post, the account or venue whose handle belongs in its URL."""
 
 
 class TokenSnapshot(Struct, gc=False):
@@ -67,6 +72,16 @@ class TokenSnapshot(Struct, gc=False):
     """What the token's links name comes first, in their order."""
     was_named: bool = False
     """Something that it links has named its mint."""
+    metadata: MetadataState = "read"
+
+    @property
+    def links_known(self) -> bool:
+        return links_known(self.token, self.metadata, self.entries)
+
+
+def links_known(token: Token, metadata: MetadataState, entries: Sequence[Entry]) -> bool:
+    """Some links are known, or it is known to have none."""
+    return bool(entries) or (token.recorded and metadata != "unread")
 
 
 class SnapshotTables(Struct, frozen=True):
@@ -126,6 +141,7 @@ class SnapshotRows:
             return None
         entries = [entry for each in self.entries.get(mint, ()) if (entry := view.entry(each))]
         snapshot = TokenSnapshot(view, view.ms, token, entries, [], [])
+        snapshot.metadata = view.metadata(token, self.entries.get(mint, ()))
         if entries:
             entries.sort(key=_position)
             self._add_uses(snapshot)
@@ -167,6 +183,11 @@ class SnapshotRows:
                 met.add((link.type, link.object))
                 if other := self._linked(snapshot, by_target[link.target], link, None):
                     uses.append(other)
+        for use in uses:
+            if use.kind == "post" and isinstance(use.object, Content):
+                type, key = authors.author_key(use.object)
+                objects = (each.object for each in uses if each.object and each.object.type == type)
+                use.author = next((each for each in objects if each.key == key), None)
 
     def _linked(
         self, snapshot: TokenSnapshot, entry: Entry, link: Link, kind: LinkedKind | None
@@ -190,12 +211,15 @@ class SnapshotRows:
             for change in self.changes_of(view, link.type, link.object):
                 if change.kind in _STATUS_AFTER:
                     _apply_status(use, change, link.observed_at if view.observed(link) else None)
-        use.ownership, use.other_mint = link.ownership, link.other_mint
+        if link.root and found.stub and kind in ("post", "venue"):
+            _date_by_id(use)
+        use.ownership, use.other_mint, use.found_in = link.ownership, link.other_mint, link.found_in
         if link.ownership is Ownership.MATCH:
             snapshot.was_named = True
         if link.mint in self.changes:
             changes = self.changes_of(view, "token", link.mint)
             use.ownership, use.other_mint = verdict(link, changes)
+            use.found_in = found_in(link, changes)
             verdicts = [each.new["ownership"] for each in changes if each.kind == "ownership"]
             snapshot.was_named |= Ownership.MATCH in verdicts
         return use
@@ -241,11 +265,21 @@ def holders_of(found: AnyObject, handles: Timelines, at: int) -> dict[str, list[
 
 def verdict(link: Link, token_changes: Sequence[Change]) -> tuple[Ownership | None, str | None]:
     """The latest verdict on whose the object is, and the mint that it presents in this one's place."""
+    if (change := _latest_verdict(link, token_changes)) is None:
+        return link.ownership, link.other_mint
+    return change["ownership"] and Ownership(change["ownership"]), change.get("other_mint")
+
+
+def found_in(link: Link, token_changes: Sequence[Change]) -> str | None:
+    change = _latest_verdict(link, token_changes)
+    return change.get("found_in") if change else link.found_in
+
+
+def _latest_verdict(link: Link, token_changes: Sequence[Change]) -> dict[str, Any] | None:
     for change in reversed(token_changes):
         if change.kind == "ownership" and change.field == link.object and _is_later(change, link):
-            ownership = change.new["ownership"]
-            return ownership and Ownership(ownership), change.new.get("other_mint")
-    return link.ownership, link.other_mint
+            return dict(change.new)
+    return None
 
 
 def _is_later(change: Change, link: Link) -> bool:
@@ -262,9 +296,18 @@ def _unlinked(entry: Entry, target: str, kind: LinkedKind) -> LinkedItem:
     if entry.status in GONE:
         seen = [each.observed_at or each.at for each in entry.revisions if "status" in each.was]
         use.gone_at = seen[-1] if seen else None
-    if kind in ("post", "venue") and (route := route_of(entry.url)):
-        use.born_at = route.published_at
+    if kind in ("post", "venue"):
+        _date_by_id(use)
     return use
+
+
+def _date_by_id(use: LinkedItem) -> None:
+    """For what was never read."""
+    route = route_of(use.entry.url)
+    if route and route.published_at:
+        use.impossible = authors.is_impossible(use.entry, route.published_at)
+        use.born_at = None if use.impossible else use.born_at or route.published_at
+        use.gone_at = None if use.impossible else use.gone_at
 
 
 def _add_site(uses: list[LinkedItem], page: LinkedItem, domain: str, registered: datetime | None) -> None:

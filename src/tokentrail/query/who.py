@@ -7,19 +7,22 @@ from datetime import datetime
 
 from tokentrail.index import keys, users
 from tokentrail.index.as_of import AsOf, Basis
+from tokentrail.index.counts import EVERY_RANK
 from tokentrail.model.history import handle_mark
 from tokentrail.model.launchpads import LAUNCHPAD_WALLETS
-from tokentrail.model.objects import Account
+from tokentrail.model.objects import Account, Content
+from tokentrail.model.times import from_ms
 from tokentrail.model.tokens import Link
-from tokentrail.model.uses import NEVER
-from tokentrail.query import row_views, subjects, words
-from tokentrail.query.answers import Holder, User, Who
-from tokentrail.query.coverage import read_coverage
+from tokentrail.model.uses import ADDED_LINK, NEVER, UNDATED_LINK
+from tokentrail.query import authors, certainty, row_views, subjects, words
+from tokentrail.query.answers import Brief, Holder, User, Who
+from tokentrail.query.coverage import CoverageHistory, load_coverage
 from tokentrail.query.lookup import Named
 from tokentrail.query.marks import read_marks
 from tokentrail.query.mentions import PostsRead, mention_keys
 from tokentrail.query.provider_history import object_facts, wallet_facts
-from tokentrail.query.snapshot import grouped, verdict
+from tokentrail.query.relations import MOST_LAUNCHES
+from tokentrail.query.snapshot import grouped, moment_in, verdict
 from tokentrail.query.subjects import Subject
 from tokentrail.query.track_records import read_subject_tally
 from tokentrail.store.base import Store
@@ -37,9 +40,12 @@ async def read_who(
         users.read_page(store, view, subject.keys, limit, offset),
         _mentions(store, view, named),
         _handles(store, view, named),
-        read_coverage(store, view, as_of),
+        load_coverage(store, as_of, view),
         row_views.read_points(store, view, [found] if found else []),
         grouped(store, CHANGES, "subject", [found.key] if found else []),
+    )
+    (claimed, claimed_tokens), certain = await asyncio.gather(
+        _claimed(store, view, named, limit, offset), _is_first_certain(store, view, named, everyone, coverage)
     )
     direct, effective = everyone.counts()
     tally = await read_subject_tally(store, view, subject.keys) if effective else None
@@ -49,9 +55,7 @@ async def read_who(
     tokens: list[User] = []
     for start in range(0, len(listed), _AT_ONCE):
         page = listed[start : start + _AT_ONCE]
-        tokens += await _users(
-            store, view, subject, page, offset + start, everyone.listed(limit=1)[0].ranked_at
-        )
+        tokens += await _users(store, view, subject, page, offset + start, everyone)
     series = points.get((found.type, found.key), []) if found else []
     label = label_of(named)
     notes = row_views.notes_if_empty(view, effective)
@@ -65,6 +69,10 @@ async def read_who(
     if subject.key.startswith("ip:") and effective:
         notes.append(
             "Sites count by the first address that they were seen at. A host's customers share addresses."
+        )
+    elif subject.kind == "wallet" and effective > MOST_LAUNCHES:
+        notes.append(
+            f"With over {MOST_LAUNCHES} launches it may be a launch tool's wallet. It relates no tokens."
         )
     if subject.kind == "wallet" and not effective and await _is_token(store, view, subject.key):
         notes = [f"This is a token's mint, and no wallet: see `tokentrail show {subject.key}`."]
@@ -82,6 +90,10 @@ async def read_who(
         platform=named.platform,
         level=subject.level,
         mentions=mentions,
+        source_type=route.source_type if (route := keys.route_of(named.url)) else None,
+        certain=certain,
+        claimed=claimed,
+        claimed_tokens=claimed_tokens,
         record=tally.record(effective, "token") if tally else None,
         history=[*wallet_facts(subject.key, launches), *object_facts(found, subject.key)],
         object=row_views.object_shape(view, found, series) if found else None,
@@ -94,9 +106,47 @@ async def read_who(
         series=[row_views.series_of(found, label, series)] if found and series else [],
         as_of=as_of,
         basis=basis,
-        coverage=coverage,
+        coverage=coverage.answer(view),
         notes=notes,
     )
+
+
+def claimed_of(named: Named) -> users.Keys:
+    """The tokens whose unread posts' URLs name it."""
+    asked = None if named.handle else named.object
+    return authors.claimed_keys(named.platform, authors.claimed_handle(named.subject.kind, asked, named.url))
+
+
+async def _claimed(
+    store: Store, view: AsOf, named: Named, limit: int | None, offset: int
+) -> tuple[int | None, list[Brief]]:
+    if not (subject := claimed_of(named)):
+        return None, []
+    everyone, listed = await users.read_page(store, view, subject, limit, offset)
+    briefs = await row_views.read_briefs(store, view, [each.mint for each in listed])
+    return everyone.counts()[1], list(briefs.values())
+
+
+async def _is_first_certain(
+    store: Store, view: AsOf, named: Named, everyone: users.Users, coverage: CoverageHistory
+) -> bool:
+    subject, born_at = named.subject, _born_at(named)
+    firsts = everyone.listed((EVERY_RANK[0], NEVER), 1)
+    if not (firsts and born_at and certainty.is_covered(coverage, view, subject.kind, born_at)):
+        return False
+    return await certainty.is_first_certain(
+        store, coverage, view, born_at, firsts[0], subject.keys, claimed_of(named)
+    )
+
+
+def _born_at(named: Named) -> datetime | None:
+    found = named.object
+    if named.subject.kind == "site":
+        is_own = found and found.data.get("domain") == named.subject.key
+        return moment_in(found.data, "domain_created_date") if found and is_own else None
+    born_at = found.published_at if isinstance(found, Content) else found.created_at if found else None
+    route = keys.route_of(named.url)
+    return born_at or (route.published_at if route else None)
 
 
 async def _is_token(store: Store, view: AsOf, mint: str) -> bool:
@@ -107,11 +157,13 @@ async def _is_token(store: Store, view: AsOf, mint: str) -> bool:
 def label_of(named: Named) -> str:
     if named.subject.kind == "site":
         return named.subject.key
+    if named.subject.kind == "post" and named.url:
+        return authors.post_label(named.url, named.author)
     return f"@{named.handle}" if named.handle else words.label(named.object, named.url, named.target)
 
 
 async def _users(
-    store: Store, view: AsOf, subject: Subject, page: Sequence[users.User], before: int, first: int
+    store: Store, view: AsOf, subject: Subject, page: Sequence[users.User], before: int, everyone: users.Users
 ) -> list[User]:
     mints = [each.mint for each in page]
     briefs, (links, by_address), changes = await asyncio.gather(
@@ -120,7 +172,9 @@ async def _users(
         grouped(store, CHANGES, "subject", mints),
     )
     found = []
-    for number, (ranked_at, _, _, mint, _, _) in enumerate(page, before + 1):
+    first = everyone.listed(limit=1)[0].ranked_at
+    for number, (ranked_at, _, _, mint, _, flags) in enumerate(page, before + 1):
+        stats = everyone.stats(mint)
         user = User(
             mint=mint,
             name=briefs[mint].name,
@@ -129,6 +183,10 @@ async def _users(
             outcome=briefs[mint].outcome,
             rank=number if ranked_at < NEVER else None,
             link_depth=0,
+            ranked_at=from_ms(ranked_at) if flags & ADDED_LINK else briefs[mint].launched_at,
+            timing="added" if flags & ADDED_LINK else "undated" if flags & UNDATED_LINK else "launch",
+            tied=stats.tied,
+            tied_with_first=stats.tied_with_first,
             seconds_behind=(ranked_at - first) / 1000 if ranked_at < NEVER else None,
         )
         if mint in links:

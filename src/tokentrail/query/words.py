@@ -4,6 +4,8 @@ from datetime import datetime
 
 from tokentrail.model.history import Change
 from tokentrail.model.objects import AnyObject, Content, Venue
+from tokentrail.platforms.registry import traits_of
+from tokentrail.query.answers import First, Reuse
 
 _UNITS = (
     (2 * 365 * 86400, 365 * 86400, "years"),
@@ -11,16 +13,18 @@ _UNITS = (
     (7200, 3600, "hours"),
     (120, 60, "min"),
 )
-_POSTS = {
-    "x": "tweet",
-    "youtube": "YouTube video",
-    "tiktok": "TikTok video",
-    "github": "repository",
-    "instagram": "Instagram post",
-    "reddit": "Reddit post",
-    "telegram": "Telegram post",
+_STATUSES = {"error": "unknown", "exhausted": "unknown"}
+_LAUNCH_SOURCES = {
+    "chain": "the chain",
+    "creation": "its stated creation",
+    "first_transfer": "its first transfer",
+    "first_pool": "its first pool",
+    "seen": "its first sighting",
 }
-_VENUES = {"x": "community", "telegram": "Telegram chat", "reddit": "subreddit", "discord": "Discord server"}
+_LAUNCHPADS = {"pump": "pump.fun", "launchlab": "Raydium LaunchLab", "dbc": "Meteora DBC"}
+_WRAPPED_SOL = "So11111111111111111111111111111111111111112"
+TIMINGS = {"added": "added after launch", "undated": "undated link"}
+UNREACHABLE = "not at its address: it may have been renamed or removed, or its invite revoked"
 _VERDICTS = {
     "match": "now shows this mint",
     "other": "now shows another mint",
@@ -64,16 +68,61 @@ def short(address: str) -> str:
     return f"{address[:8]}…{address[-6:]}" if len(address) > 16 else address
 
 
-def noun(kind: str, platform: str | None) -> str:
-    if kind == "post":
-        return _POSTS.get(platform or "", kind)
-    return _VENUES.get(platform or "", kind) if kind == "venue" else kind
+def noun(kind: str, platform: str | None, source_type: str | None = None) -> str:
+    if source_type == "group_chat":
+        return "group chat"
+    if platform and kind in ("post", "venue"):
+        traits = traits_of(platform)
+        return traits.post if kind == "post" else traits.venue
+    return kind
+
+
+def status(value: str, kind: str | None = None) -> str:
+    """A failed read says nothing of the thing, and a venue's dead name or invite does not prove it gone."""
+    if value == "not_found" and kind == "venue":
+        return "unreachable"
+    return _STATUSES.get(value) or value.replace("_", " ")
+
+
+def rank_remarks(use: Reuse) -> list[str]:
+    remarks = {
+        "tied": use.tied,
+        TIMINGS["added"]: use.added,
+        "not certain": bool(use.rank) and not use.certain,
+    }
+    return [text for text, applies in remarks.items() if applies]
+
+
+def first_remark(token: First) -> str:
+    remarks = [text for text, applies in (("tied", token.tied), ("added the link", token.added)) if applies]
+    return f" ({', '.join(remarks)})" if remarks else ""
+
+
+def claimed(count: int) -> str:
+    verb = "links" if count == 1 else "link"
+    return (
+        f"{counted(count, 'token')} {verb} an unread or deleted post under this handle, which a URL can forge"
+    )
+
+
+def launch_source(source: str | None) -> str:
+    return _LAUNCH_SOURCES.get(source or "creation", str(source))
+
+
+def launchpad(name: str) -> str:
+    return _LAUNCHPADS.get(name, name)
+
+
+def first_buy(raw: int, quote_mint: str | None) -> str:
+    if quote_mint == _WRAPPED_SOL:
+        return f"{raw / 1e9:,.9f}".rstrip("0").removesuffix(".") + " SOL"
+    return f"{raw:,} raw units" + (f" of {short(quote_mint)}" if quote_mint else "")
 
 
 def label(found: AnyObject | None, url: str | None, key: str) -> str:
     """The shortest name by which a person knows it."""
     if found and not isinstance(found, Content):
-        if isinstance(found, Venue) and found.name and found.platform != "telegram":
+        if isinstance(found, Venue) and found.name and not traits_of(found.platform).venues_speak:
             return found.name
         if found.handle:
             return f"@{found.handle}"

@@ -40,9 +40,8 @@ async def record_gap(
     context: Context, scopes: Iterable[Scope], start: datetime, end: datetime, reason: str
 ) -> None:
     async with _changing(context):
-        ops = [
-            await _widened(context.store, _gap(each, start, end, reason, context.clock())) for each in scopes
-        ]
+        now = context.clock()
+        ops = [await _widened(context.store, _gap(each, start, end, reason, now, now)) for each in scopes]
         await context.store.write(ops)
 
 
@@ -60,9 +59,10 @@ async def advance(context: Context, since: datetime, marks: Iterable[Watermark])
             behind_since = before.behind_since if before else None
             if mark.live_until is None:
                 mark.behind_since = behind_since or reached
+                mark.stopped_at = _noticed(before, now)
             elif before and behind_since and behind_since < mark.until:
                 # Nothing was lost, but the store did not hold these launches while the feed was behind.
-                late = _gap(scope, behind_since, mark.until, _BEHIND, now)
+                late = _gap(scope, behind_since, mark.until, _BEHIND, now, _noticed(before, now))
                 ops.append(Upsert(GAPS, replace(late, filled_at=now)))
             ops.append(_put(mark))
         await context.store.write(ops)
@@ -71,7 +71,11 @@ async def advance(context: Context, since: datetime, marks: Iterable[Watermark])
 async def interrupt(context: Context, reason: str) -> None:
     """The feed is down, so the time after the watermarks is a gap from now on."""
     async with _changing(context) as stored:
-        marks = [replace(mark, live_until=None, reason=reason) for mark in stored.values()]
+        now = context.clock()
+        marks = [
+            replace(mark, live_until=None, reason=reason, stopped_at=_noticed(mark, now))
+            for mark in stored.values()
+        ]
         await context.store.write([_put(mark) for mark in marks if mark not in stored.values()])
 
 
@@ -136,16 +140,36 @@ async def _changing(context: Context) -> AsyncIterator[dict[Scope, Watermark]]:
 async def _widened(store: Store, gap: Gap) -> Op:
     """An open gap with the same key is never made shorter."""
     earlier = await store.find(GAPS, {**GAPS.key_of(gap), "filled_at": None})
-    return Upsert(GAPS, replace(gap, end=max(each.end for each in (gap, *earlier))))
+    noticed_at = earlier[0].noticed_at if earlier else gap.noticed_at
+    return Upsert(GAPS, replace(gap, end=max(each.end for each in (gap, *earlier)), noticed_at=noticed_at))
 
 
 def _gap_up_to(scope: Scope, mark: Watermark | None, end: datetime, now: datetime) -> list[Op]:
     start, reason = (mark.until, mark.reason) if mark else (EPOCH, NOT_STARTED)
-    return [Upsert(GAPS, _gap(scope, start, end, reason, now))] if start < end else []
+    return [Upsert(GAPS, _gap(scope, start, end, reason, now, _noticed(mark, now)))] if start < end else []
 
 
-def _gap(scope: Scope, start: datetime, end: datetime, reason: str, now: datetime) -> Gap:
-    return Gap(start=start, end=end, reason=reason, launchpad=scope[0], kind=scope[1], recorded_at=now)
+def _noticed(mark: Watermark | None, now: datetime) -> datetime | None:
+    return min(mark.noticed_at, now) if mark and mark.noticed_at else None
+
+
+def _gap(
+    scope: Scope,
+    start: datetime,
+    end: datetime,
+    reason: str,
+    now: datetime,
+    noticed_at: datetime | None = None,
+) -> Gap:
+    return Gap(
+        start=start,
+        end=end,
+        reason=reason,
+        launchpad=scope[0],
+        kind=scope[1],
+        noticed_at=noticed_at,
+        recorded_at=now,
+    )
 
 
 def _put(mark: Watermark) -> Op:

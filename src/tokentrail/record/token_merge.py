@@ -58,9 +58,7 @@ def merged(
 
 
 def launch_copy(row: Entry | Link, token: Token) -> dict[str, Any]:
-    if row.launched_at == token.launched_at:
-        return {}
-    return {"launched_at": token.launched_at, "launch_learned_at": token.launch_learned_at}
+    return {} if row.launched_at == token.launched_at else {"launched_at": token.launched_at}
 
 
 def _merged_token(
@@ -75,10 +73,6 @@ def _merged_token(
     if stored is None:
         live = any(new_token(each, now, priority).live for each in token_inputs)
         return replace(token, image_due_at=due_at, live=live)
-    if token.launched_at and not stored.launched_at:
-        changes["launch_learned_at"] = now
-    if token.creator and token.creator != stored.creator:
-        changes["creator_learned_at"] = now
     token = revise(stored, now, changes)
     return amend(token, image_due_at=due_at) if token.image and not stored.image else token
 

@@ -1,3 +1,3 @@
 from tokentrail.platforms.registry import Traits
 
-TRAITS = Traits(title="Reddit", short="rd", post="Reddit post", venue="subreddit")
+TRAITS = Traits(title="Reddit", short="rd", post="Reddit post", venue="subreddit", post_url_names="venue")

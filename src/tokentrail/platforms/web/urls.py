@@ -37,6 +37,12 @@ class _Websites:
     fields: Mapping[str, str] = {}
     spellings: Mapping[str, str] = {}
 
+    def url_under(self, route: Route, handle: str | None) -> str | None:
+        """A social post has no address without a handle."""
+        if route.source_type != "web_social_post" or handle is None:
+            return None
+        return route.url.replace(f"/@{route.handle}/", f"/@{handle}/", 1)
+
     def route(self, address: Address, host: str) -> Route | str:
         plain = plain_page(address)
         host, path, query = plain.host, plain.path.rstrip("/"), plain.query and f"?{plain.query}"

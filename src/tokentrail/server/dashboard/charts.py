@@ -77,8 +77,8 @@ def metrics(series: Series, launched_at: datetime | None) -> Chart | None:
 
 
 def users(tokens: list[User]) -> Chart | None:
-    """Rank against launch time. Its one line has a dot for each token that has a launch time, in order."""
-    ranked = [(each.launched_at, each.rank) for each in tokens if each.launched_at and each.rank]
+    """Rank against the time by which each token ranks. Its one line has a dot for each that has one, in order."""
+    ranked = [(each.ranked_at, each.rank) for each in tokens if each.ranked_at and each.rank]
     if not ranked:
         return None
     height, low, high = 130, ranked[0][1], ranked[-1][1]

@@ -64,7 +64,11 @@ def picture(card: Card) -> Picture | None:
     for thing in things:
         for brief, related in thing.others:
             if len(others) < _MOST_OTHERS and brief.mint not in others:
-                others[brief.mint] = _token(brief, "related" if related else "was first", "plain")
+                others[brief.mint] = _token(
+                    brief,
+                    "related" if related else "was earlier" if getattr(brief, "tied", False) else "was first",
+                    "plain",
+                )
             if related and brief.mint in others:
                 others[brief.mint].detail, others[brief.mint].tone = "related", "bad"
     rows = max(len(things), len(others))
@@ -109,13 +113,16 @@ def _key(use: Reuse, card: Card) -> str:
 
 
 def _thing(use: Reuse, mint: str) -> Node:
-    noun = words.noun(use.kind, use.platform)
+    noun = words.noun(use.kind, use.platform, use.source_type)
     if not use.named:
         noun = {"post": f"quoted {noun}", "account": "author"}.get(use.kind, noun)
     place = f"{words.ordinal(use.rank)} of " if use.rank and use.effective > 1 else ""
     detail = f"{noun} · {place}{words.counted(use.effective, 'token')}"
+    detail += " · tied" if use.tied else ""
     node = Node(use.label, detail, _TONES.get(use.kind, "plain"), use.subject)
-    node.others = [(use.first, False)] if use.first and use.first.mint != mint else []
+    node.others = (
+        [(use.first, False)] if use.first and use.first.mint != mint and not use.tied_with_first else []
+    )
     return node
 
 

@@ -44,6 +44,7 @@ _BADGES = {
     "same_creator": "repeat creator",
     "own_post": "post names it",
     "borrowed_post": "post names another",
+    "venue_gone": "venue unreachable",
 }
 _NAMED_BY_HANDLE = ("profile", "name", "handle", "owner")
 _THINGS: dict[str | None, str] = {"tweet": "post", "repository": "repo", "other": "", "legacy": "channel"}
@@ -78,7 +79,10 @@ def terminals(mint: str) -> dict[str, str]:
 
 
 def kind(who: Who) -> str:
-    name, noun = platform(who.platform) if who.platform else "", words.noun(who.kind, who.platform)
+    name, noun = (
+        platform(who.platform) if who.platform else "",
+        words.noun(who.kind, who.platform, who.source_type),
+    )
     return noun if name in noun else f"{name} · {noun}"
 
 
@@ -87,13 +91,19 @@ def status_tone(status: str) -> str:
 
 
 def finding_tone(finding: Finding) -> str:
-    if finding.code.startswith(("first_on_", "own_")):
+    if finding.code.startswith("own_") or (
+        finding.code.startswith("first_on_") and finding.evidence["certain"]
+    ):
         return "good"
     return {"alert": "bad", "warning": "warn", "note": "plain"}[finding.severity]
 
 
 def badge(finding: Finding) -> str:
     code, evidence = finding.code, finding.evidence
+    if code.startswith("first_on_") and not evidence["certain"]:
+        return f"first recorded on {code.removeprefix('first_on_')}"
+    if code == "venue_gone" and evidence["status"] == "suspended":
+        return "venue suspended"
     if code.startswith("reused_") and evidence.get("rank"):
         return f"{words.ordinal(evidence['rank'])} on {code.removeprefix('reused_')}"
     if code.endswith("_age") and (seconds := evidence.get("age_seconds")) is not None and seconds >= 0:
@@ -118,7 +128,9 @@ def link_name(entry: EntryView) -> str:
         return entry.field
     if entry.target and entry.source_type in _NAMED_BY_HANDLE:
         return f"{platform(entry.platform)} @{entry.target.split(':', 2)[2]}"
-    return f"{platform(entry.platform)} {_THINGS.get(entry.source_type, entry.source_type) or ''}".strip()
+    return f"{platform(entry.platform)} {_THINGS.get(entry.source_type, entry.source_type) or ''}".strip().replace(
+        "_", " "
+    )
 
 
 def is_clickable(url: object) -> bool:

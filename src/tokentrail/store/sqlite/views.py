@@ -10,16 +10,8 @@ from tokentrail.store.sqlite.layout import layout_of
 from tokentrail.store.tables import ACCOUNTS, CONTENTS, ENTRIES, LINKS, TOKENS, USES, VENUES
 
 _WORKING = {
-    *(
-        "version",
-        "revisions",
-        "live",
-        "image_due_at",
-        "image_tries",
-        "launch_learned_at",
-        "creator_learned_at",
-    ),
-    *("holds_from", "target_at", "stated_timing", "due_at", "priority", "tried_at", "waits"),
+    *("version", "revisions", "live", "image_due_at", "image_tries", "links_known_at"),
+    *("holds_from", "target_at", "stated_timing", "seen_at", "due_at", "priority", "tried_at", "waits"),
 }
 
 
