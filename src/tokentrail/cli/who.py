@@ -33,7 +33,8 @@ def command(
 ) -> None:
     """List the tokens that link something, first to last.
 
-    It also takes a post's id, a creator's wallet, a tracking id, an image hash, or an id that another command printed.
+    It also takes part of a domain (pump, or 'sol*.top'), an IP address, a post's id,
+    a creator's wallet, a tracking id, an image hash, or an id that another command printed.
     """
     most = limit or (None if as_json else _SHOWN_TOKENS)
     who = ask(db, lambda store: store.who(resolve_subject(query), most, offset, as_of=as_of, basis=basis))

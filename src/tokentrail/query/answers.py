@@ -16,7 +16,7 @@ from tokentrail.model.tokens import MetadataState, Timing
 from tokentrail.query import notebook
 
 Severity = Literal["alert", "warning", "note"]
-SubjectKind = LinkedKind | Literal["wallet", "tracking", "image", "link"]
+SubjectKind = LinkedKind | Literal["wallet", "tracking", "image", "ip", "link"]
 Level = Literal["object", "target"]
 
 

@@ -11,6 +11,7 @@ from tokentrail.model.launchpads import LAUNCHPAD_WALLETS
 from tokentrail.model.objects import Metrics
 from tokentrail.platforms.roles import role_value
 from tokentrail.query.domains import home_of
+from tokentrail.query.relations import MOST_LAUNCHES
 from tokentrail.query.subjects import Subject
 from tokentrail.store.base import Store
 from tokentrail.store.query import OneOf
@@ -21,7 +22,6 @@ SAMPLE = 400
 MOST_WALLETS = 200
 MOST_POST_WALLETS = 10
 """A post is public news: strangers launch on it within seconds, so far fewer wallets make it a hub."""
-MOST_LAUNCHES = 100
 FAMOUS_AUDIENCE = 100_000
 FAMOUS_REACH = 1_000_000
 _OF_LIST = {

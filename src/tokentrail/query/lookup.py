@@ -253,7 +253,7 @@ def _address(text: str) -> Named | None:
     except ValueError:
         return None
     mark, host = ip_mark(str(address)), f"[{address}]" if address.version == 6 else str(address)
-    return Named(Subject("link", mark, (mark, keys.site_key(host))), str(address))
+    return Named(Subject("ip", mark, (mark, keys.site_key(host))), str(address))
 
 
 def _marked(kind: SubjectKind, mark: str) -> Named:

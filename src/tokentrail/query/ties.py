@@ -14,8 +14,10 @@ from tokentrail.model.history import ip_mark, own_mark, tracking_mark
 from tokentrail.model.times import from_ms
 from tokentrail.model.tokens import Entry, Token
 from tokentrail.model.uses import NEVER
+from tokentrail.platforms.registry import PLATFORMS, traits_of
 from tokentrail.query import subjects, words
 from tokentrail.query.answers import SubjectKind
+from tokentrail.query.authors import post_label, true_url
 from tokentrail.query.snapshot import LinkedItem, TokenSnapshot
 from tokentrail.query.subjects import Subject
 from tokentrail.query.trace_answer import Strength
@@ -66,8 +68,13 @@ def _handles(subject: Subject) -> Iterator[tuple[str, str]]:
     for key in subject.keys:
         head, _, target = key.partition(":")
         platform, handle = target.partition(":")[0], target.rpartition(":")[2]
-        if head == "target" and target == subjects.handle_target(platform, "account", handle):
+        if head == "target" and platform in PLATFORMS and target == _posts_target(platform, handle):
             yield platform, handle
+
+
+def _posts_target(platform: str, handle: str) -> str | None:
+    """Of the profile that a post's URL names. A subreddit's name there is no user's."""
+    return subjects.handle_target(platform, traits_of(platform).post_url_names, handle)
 
 
 def _of_link(use: LinkedItem, at: datetime | None, is_own: bool, has_author: bool) -> Iterator[Tie]:
@@ -83,6 +90,8 @@ def _of_link(use: LinkedItem, at: datetime | None, is_own: bool, has_author: boo
     label = words.label(found, url, use.subject.key)
     if use.kind == "site":
         label, url = use.subject.key, f"https://{use.subject.key}/"
+    elif use.kind == "post" and (url := true_url(url, use.author)):
+        label = post_label(url, use.author)
     elif not found and route and route.id and any(_handles(use.subject)):
         label = f"@{route.id}"
     yield Tie(with_posts(use.subject), label, reason, at, strength, platform, url, use)
@@ -92,13 +101,13 @@ def _of_link(use: LinkedItem, at: datetime | None, is_own: bool, has_author: boo
                 _marked("tracking", tracking_mark(id)), id, f"links {label}, which has it", at, strength
             )
         if address := found.data.get("ip"):
-            yield Tie(_marked("link", ip_mark(address)), address, f"links {label}, which was there", at)
+            yield Tie(_marked("ip", ip_mark(address)), address, f"links {label}, which was there", at)
     handle = route.handle if route and use.kind == "post" and not has_author else None
-    if route and handle and (target := subjects.handle_target(route.platform, "account", handle)):
+    if route and handle and (target := _posts_target(route.platform, handle)):
         profile = keys.route_of(f"@{handle}", route.platform)
         kind = profile and keys.kind_of(profile.platform, profile.kind, profile.source_type)
         author = with_posts(subjects.of_target(kind or "account", target))
-        reason = "links an unread post whose address names it"
+        reason = "links an unread or deleted post under its handle, which a URL can forge"
         yield Tie(author, f"@{handle}", reason, at, "linked", platform, profile.url if profile else None)
 
 

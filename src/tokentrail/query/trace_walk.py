@@ -89,6 +89,7 @@ class Walk:
             nodes = await self._read_users()
             await asyncio.gather(*map(self._judge, nodes))
             waiting += nodes
+        self._join_twins()
         self._tie_the_rest()
 
     def _new_tokens(self, nodes: Iterable[Node], most: int | None = None) -> dict[str, Node | None]:
@@ -173,12 +174,21 @@ class Walk:
                 self._node(replace(node.about, subject=with_posts(named.subject)), node)
 
     async def _judge(self, node: Node) -> None:
-        if node.subject.key.startswith("ip:") and not node.seed:
+        if node.subject.kind == "ip" and not node.seed:
             node.hub = "a server's address, which a host's customers share"
         else:
             node.hub = hub_by_nature(node.subject, node.total, node.counts) or await hub_by_use(
                 self._store, self._view, node.subject, node.users
             )
+
+    def _join_twins(self) -> None:
+        """Unread links to two handles begin as two subjects, and may prove to be one renamed account."""
+        kept: dict[str, Node] = {}
+        for node in self.nodes:
+            if (first := kept.setdefault(node.subject.key, node)) is not node:
+                first.ties = node.ties | first.ties
+                first.hub = first.hub or node.hub
+        self.nodes = list(kept.values())
 
     def _tie_the_rest(self) -> None:
         """The index also files a token under what it reaches less directly, such as by a redirect."""

@@ -66,7 +66,7 @@ async def read_who(
     if domains := named.domains:
         shown = ", ".join(domains[:_NAMED_DOMAINS]) + (" and more" if domains[_NAMED_DOMAINS:] else "")
         notes.append(f"It matches {words.counted(len(domains), 'domain')}, the most used first: {shown}.")
-    if subject.key.startswith("ip:") and effective:
+    if subject.kind == "ip" and effective:
         notes.append(
             "Sites count by the first address that they were seen at. A host's customers share addresses."
         )
