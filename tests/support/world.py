@@ -262,14 +262,16 @@ class World:
         return owner if kind == "users" else repository
 
     def _youtube(self, request, name, body):
-        if self._is_gone(request.path_qs):
+        handle = self._handles.get(name, name).lstrip("@")
+        if self._is_gone(f"{request.path_qs} {handle}"):
             return web.Response(status=404, text="Not Found")
         if name == "oembed":
             return made_up.YOUTUBE_OEMBED
         if id := request.query.get("channel_id"):
             return f'<feed xmlns="http://www.w3.org/2005/Atom"><id>yt:channel:{id}</id><title>Cats</title></feed>'
         page = made_up.YOUTUBE_PAGE.replace(made_up.CHANNEL, _channel_id(name))
-        return page.replace("@Cats", "@" + name.lstrip("@"))
+        self._handles[_channel_id(name)] = handle
+        return page.replace("@Cats", "@" + handle)
 
     def _youtube_api(self, request, name, body):
         query = request.query
@@ -277,8 +279,13 @@ class World:
         ids = [id for id in asked.split(",") if not self._is_gone(id)]
         if name == "videos":
             return made_up.youtube_list(*map(made_up.youtube_video, ids))
+        for id in ids:
+            self._handles.setdefault(_channel_id(id), id.lstrip("@"))
         channels = [
-            {"id": _channel_id(id), "snippet": {"title": "Cats", "customUrl": "@" + id.lstrip("@")}}
+            {
+                "id": _channel_id(id),
+                "snippet": {"title": "Cats", "customUrl": "@" + self._handles[_channel_id(id)]},
+            }
             for id in ids
         ]
         return made_up.youtube_list(*(made_up.youtube_channel() | each for each in channels))
