@@ -112,9 +112,10 @@ class Verdict:
             found = objects.get((change.type, change.subject))
             named = f"{found.url} {getattr(found, 'handle', '')}" if found else change.subject
             is_gone = change.kind in _GONE_CHANGES
-            if change.kind == "ownership" and (said := change.new["other_mint"]):
-                if said != self._ledger["shown"].get(_serial(change.field), said) or said == change.subject:
-                    self.problems["false ownership"].append(f"{change.subject} {change.field}: {change.new}")
+            said = change.kind == "ownership" and change.new["other_mint"]
+            shown = self._ledger["shown"].get(_serial(change.field), said)
+            if said and (said != shown or said == change.subject):
+                self.problems["false ownership"].append(f"{change.subject} {change.field}: {change.new}")
             self.counts["deletions noticed"] += is_gone
             if change.kind in _NEVER_HAPPENS or (is_gone and not self._gone_by(named, change.observed_at)):
                 self.problems["false changes"].append(f"{named} {change.kind}: {change.old} to {change.new}")
