@@ -12,7 +12,11 @@ from tests.query.scene import START, id_of
 from tests.support.stand_in import mint
 from tokentrail.index import counts, rebuild
 from tokentrail.model.errors import InputError
+from tokentrail.model.outcomes import MarketReading
+from tokentrail.model.times import to_ms
+from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
+from tokentrail.outcomes.record import record_graduation
 from tokentrail.query.exports import COLLECTIONS
 from tokentrail.record.ingest import ingest
 from tokentrail.service.event_ingest import EventIngest
@@ -28,7 +32,9 @@ class History:
         self.scene, self.random = scene, random.Random(seed)
         self.count, self.urls, self.unread, self.undated = 0, [], [], []
         self.may_delete = True
-        self.seeds = []
+        self.seeds, self.traded = [], []
+        self.settled = START
+        """No outcome is dated before this."""
         for id, handle in enumerate(HANDLES[:4], 1):
             scene.account(id, handle, joined="Mon Jan 05 10:00:00 +0000 2026")
         for address in SITES:
@@ -54,6 +60,7 @@ class History:
             self.scene.wait(seconds=self.random.choice((1, 20, 45, 200, 400)))
             self.random.choice(changes)()
             await self.random.choices(list(acts), list(acts.values()))[0]()
+            await self.tell_outcome()
 
     def publish(self):
         pick = self.random.choice
@@ -64,7 +71,9 @@ class History:
     def rename(self):
         held = {user["screen_name"] for user in self.scene.users.values()}
         free = self.random.choice([each for each in HANDLES if each not in held])
-        self.scene.account(self.random.choice(list(self.scene.users)), free)
+        changes = {"count": self.count, "last_changed_at": self.scene.clock().isoformat()}
+        about = self.random.choice((None, {"based_in": free, "username_changes": changes}))
+        self.scene.account(self.random.choice(list(self.scene.users)), free, about_account=about)
 
     def delete(self):
         if self.may_delete:
@@ -82,6 +91,8 @@ class History:
             user["followers"] += self.random.randrange(100)
         for _, _, fields in self.scene.posts.values():
             fields["views"] = fields.get("views", 1) + self.random.randrange(100)
+            if self.random.random() < 0.1:
+                fields["community_note"] = {"text": f"Not so, {fields['views']}."}
 
     async def launch(self):
         pick, scene = self.random.choice, self.scene
@@ -98,6 +109,7 @@ class History:
             self.count,
             *self.random.sample(choices, self.random.randrange(4)),
             symbol="ONE",
+            launchpad=pick(("pump", None)),
             creator=pick((None, *WALLETS)),
             image=pick((None, "http://one.com/0.png", "http://one.com/1.png")),
         )
@@ -110,6 +122,7 @@ class History:
         scene.wait(seconds=2)
         if how == "at once":
             self.seeds.append(seed)
+            self.traded.append(seed)
             await scene.rig.record(seed)
         elif how == "snapshot":
             await scene.rig.record(msgspec.structs.replace(seed, launch_links=False))
@@ -133,6 +146,25 @@ class History:
             at = seed.created_at + timedelta(seconds=self.random.choice((-30, -1, 0, 1)))
             better = {"created_at": at, "from_chain": True, "slot": self.random.randrange(1, 4)}
             await self.scene.rig.record(msgspec.structs.replace(seed, **better))
+
+    async def tell_outcome(self):
+        """A reading, a graduation, a file's labels or Jupiter's count, which may come late."""
+        if not self.traded:
+            return
+        pick, context, now = self.random.choice, self.scene.rig.app.context, self.scene.clock()
+        seed = pick(self.traded[-4:] + self.traded)
+        then = max(now - timedelta(seconds=pick((0, 0, 100, 900))), self.settled, seed.created_at)
+        cap = self.random.randrange(4000, 90_000)
+        told = pick(
+            [{"market": MarketReading(to_ms(then), cap)}] * 4
+            + [{"graduated_at": then}, {"graduated": pick((True, False))}, None]
+            + [{"peak_mcap_usd": cap, "peak_at": pick((then, None))}]
+            + [{"creator": seed.creator, "dev_mints": cap, "dev_migrations": 3, "read_at": now}] * 2
+        )
+        if told is None:
+            await record_graduation(context, seed.mint, then, raised=cap)
+        else:
+            await ingest(context, [TokenInput(mint=seed.mint, source="file", **told)], Priority.BACKFILL)
 
     async def catch_up(self):
         await self.scene.rig.record(*self.unread)
@@ -170,6 +202,7 @@ async def answers(ask, questions, **when):
     for at in ("60s", "20m"):
         batches = ask.features(at, **when).batches()
         found["features", at] = [row async for batch in batches for row in batch.to_pylist()]
+    found["outcomes", ""] = [row async for batch in ask.outcomes(**when) for row in batch.to_pylist()]
     for name in COLLECTIONS.keys() - {"metric_ranks"}:
         found["export", name] = [row async for batch in ask.export(name, **when) for row in batch]
     return msgspec.to_builtins({" ".join(name): answer for name, answer in found.items()})

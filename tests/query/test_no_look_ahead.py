@@ -8,7 +8,7 @@ import pytest
 
 from tests.query.histories import SITES, History, answers, differences, sum_every_key
 from tests.query.scene import START, scene_on
-from tokentrail.model.coverage import LAUNCHPADS, Watermark, scopes_of
+from tokentrail.model.coverage import KINDS, LAUNCHPADS, Watermark, scopes_of
 from tokentrail.query import ranks
 from tokentrail.record import coverage
 
@@ -35,7 +35,11 @@ def case(request, tmp_path):
 async def listen(scene):
     """The feed has run from the start."""
     now, context = scene.clock(), scene.rig.app.context
-    marks = [Watermark(launchpad=each, kind="launches", until=now, live_until=now) for each in LAUNCHPADS]
+    marks = [
+        Watermark(launchpad=each, kind=kind, until=now, live_until=now)
+        for each in LAUNCHPADS
+        for kind in KINDS
+    ]
     await coverage.advance(context, START - timedelta(days=100), marks)
 
 
@@ -75,6 +79,7 @@ async def test_two_futures_give_one_reconstructed_past(case):
             history.random, history.unread, history.may_delete = random.Random(f"{name} {seed}"), [], False
             history.seeds = []
             scene.wait(seconds=40)  # Further than a correction moves a launch.
+            history.settled = scene.clock()
             for change in (history.rename, history.rename, history.grow, history.publish):
                 change()
             for user in scene.users:
@@ -105,9 +110,16 @@ async def test_a_card_that_the_store_counts_agrees_with_the_feature_row(scene, m
     rows = [row for row in (await scene.rows("20m", basis=basis)).values() if row["links"]]
     assert [row["account_mentions"] for row in rows if row["name"].startswith("naming")] == [6, 9, 9]
     assert any(row["same_image_tokens"] for row in rows)
+    assert any(row["account_graduated"] for row in rows)
     for row in rows:
         card = await scene.ask.token(row["mint"], as_of=row["as_of"], basis=basis)
         same = [group.count for group in card.same_image if group.via == "image"]
+        records = {"creator": card.creator_record}
+        records |= {use.kind: use.record for use in card.reuse if use.subject == row[f"{use.kind}_subject"]}
+        for kind, record in records.items():
+            figures = [row[f"{kind}_{name}"] for name in ("earlier", "graduated", "unknown", "best_peak_usd")]
+            names = ("counted", "graduated", "unknown", "best_peak_usd")
+            assert figures == [record and record[name] for name in names]
         assert sum(same) == (row["same_image_tokens"] or 0)
         for kind in ("post", "account", "site"):
             if subject := row[f"{kind}_subject"]:

@@ -35,7 +35,6 @@ from tokentrail.query.signals import (
     token_subjects,
 )
 from tokentrail.query.snapshot import SnapshotRows, TokenSnapshot, found_in, verdict
-from tokentrail.query.track_records import TrackRecords
 from tokentrail.store.base import Store
 from tokentrail.store.tables import PENDING_LOOKUPS
 
@@ -68,7 +67,6 @@ async def read_card(store: Store, ranks: Ranks, view: AsOf, mint: str, as_of: da
             snapshots,
             _subjects,
             coverage=outcomes.coverage,
-            records=TrackRecords(store, as_of, outcomes.coverage),
         ),
         row_views.read_points(store, view, objects.values()),
         _first_looks(ranks, snapshot, labels, as_of),

@@ -1,11 +1,15 @@
 """One row of labels for each token. They are kept apart from the features, so that none leaks into those."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from typing import Any
 
 import pyarrow as pa
 
 from tokentrail.index.as_of import AsOf
+from tokentrail.index.counts import EVERY_RANK
+from tokentrail.index.keys import ALL_TOKENS
+from tokentrail.index.users import read_in_order
 from tokentrail.model.outcomes import AGES, caps_at_ages
 from tokentrail.model.tokens import Token
 from tokentrail.query.coverage import load_coverage
@@ -13,6 +17,7 @@ from tokentrail.query.outcomes import Outcomes
 from tokentrail.store.base import Store
 from tokentrail.store.tables import TOKENS
 
+_BATCH = 2000
 _TIME = pa.timestamp("ms", "UTC")
 COLUMNS = {
     "mint": (pa.string(), "The token's address."),
@@ -36,13 +41,19 @@ SCHEMA = pa.schema([(name, type) for name, (type, _) in COLUMNS.items()])
 
 
 async def outcome_batches(store: Store, view: AsOf) -> AsyncIterator[Any]:
-    """Arrow record batches, in the order of launch."""
+    """Arrow record batches, in the order of the feature table."""
     coverage = await load_coverage(store, view.asked_at or view.moment, view)
-    async for stored in store.scan(TOKENS, {}, ["launched_at", "mint"]):
-        tokens = list(filter(None, map(view.token, stored)))
-        outcomes = await Outcomes.read(store, view, [token.mint for token in tokens], coverage)
-        if rows := [_row(token, outcomes, view) for token in tokens]:
-            yield pa.record_batch(list(zip(*rows, strict=True)), schema=SCHEMA)
+    start, end = EVERY_RANK
+    while users := await read_in_order(store, view, ALL_TOKENS, (start, end), _BATCH):
+        for first in range(0, len(users), 2 * _BATCH):
+            mints = [each.mint for each in users[first : first + 2 * _BATCH]]
+            stored, outcomes = await asyncio.gather(
+                store.get_many(TOKENS, mints), Outcomes.read(store, view, mints, coverage)
+            )
+            tokens = (view.token(stored[mint]) for mint in mints if mint in stored)
+            if rows := [_row(token, outcomes, view) for token in tokens if token]:
+                yield pa.record_batch(list(zip(*rows, strict=True)), schema=SCHEMA)
+        start = users[-1].ranked_at + 1
 
 
 def _row(token: Token, outcomes: Outcomes, view: AsOf) -> tuple[object, ...]:

@@ -24,6 +24,7 @@ from tokentrail.store.base import Store
 
 NAMED_AT_MOST = 10
 """Of the tokens behind one finding or group."""
+_FIRST_OF_WALLET: Keys = ()
 
 
 class ItemSignals(Struct, frozen=True):
@@ -119,17 +120,23 @@ class Comparison:
             ),
             coverage,
         )
-        await comparison._count(snapshots, records or TrackRecords(store, latest.asked_at or latest.moment))
+        records = records or TrackRecords(store, latest.moment, coverage)
+        await comparison._count(snapshots, records, with_first=leading > NAMED_AT_MOST)
         return comparison
 
-    async def _count(self, snapshots: Sequence[TokenSnapshot], records: TrackRecords) -> None:
-        groups = {
-            (snapshot.token.mint, keys): (snapshot.view, earlier)
-            for snapshot in snapshots
-            for keys in _with_records(snapshot)
-            if (users := self._users.get(keys))
-            if (earlier := users.earlier(snapshot.at, snapshot.token.mint, LATEST))
-        }
+    async def _count(
+        self, snapshots: Sequence[TokenSnapshot], records: TrackRecords, *, with_first: bool
+    ) -> None:
+        """`with_first` also counts each wallet's first tokens, any of which may hold a provider's count."""
+        groups = {}
+        for snapshot in snapshots:
+            mint = snapshot.token.mint
+            for keys in _with_records(snapshot):
+                if (users := self._users.get(keys)) and (earlier := users.earlier(snapshot.at, mint, LATEST)):
+                    groups[mint, keys] = snapshot.view, earlier
+            wallet = creator_of(snapshot.token) if with_first and not snapshot.token.dev_seen_at else None
+            if wallet and wallet.keys in self._users and (first := self.sharers(snapshot, wallet.keys).mints):
+                groups[mint, _FIRST_OF_WALLET] = snapshot.view, first
         self._tallies = dict(zip(groups, await records.tally([*groups.values()]), strict=True))
 
     def tally(self, snapshot: TokenSnapshot, subject: Keys) -> Tally:
@@ -137,8 +144,9 @@ class Comparison:
         return self._tallies.get((snapshot.token.mint, subject), NO_TOKENS)
 
     def creator_launches(self, snapshot: TokenSnapshot, wallet: Keys) -> LaunchCount:
-        """The latest count that came with this token or with an earlier one of its wallet."""
-        return max(launch_count(snapshot.token), self.tally(snapshot, wallet).launches)
+        """The latest count that came with this token or with an earlier one of its wallet, else with a later one."""
+        latest = max(launch_count(snapshot.token), self.tally(snapshot, wallet).launches)
+        return latest or self.tally(snapshot, _FIRST_OF_WALLET).launches
 
     def _record(self, snapshot: TokenSnapshot, subject: Keys) -> TrackRecord | None:
         rank = self.stats(snapshot, subject).rank if subject in self._users else None
