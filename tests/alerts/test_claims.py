@@ -2,6 +2,8 @@
 
 from tests.alerts.kit import worker
 from tests.support.stand_in import mint, x_post, x_user
+from tokentrail.model.tokens import Priority
+from tokentrail.record.ingest import ingest
 
 RULES = [{"when": "linked", "watch": ["@Star"]}]
 
@@ -16,3 +18,19 @@ async def test_a_claim_is_reported_as_one_and_a_forgery_is_not(db_url, hook):
         await hook.has(2)
     claims = {each["alert"]["mint"]: "claims to be by" in each["title"] for each in hook.received}
     assert claims == {mint("real"): False, mint("deleted"): True}
+
+
+async def test_a_post_whose_read_fails_is_reported_as_a_claim(db_url, hook):
+    async with worker(db_url, RULES, hook.url) as rig:
+        await ingest(
+            rig.app.context, [rig.seed("a", twitter="https://x.com/star/status/40")], Priority.LAUNCH
+        )
+        await ingest(rig.app.context, [rig.seed("b", twitter="https://x.com/star")], Priority.LAUNCH)
+        await hook.has(1)
+        assert [each["alert"]["mint"] for each in hook.received] == [mint("b")]
+        for service in ("fxtwitter", "vxtwitter", "x-oembed", "syndication"):
+            rig.server.reply(f"/{service}/*", "no", status=403)
+        rig.stand_in.posts["40"] = "not a post"
+        await rig.add("a", twitter="https://x.com/star/status/40")
+        await hook.has(2)
+    assert "claims to be by" in hook.received[1]["title"]

@@ -171,7 +171,7 @@ async def read_watermarks(store: Store) -> dict[Scope, Watermark]:
 
 def _was_behind(mark: Watermark, end: datetime, view: AsOf) -> bool:
     """Once the feed has caught up, all that time is stored as a gap in what was known. So it is one now."""
-    if view.basis != "known" or mark.behind_since is None or end < mark.behind_since:
+    if mark.behind_since is None or end < mark.behind_since:
         return False
     return view.at is None or mark.stopped_at is None or mark.stopped_at <= view.at
 
