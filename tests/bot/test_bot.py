@@ -74,6 +74,17 @@ async def test_a_missing_token_is_recorded_and_its_card_gives_the_alert_with_str
     assert not re.search("[@/<&\u202e]|evil\\.com", re.sub("</?(b|code|blockquote)>|\n<a .*", "", text))
 
 
+async def test_a_ticker_gets_its_tokens_oldest_first(rig):
+    await rig.record(*(replace(rig.seed(n), symbol=each) for n, each in enumerate(["MOON", "M\u041eON"])))
+    say = rig.telegram.say
+    asked, bare, nothing = say(-7, "/search $moon"), say(1, "moon"), say(2, "/search sun")
+    async with bot_on(rig):
+        await rig.telegram.has_sent(3)
+    answers = rig.telegram.answers()
+    assert re.search(f"2 tokens.*\n.*{mint(0)}.*\n.*look-alike ticker.*{mint(1)}", answers[asked])
+    assert answers[bare] == answers[asked] and answers[nothing].startswith("0 tokens")
+
+
 async def test_commands_groups_and_strangers(rig):
     post = "1879999999999999999"
     await rig.record(

@@ -108,7 +108,7 @@ class History:
         seed = scene.seed(
             self.count,
             *self.random.sample(choices, self.random.randrange(4)),
-            symbol="ONE",
+            symbol=("ONE", "\u041eNE", "$one")[self.count % 3],
             launchpad=pick(("pump", None)),
             creator=pick((None, *WALLETS)),
             image=pick((None, "http://one.com/0.png", "http://one.com/1.png")),

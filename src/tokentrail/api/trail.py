@@ -163,11 +163,18 @@ class Trail:
         )
 
     def search(
-        self, text: str, limit: int = 20, *, as_of: Moment = None, basis: Basis = "reconstructed"
+        self,
+        text: str,
+        limit: int = 20,
+        *,
+        offset: int = 0,
+        as_of: Moment = None,
+        basis: Basis = "reconstructed",
     ) -> Found:
+        """The `tokens` with a ticker or name, oldest first, and their `total`. `hits` adds links and handles."""
         ask = self._open()
         text = self._loop.run(resolve_search(self._store, text))
-        return self._loop.run(ask.search(text, limit, as_of=as_of, basis=basis))
+        return self._loop.run(ask.search(text, limit, offset=offset, as_of=as_of, basis=basis))
 
     def features(
         self,

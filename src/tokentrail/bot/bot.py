@@ -152,7 +152,9 @@ class _Bot:
         try:
             if question.kind == "help":
                 return [replies.HELP]
-            return await (self._who if question.kind == "who" else self._card)(question.text)
+            return await {"who": self._who, "search": self._search}.get(question.kind, self._card)(
+                question.text
+            )
         except (InputError, ReadError) as fault:
             return [replies.safe(str(fault).replace("`", ""), 300)]
         except StoreError:
@@ -169,10 +171,14 @@ class _Bot:
             try:
                 return await self._who(text)
             except InputError:
-                return [replies.HELP]
+                return await self._search(text, or_help=True)
         await self._checker.record_unpaid(mint, _RECORD_SECONDS)
         return replies.card_reply(await self._ask.token(mint), self._context.settings.public_url)
 
     async def _who(self, text: str) -> list[str]:
         who = await self._ask.who(resolve_subject(text), replies.WHO_TOKENS)
         return replies.who_reply(who, self._context.settings.public_url)
+
+    async def _search(self, text: str, *, or_help: bool = False) -> list[str]:
+        found = await self._ask.search(text, replies.WHO_TOKENS)
+        return [replies.HELP] if or_help and not found.total else replies.search_reply(found)

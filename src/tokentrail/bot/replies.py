@@ -8,12 +8,13 @@ from tokentrail.model.terminals import open_links
 from tokentrail.model.visible import visible
 from tokentrail.net.telegram import anchors
 from tokentrail.query import words
-from tokentrail.query.answers import Brief, Card, Finding, Who
+from tokentrail.query.answers import Brief, Card, Finding, Found, Who
 from tokentrail.query.outcome_words import outcome
 
 HELP = (
     "Paste a mint, a pool or a terminal's link, and I answer with the token's card.\n"
     "/check ADDRESS does the same in a group.\n"
+    "/search TICKER lists the tokens with a ticker or name, oldest first.\n"
     "/who LINK lists the tokens that use a post, handle, site or wallet, first to last."
 )
 WHO_TOKENS = 8
@@ -62,6 +63,17 @@ def who_reply(who: Who, public_url: str | None) -> list[str]:
         lines.append(f"Apart from those, {words.claimed(who.claimed)}.")
     lines += [safe(note, _LONGEST_FINDING) for note in who.notes]
     return _messages([*lines, anchors(open_links(public_url, None, who.target))])
+
+
+def search_reply(found: Found) -> list[str]:
+    lines = [f"{words.counted(found.total, 'token')} with that ticker or name, among those recorded here"]
+    for token in found.tokens:
+        when = f"{token.launched_at:%Y-%m-%d %H:%M} UTC" if token.launched_at else "Launch time unknown"
+        remark = words.match_remark(token.match, token.lookalike)
+        lines.append(f"{when}: {_name(token)}{remark and f' ({remark})'} <code>{token.mint}</code>")
+    if more := found.total - len(found.tokens):
+        lines.append(f"and {more:,} more")
+    return _messages(lines)
 
 
 def _card_lines(card: Card) -> Iterator[str]:

@@ -9,7 +9,14 @@ from msgspec import Struct
 from tokentrail.model.pasted import parse_pasted
 
 _COMMAND = re.compile(r"/(\w+)(?:@(\w+))?\s*(.*)", re.DOTALL)
-_COMMANDS = {"check": "card", "show": "card", "who": "who", "start": "help", "help": "help"}
+_COMMANDS = {
+    "check": "card",
+    "show": "card",
+    "who": "who",
+    "search": "search",
+    "start": "help",
+    "help": "help",
+}
 
 
 class _Chat(Struct):
@@ -42,7 +49,7 @@ class Question(Struct, kw_only=True):
     message: int
     topic: int | None
     kind: str
-    """`card`, `who` or `help`."""
+    """`card`, `who`, `search` or `help`."""
     text: str
 
 

@@ -21,7 +21,9 @@ from tokentrail.model.status import GONE, Status
 from tokentrail.ops.status import lags
 from tokentrail.platforms.registry import traits_of
 from tokentrail.query.answers import Listed
+from tokentrail.query.outcome_words import dollars
 from tokentrail.query.queries import Queries
+from tokentrail.query.row_words import followers, row_findings, track_records
 from tokentrail.query.words import counted
 from tokentrail.record.context import Context
 from tokentrail.service.service import Service
@@ -125,11 +127,11 @@ def _launch(token: Listed, *, wide: bool) -> Iterator[Text]:
     )
     row = _row(
         _line(f"{token.launched_at:%H:%M:%S}" if token.launched_at else "?"),
-        _line(_name(token), "bold"),
+        _line(_tidy(token.symbol or token.name or "") or "?", "bold"),
         _line(token.mint),
         Text(" ").join(links),
     )
-    severities = {each.text: each.severity for each in token.findings}
+    severities = {each.text: each.severity for each in row_findings(token)}
     findings = Text("; ").join(_line(text, _SEVERITY_STYLES[each]) for text, each in severities.items())
     if wide:
         yield row + " " + findings
@@ -137,12 +139,23 @@ def _launch(token: Listed, *, wide: bool) -> Iterator[Text]:
         yield row
         if findings:
             yield _line("  ") + findings
+    facts = (
+        [f"cap {dollars(token.market.mcap_usd)}"]
+        if token.market and token.market.mcap_usd is not None
+        else []
+    )
+    facts += [f"{_tidy(whose)}: {record.text}" for whose, record in track_records(token)]
+    if facts:
+        yield _line(f"  {' · '.join(facts)}", "cyan")
+    said = [f"{_tidy(token.author.label)} ({followers(token.author)})"] if token.author else []
+    if said := said + ([_tidy(token.post.text)] if token.post else []):
+        yield _line(f"  {': '.join(said)}")
 
 
-def _name(token: Listed) -> str:
+def _tidy(text: str) -> str:
     """Stacked marks would spill over other rows, and terminals disagree on the width of joined emoji."""
-    name = unicodedata.normalize("NFC", plain(token.symbol or token.name or ""))
-    return "".join(c for c in name if unicodedata.category(c) not in ("Mn", "Me", "Cf")).strip() or "?"
+    text = unicodedata.normalize("NFC", plain(" ".join(text.split())))
+    return "".join(c for c in text if unicodedata.category(c) not in ("Mn", "Me", "Cf")).strip()
 
 
 def _row(*cells: Text) -> Text:

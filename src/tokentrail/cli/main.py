@@ -24,6 +24,7 @@ _SECTIONS = {
     "Ask": {
         "check": "The card of a pasted mint, pool or link, recorded first if it is missing",
         "show": "A token's card",
+        "search": "The tokens with a ticker or name, oldest first",
         "who": "The tokens that link something, first to last",
         "trace": "From one clue to the tokens that share its wallets, accounts and sites",
         "evidence": "A trace as a ZIP file to hand over: report, rows and captures",

@@ -447,6 +447,21 @@ class Top(Answer, kw_only=True):
     notes: list[str]
 
 
+class ListedPost(Answer, kw_only=True):
+    subject: str
+    text: str
+    """Its first 280 characters."""
+
+
+class ListedAuthor(Answer, kw_only=True):
+    subject: str
+    label: str
+    followers: int | None
+    """Or members, when the token's link was read. Null is unknown."""
+    record: TrackRecord | None
+    """Of its earlier tokens. Null for the author of a post that the token only borrows."""
+
+
 class Listed(Brief, kw_only=True):
     recorded_at: datetime
     platforms: list[str]
@@ -454,12 +469,19 @@ class Listed(Brief, kw_only=True):
     """If false, an empty `entries` does not say that it has no links."""
     entries: list[EntryView]
     findings: list[Finding]
+    post: ListedPost | None = None
+    """The first post that it links, once that is read."""
+    author: ListedAuthor | None = None
+    """That post's author. Without a post, the account or chat that the token links."""
+    creator_record: TrackRecord | None = None
+    market: MarketPoint | None = None
+    """The latest reading that has a market cap."""
 
 
 class Listing(Answer, kw_only=True):
     tokens: list[Listed]
     cursor: str | None
-    """Gives the next page. With a filter, a page may be short, or empty, and still have one."""
+    """Gives the next page. A page is short only at the end, or after a filter has looked for 4 s."""
     as_of: datetime
     basis: Basis
 
@@ -473,7 +495,19 @@ class Hit(Answer, kw_only=True):
     launched_at: datetime | None = None
 
 
+class Match(Brief, kw_only=True):
+    match: Literal["mint", "ticker", "name"]
+    lookalike: bool
+    """What matched is spelled with look-alike or invisible characters, and equals a text in plain ASCII."""
+
+
 class Found(Answer, kw_only=True):
     hits: list[Hit]
+    """What tokens link under this text, on the first page only, and then the tokens."""
+    tokens: list[Match]
+    """A page of the tokens that match, oldest first. Those without a launch time come last."""
+    total: int
+    """The tokens on all pages."""
+    offset: int
     as_of: datetime
     basis: Basis

@@ -2,6 +2,8 @@
 
 import asyncio
 import re
+import time
+from bisect import bisect_right
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -15,10 +17,11 @@ from tokentrail.index.users import User, read_in_order
 from tokentrail.model.errors import UsageError
 from tokentrail.model.uses import NEVER
 from tokentrail.platforms.registry import PLATFORMS
-from tokentrail.query import row_views
 from tokentrail.query.answers import Listed
+from tokentrail.query.candidates import read_candidates
 from tokentrail.query.codes import CODES
 from tokentrail.query.findings import findings_of
+from tokentrail.query.listed import listed_of
 from tokentrail.query.outcomes import Outcomes
 from tokentrail.query.signals import Comparison, finding_subjects, read_snapshots
 from tokentrail.query.snapshot import LinkedItem, TokenSnapshot
@@ -29,8 +32,8 @@ from tokentrail.store.tables import LINKS, TOKENS
 if TYPE_CHECKING:
     from tokentrail.query.features import Features
 
-_MOST_EXAMINED = 400
-"""A filter that few tokens pass gives a short page and a cursor, so that no page takes long."""
+_FILL_SECONDS = 4.0
+"""How long a filter looks for a full page. After that it gives a short page and a cursor."""
 _FILTERED_AT_ONCE = 100
 
 
@@ -77,8 +80,15 @@ async def read_listing(
     size = max(limit, _FILTERED_AT_ONCE) if wanted.platform or wanted.codes or wanted.matching else limit
     tokens: list[Listed] = []
     places: dict[str, User] = {}
-    for _ in range(max(_MOST_EXAMINED // size, 1)):
-        users = await _newest(store, view, after, size + 1)
+    deadline = time.monotonic() + _FILL_SECONDS
+    if candidates := await read_candidates(store, view, wanted.codes, wanted.platform):
+        candidates.sort(key=_order)
+    while True:
+        if candidates is None:
+            users = await _newest(store, view, after, size + 1)
+        else:
+            start = bisect_right(candidates, _order(after), key=_order) if after else 0
+            users = candidates[start : start + size + 1]
         places |= {each.mint: each for each in users}
         tokens += await read_listed(store, view, wanted, [each.mint for each in users[:size]])
         if len(tokens) > limit:
@@ -86,9 +96,9 @@ async def read_listing(
         if len(users) <= size:
             return tokens, None
         after = users[size - 1]
-        if len(tokens) == limit:
-            break
-    return tokens, after and _cursor(after)
+        if len(tokens) == limit or time.monotonic() >= deadline:
+            return tokens, _cursor(after)
+        await asyncio.sleep(0)  # SQLite's reads need not let other requests in.
 
 
 async def read_touched(store: Store, view: AsOf, wanted: Filter, limit: int, since: datetime) -> list[Listed]:
@@ -114,22 +124,9 @@ async def read_listed(store: Store, view: AsOf, wanted: Filter, mints: Sequence[
     )
     listed = []
     for signals in map(comparison.signals, passing):
-        findings, token, entries = findings_of(signals), signals.snapshot.token, signals.snapshot.entries
+        findings = findings_of(signals)
         if {each.code for each in findings}.issuperset(wanted.codes):
-            listed.append(
-                Listed(
-                    mint=token.mint,
-                    name=token.name,
-                    symbol=token.symbol,
-                    launched_at=token.launched_at,
-                    outcome=outcomes.shown(token, view),
-                    recorded_at=token.recorded_at,
-                    links_known=signals.snapshot.links_known,
-                    platforms=list(dict.fromkeys(entry.platform for entry in entries if entry.platform)),
-                    entries=[row_views.entry_view(entry, token) for entry in entries],
-                    findings=findings,
-                )
-            )
+            listed.append(listed_of(signals, findings, outcomes))
     return listed
 
 
@@ -146,6 +143,12 @@ async def _newest(store: Store, view: AsOf, after: User | None, limit: int) -> l
         undated = await read_in_order(store, view, ALL_TOKENS, (NEVER, EVERY_RANK[1]), 1)
         users += [each for each in undated if not after or each[:4] > after[:4]]
     return users[:limit]
+
+
+def _order(user: User) -> tuple[int, ...]:
+    """Sorts as `_newest` lists."""
+    place = (*user[:3], *user.mint.encode(), 0)
+    return place if user.ranked_at == NEVER else tuple(-each for each in place)
 
 
 def _cursor(user: User) -> str:

@@ -16,7 +16,7 @@ from tokentrail.query.listing import Filter, read_listing, read_touched
 from tokentrail.query.lookup import Lookup
 from tokentrail.query.ranks import Ranks
 from tokentrail.query.row_views import notes_if_empty
-from tokentrail.query.search import read_hits
+from tokentrail.query.search import read_found
 from tokentrail.query.trace_answer import DEPTH, LIMIT, MOST_DEPTH, MOST_TOKENS, Trace
 from tokentrail.query.who import read_who
 from tokentrail.store.base import Store
@@ -165,12 +165,19 @@ class Queries:
         return Listing(tokens=tokens, cursor=cursor, as_of=moment, basis=basis)
 
     async def search(
-        self, text: str, limit: int = 20, *, as_of: Moment = None, basis: Basis = "reconstructed"
+        self,
+        text: str,
+        limit: int = 20,
+        *,
+        offset: int = 0,
+        as_of: Moment = None,
+        basis: Basis = "reconstructed",
     ) -> Found:
+        """The tokens with this whole ticker or name, oldest first, and whatever else the text names."""
         view, at = self._view(as_of, basis)
         limit = _count("limit", limit, 1, _MOST_ROWS)
-        hits = await read_hits(self._store, view, _text("a search", text), limit)
-        return Found(hits=hits, as_of=at, basis=basis)
+        offset = _count("offset", offset, 0, _LARGEST)
+        return await read_found(self._store, view, _text("a search", text), limit, offset, at, basis)
 
     def features(
         self,

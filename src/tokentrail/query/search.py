@@ -1,39 +1,77 @@
-"""One box for everything: a mint, a link, a handle, a domain or a ticker."""
+"""One box for everything: a mint, a link, a handle, a domain, a ticker or a name."""
 
+import asyncio
 import re
+from datetime import datetime
+from typing import Literal
 
-from tokentrail.index.as_of import AsOf
+from msgspec.structs import asdict
+
+from tokentrail.index.as_of import AsOf, Basis
 from tokentrail.index.keys import name_key
 from tokentrail.index.users import read_page, read_subject
 from tokentrail.model.errors import InputError
-from tokentrail.model.tokens import Token
-from tokentrail.model.uses import NEVER
-from tokentrail.query.answers import Hit
+from tokentrail.model.names import comparable, passes_for
+from tokentrail.query.answers import Brief, Found, Hit, Match
 from tokentrail.query.lookup import Lookup, Named
+from tokentrail.query.row_views import read_briefs
 from tokentrail.query.who import label_of
 from tokentrail.store.base import Store
 from tokentrail.store.tables import TOKENS
 
 _MINT_IN_URL = re.compile(r"(?<![1-9A-HJ-NP-Za-km-z])[1-9A-HJ-NP-Za-km-z]{32,44}(?![1-9A-HJ-NP-Za-km-z])")
 _NAME = re.compile(r"@?(\w[\w-]{0,63})")
-_LONGEST_TICKER = 64
+_LONGEST_NAME = 2000
 _MOST_MINTS = 4
+_Page = tuple[dict[str, Literal["mint", "ticker", "name"]], int]
+"""How each mint matches, in order, and the total."""
 
 
-async def read_hits(store: Store, view: AsOf, text: str, limit: int) -> list[Hit]:
+async def read_found(
+    store: Store, view: AsOf, text: str, limit: int, offset: int, as_of: datetime, basis: Basis
+) -> Found:
     """Only what some token is, or links."""
     text = text.strip().encode(errors="replace").decode()
+    linked, (page, total) = await asyncio.gather(
+        _linked(store, view, text), _by_mint(store, view, text, limit, offset)
+    )
+    # A stored mint, or a handle that tokens link, means itself and not a token that took it as a name.
+    if not (total or (linked and text.startswith("@"))):
+        page, total = await _by_name(store, view, text, limit, offset)
+    briefs = await read_briefs(store, view, page)
+    tokens = [_match(briefs[mint], how) for mint, how in page.items()]
+    hits, linked = [*map(_hit, tokens)], [] if offset else linked
+    hits = hits + linked if "mint" in page.values() else linked + hits
+    return Found(hits=hits[:limit], tokens=tokens, total=total, offset=offset, as_of=as_of, basis=basis)
+
+
+async def _by_mint(store: Store, view: AsOf, text: str, limit: int, offset: int) -> _Page:
     rows = await store.get_many(TOKENS, _MINT_IN_URL.findall(text)[:_MOST_MINTS])
-    hits = [_hit(token) for _, row in sorted(rows.items()) if (token := view.token(row))]
-    for named in await _subjects(Lookup(store, view), text):
-        _, count = (await read_subject(store, view, named.subject.keys)).counts()
-        if count:
-            subject = named.url if named.handle and named.url else named.subject.key
-            label = f"{label_of(named)} on {named.platform}" if named.handle else label_of(named)
-            hits.append(Hit(kind=named.subject.kind, subject=subject, label=label, tokens=count))
-    if text and len(text) <= _LONGEST_TICKER and not text.startswith("@"):
-        hits += map(_hit, await _by_ticker(store, view, text, limit))
-    return hits[:limit]
+    tokens = [token for row in rows.values() if (token := view.token(row))]
+    tokens.sort(key=lambda each: (each.launched_at is None, each.launched_at, each.mint))
+    return {each.mint: "mint" for each in tokens[offset:][:limit]}, len(tokens)
+
+
+async def _by_name(store: Store, view: AsOf, text: str, limit: int, offset: int) -> _Page:
+    if len(text) > _LONGEST_NAME or not comparable(text):
+        return {}, 0
+    everyone, users = await read_page(store, view, (name_key(text),), limit, offset)
+    return {each.mint: "name" if each.depth else "ticker" for each in users}, everyone.counts()[1]
+
+
+async def _linked(store: Store, view: AsOf, text: str) -> list[Hit]:
+    subjects = await _subjects(Lookup(store, view), text)
+    users = await asyncio.gather(*(read_subject(store, view, named.subject.keys) for named in subjects))
+    return [
+        Hit(
+            kind=named.subject.kind,
+            subject=named.url if named.handle and named.url else named.subject.key,
+            label=f"{label_of(named)} on {named.platform}" if named.handle else label_of(named),
+            tokens=count,
+        )
+        for named, each in zip(subjects, users, strict=True)
+        if (count := each.counts()[1])
+    ]
 
 
 async def _subjects(lookup: Lookup, text: str) -> list[Named]:
@@ -45,17 +83,11 @@ async def _subjects(lookup: Lookup, text: str) -> list[Named]:
         return found
 
 
-async def _by_ticker(store: Store, view: AsOf, text: str, limit: int) -> list[Token]:
-    _, users = await read_page(store, view, (name_key(text),), None)
-    mints = [
-        each.mint
-        for each in sorted(users, key=lambda each: (each.ranked_at < NEVER, each), reverse=True)
-        if not each.depth
-    ]
-    rows = await store.get_many(TOKENS, mints[:limit])
-    return [token for mint in mints[:limit] if (token := view.token(rows[mint]))]
+def _match(token: Brief, how: Literal["mint", "ticker", "name"]) -> Match:
+    spelled = {"ticker": token.symbol, "name": token.name}.get(how)
+    return Match(**asdict(token), match=how, lookalike=bool(spelled and passes_for(spelled)))
 
 
-def _hit(token: Token) -> Hit:
+def _hit(token: Brief) -> Hit:
     label = " ".join(filter(None, (token.name, token.symbol and f"({token.symbol})"))) or token.mint
     return Hit(kind="token", subject=token.mint, label=label, launched_at=token.launched_at)

@@ -48,6 +48,13 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def compact(number: float) -> str:
+    for size, unit in ((1e9, "B"), (1e6, "M"), (1e3, "K")):
+        if abs(number) >= size:
+            return f"{number / size:.1f}".removesuffix(".0") + unit
+    return f"{number:.0f}"
+
+
 def span(seconds: float) -> str:
     seconds = abs(seconds)
     for least, size, unit in _UNITS:
@@ -66,6 +73,10 @@ def around_launch(moment: datetime, launched_at: datetime | None) -> str:
 def short(address: str) -> str:
     """Makers choose about four letters at either end, and imitators copy them, so it shows more than that."""
     return f"{address[:8]}…{address[-6:]}" if len(address) > 16 else address
+
+
+def match_remark(match: str, lookalike: bool) -> str:
+    return f"look-alike {match}" if lookalike else "by name" if match == "name" else ""
 
 
 def noun(kind: str, platform: str | None, source_type: str | None = None) -> str:

@@ -72,7 +72,7 @@ async def trace(state: State, request: web.Request) -> web.Response:
 async def search(state: State, request: web.Request) -> web.Response:
     query = parse(request, SearchQuery)
     text = await state.checking.search_text(query.q)
-    return json_reply(await state.ask.search(text, query.limit, **query.when))
+    return json_reply(await state.ask.search(text, query.limit, offset=query.offset, **query.when))
 
 
 async def top(state: State, request: web.Request) -> web.Response:
@@ -121,7 +121,9 @@ ENDPOINTS = [
         TraceQuery,
         also={404: ("The seed is a token that the store does not hold", Problem)},
     ),
-    Endpoint("/api/v1/search", search, "Find a mint, link, handle, domain or ticker", Found, SearchQuery),
+    Endpoint(
+        "/api/v1/search", search, "Find a mint, link, handle, domain, ticker or name", Found, SearchQuery
+    ),
     Endpoint("/api/v1/top", top, "The most reused things in a period", Top, TopQuery),
     Endpoint("/api/v1/status", status, "Coverage, backlog, lag and spend", StatusReport),
     Endpoint(

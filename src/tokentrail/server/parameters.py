@@ -107,6 +107,7 @@ class TopQuery(AsOfQuery, kw_only=True, frozen=True):
 class SearchQuery(AsOfQuery, kw_only=True, frozen=True):
     q: Text
     limit: Limit = 50
+    offset: Annotated[int, Meta(ge=0, le=100_000_000)] = 0
 
 
 class StreamQuery(Query, kw_only=True, frozen=True):

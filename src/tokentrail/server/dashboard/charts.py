@@ -7,7 +7,7 @@ from math import ceil, log10
 from typing import NamedTuple
 
 from tokentrail.query.answers import Series, User
-from tokentrail.server.dashboard.wording import compact
+from tokentrail.query.words import compact
 
 _ROLE_TONES = {"reach": "info", "audience": "info", "engage": "good", "spread": "violet", "save": "warn"}
 _MOST_POINTS = 30

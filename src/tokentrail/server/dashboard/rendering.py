@@ -2,7 +2,8 @@
 
 from urllib.parse import quote, urlencode
 
-from tokentrail.query.answers import Top
+from tokentrail.query import outcome_words, row_words, words
+from tokentrail.query.answers import Finding, Top
 from tokentrail.report.templating import environment
 from tokentrail.server.dashboard import charts, graph, wording
 from tokentrail.server.dashboard.market_chart import market_chart
@@ -30,6 +31,12 @@ class Links:
     def token(self, mint: str) -> str:
         return self.to(f"/token/{quote(mint, safe='')}")
 
+    def finding(self, finding: Finding) -> str | None:
+        """The page with its evidence."""
+        if "ticker" in finding.evidence:
+            return self.to("/search", q=finding.evidence["ticker"])
+        return self.who(finding.subject) if finding.subject else None
+
     def who(self, subject: str, top: Top | None = None) -> str:
         if top and top.since:
             return self.to(
@@ -41,7 +48,8 @@ class Links:
 _environment = environment(__package__)
 _environment.globals |= {"wording": wording, "charts": charts, "graph": graph}
 _environment.globals |= {"market_chart": market_chart}
-_environment.filters |= {"compact": wording.compact, "time": wording.time}
+_environment.globals |= {"row_words": row_words, "dollars": outcome_words.dollars}
+_environment.filters |= {"compact": words.compact, "time": wording.time}
 
 
 def render(name: str, /, **values: object) -> str:

@@ -9,13 +9,14 @@ from tokentrail.model.times import utc
 from tokentrail.model.visible import visible
 from tokentrail.platforms.registry import traits_of
 from tokentrail.query import words
-from tokentrail.query.answers import Brief, Card, ChangeView, EntryView, Finding, Hit, Who
+from tokentrail.query.answers import Brief, Card, ChangeView, EntryView, Finding, Who
 
 FILTERS = {
     "first_on_post": "First on a post",
     "reused_post": "Reused post",
     "recycled_account": "Recycled account",
     "borrowed_site": "Borrowed site",
+    "lookalike_ticker": "Look-alike ticker",
 }
 OWNERSHIP = {
     "match": ("good", "shows this mint"),
@@ -42,6 +43,7 @@ _BADGES = {
     "site_unfilled": "unfilled site",
     "site_is_news": "news page",
     "same_creator": "repeat creator",
+    "lookalike_ticker": "look-alike ticker",
     "own_post": "post names it",
     "borrowed_post": "post names another",
     "venue_gone": "venue unreachable",
@@ -67,11 +69,6 @@ def platform(name: str | None) -> str:
 
 def ticker(token: Brief | Card) -> str:
     return visible(token.symbol) or words.short(token.mint)
-
-
-def hit_label(hit: Hit) -> str:
-    """A token's label is its name, and its ticker in brackets."""
-    return hit.label if visible(hit.label.replace("(", "").replace(")", "")) else words.short(hit.subject)
 
 
 def terminals(mint: str) -> dict[str, str]:
@@ -106,6 +103,8 @@ def badge(finding: Finding) -> str:
         return "venue suspended"
     if code.startswith("reused_") and evidence.get("rank"):
         return f"{words.ordinal(evidence['rank'])} on {code.removeprefix('reused_')}"
+    if code == "same_ticker":
+        return f"{words.ordinal(evidence['rank'])} with ticker in 24 h"
     if code.endswith("_age") and (seconds := evidence.get("age_seconds")) is not None and seconds >= 0:
         return f"{code.removesuffix('_age')} {words.span(seconds)} old"
     return _BADGES.get(code) or code.replace("related_by", "shared").replace("_", " ")
@@ -135,13 +134,6 @@ def link_name(entry: EntryView) -> str:
 
 def is_clickable(url: object) -> bool:
     return isinstance(url, str) and url.isprintable() and bool(_WEB_URL.fullmatch(url))
-
-
-def compact(number: float) -> str:
-    for size, unit in ((1e9, "B"), (1e6, "M"), (1e3, "K")):
-        if abs(number) >= size:
-            return f"{number / size:.1f}".removesuffix(".0") + unit
-    return f"{number:.0f}"
 
 
 def moment(value: datetime | str) -> datetime:
