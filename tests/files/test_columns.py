@@ -7,9 +7,11 @@ import zipfile
 
 import openpyxl
 import pytest
+from solders.keypair import Keypair
 
 from tests.files.test_files import CAT, DOG, EMU, NOON, POOL, WALLET, encoded, outline
 from tokentrail.files.reader import read_inputs
+from tokentrail.model.addresses import pump_curve
 from tokentrail.model.errors import InputError, UsageError
 from tokentrail.model.token_input import FileLayout, TokenInput
 
@@ -227,3 +229,101 @@ def test_an_amount_that_could_be_two_is_refused(read, text):
 def test_notes_beside_a_link_are_no_links(read):
     rows = read(f"mint,name,notes\n{CAT},Cat,https://x.com/cat\n{DOG},Dog,good\n{EMU},Emu,t.me/emu\n")
     assert [len(row.links) for row in rows] == [1, 0, 1]
+
+
+KEYS = [str(Keypair.from_seed(bytes([n] * 32)).pubkey()) for n in range(12)]
+
+
+@pytest.mark.parametrize(
+    "sides",
+    ["mint_x,mint_y", "token0,token1", "mintA.address,mintB.address", "baseAsset.id,quoteAsset.id"],
+)
+def test_a_pools_token_is_the_side_that_is_no_quote_coin(read, sides):
+    rows = f"{POOL},BAT-SOL,{PLAIN},{SOL},1738324800\n{WALLET},SOL-CAT,{SOL},{KEYS[0]},1738324800\n"
+    bat, cat = read(f"address,name,{sides},created_at\n{rows}")
+    assert (bat.mint, bat.name, bat.created_at, bat.first_pool_at, cat.mint) == (
+        PLAIN,
+        None,
+        None,
+        NOON,
+        KEYS[0],
+    )
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [{"address": pump_curve(key), "symbol": "CAT"} for key in KEYS],
+        [{"address": key, "name": "A whale", "emoji": "🐳"} for key in KEYS],
+        [{"address": WALLET, "wallet_address": WALLET}],
+        [{"address": POOL, "symbol": "CAT", "pairUrl": f"https://dexscreener.com/solana/{POOL}"}],
+    ],
+    ids=["derived", "labels", "a wallet's", "a pair's"],
+)
+def test_an_address_column_that_may_hold_no_mints_stops_the_file(read, rows):
+    with pytest.raises(InputError, match="may hold pools or wallets"):
+        read(rows)
+    assert outline(read([{"address": key, "symbol": "CAT"} for key in KEYS])) == KEYS
+
+
+def test_lists_under_addresses_name_their_own_mints(read):
+    rows = read({WALLET: [{"mint": CAT, "website": "cat.xyz"}, {"mint": DOG}]})
+    assert (outline(rows), rows[0].links) == ([CAT, DOG], [("website", "cat.xyz")])
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [{"mint": CAT, "side": "BUY", "created_at": 1738324800}],
+        [{"mint": CAT, "price": 1, "created_at": 1738324800 + n} for n in range(5)],
+    ],
+)
+def test_the_time_of_a_trade_or_an_alert_is_no_launch(read, rows):
+    assert (read(rows)[0].created_at, read(rows)[0].seen_at) == (None, NOON)
+
+
+def test_a_time_as_mongodb_exports_it(read):
+    assert (
+        read([{"mint": CAT, "createdAt": {"$date": {"$numberLong": "1738324800000"}}}])[0].created_at == NOON
+    )
+
+
+def test_where_the_tokens_were_found_is_not_their_link(read):
+    rows = [
+        {"mint": mint, "post": f"https://t.me/calls/{n}", "platformInfo": {"web": "https://pad.example"}}
+        for n, mint in enumerate((CAT, DOG, EMU))
+    ]
+    assert [row.links for row in read(rows)] == [[]] * 3
+    assert read.layout.left_out == ["post", "platformInfo.web"]
+
+
+def test_yes_under_twitter_is_a_link_that_is_still_unknown(read):
+    cat, _ = read(f"mint,name,twitter\n{CAT},Cat,True\n{DOG},Dog,False\n")
+    assert (cat.links, cat.complete) == ([], False)
+
+
+@pytest.mark.parametrize("form", ['<a href="{}" target="_blank">X</a>', '=HYPERLINK("{}"; "X")'])
+def test_a_link_behind_text(read, form):
+    cell = form.format("https://x.com/cat")
+    [row] = read([{"mint": CAT, "name": cell, "tw": cell}])
+    assert (row.name, row.links) == (cell, [("twitter", "https://x.com/cat")])
+
+
+def test_a_workbooks_hyperlinks(read):
+    sheet = (book := openpyxl.Workbook()).active
+    sheet.append(["CA", "Name", "Twitter", "Site"])
+    sheet.append(["Cat1…pump", "Cat", "X", '=HYPERLINK("https://cat.xyz","Open")'])
+    sheet.append([PLAIN, "Bat"])
+    chart = f"https://dexscreener.com/solana/{POOL}"
+    links = {"A2": f"https://solscan.io/token/{CAT}", "B2": chart, "C2": "https://x.com/cat", "A3": chart}
+    for place, url in (links | {"C1": "https://x.com"}).items():
+        sheet[place].hyperlink = url
+    book.save(saved := io.BytesIO())
+    cat, bat = read(saved.getvalue())
+    assert (cat.mint, cat.name, bat.mint) == (CAT, "Cat", PLAIN)
+    assert cat.links == [("website", "https://cat.xyz"), ("twitter", "https://x.com/cat")]
+
+
+def test_a_name_like_a_sides_needs_addresses(read):
+    [row] = read(f"address,tokens_sold,token_x\n{PLAIN},12,https://x.com/cat\n")
+    assert (row.mint, row.links) == (PLAIN, [("twitter", "https://x.com/cat")])

@@ -4,18 +4,20 @@ import csv
 import io
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import datetime, time
 from itertools import chain, islice
 from typing import IO, Any
 
-from tokentrail.files.cells import addresses_in
+from tokentrail.files.cells import BEHIND, addresses_in, linked_in
 from tokentrail.files.lines import Line, Records
 from tokentrail.files.names import name_of
 from tokentrail.files.text_rows import HEADER_WITHIN, read_text
 from tokentrail.model.errors import InputError
 
 _MAX_WORKBOOK_BYTES = 2 << 30
+_MAX_LINKED_BYTES = 100 << 20
+"""The library gives hyperlinks only with the whole workbook in memory."""
 
 
 def read_parquet(source: IO[bytes]) -> Records:
@@ -50,13 +52,17 @@ def read_workbook(source: IO[bytes]) -> Records:
     import openpyxl
 
     try:
-        if sum(each.file_size for each in zipfile.ZipFile(source).infolist()) > _MAX_WORKBOOK_BYTES:
-            raise InputError("it unpacks to more than 2 GB: save the sheet as CSV")
+        archive = zipfile.ZipFile(source)
+        size = sum(each.file_size for each in archive.infolist())
+        has_links = size <= _MAX_WORKBOOK_BYTES and _has_hyperlinks(archive)
+        if size > (most := _MAX_LINKED_BYTES if has_links else _MAX_WORKBOOK_BYTES):
+            raise InputError(f"it unpacks to more than {most >> 20:,} MB: split it, or save the sheet as CSV")
         with warnings.catch_warnings(action="ignore"):  # of styles, which do not matter here
             sheets = openpyxl.load_workbook(source, read_only=True, data_only=True).worksheets
+            written = openpyxl.load_workbook(source) if has_links else None
         for sheet in sheets:
             sheet.reset_dimensions()  # many programs state a wrong size
-            lines = _as_csv(sheet.iter_rows(values_only=True))
+            lines = _as_csv(sheet, written and written[sheet.title])
             head = list(islice(lines, HEADER_WITHIN + 1))
             if any(addresses_in(line) for _, line in head):
                 yield from read_text(chain(head, lines))
@@ -70,10 +76,29 @@ def read_workbook(source: IO[bytes]) -> Records:
     raise InputError("no sheet has a mint in its first 50 rows")
 
 
-def _as_csv(rows: Iterable[tuple[Any, ...]]) -> Iterator[Line]:
+def _has_hyperlinks(archive: zipfile.ZipFile) -> bool:
+    for name in archive.namelist():
+        with archive.open(name) as part:
+            end = b""
+            while "worksheets/" in name and (piece := part.read(1 << 20)):
+                if b"hyperlink" in (end + piece).lower():
+                    return True
+                end = piece[-8:]
+    return False
+
+
+def _as_csv(sheet: Any, written: Any) -> Iterator[Line]:
+    """`written` is the same sheet with its formulas and hyperlinks."""
     width = 0
-    for number, row in enumerate(rows, 1):
+    for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
         width = max(width, len(row))  # a sheet leaves out the empty cells at a row's end
         cells = [cell.date() if type(cell) is datetime and cell.time() == time() else cell for cell in row]
-        csv.writer(text := io.StringIO()).writerow(cells + [None] * (width - len(row)))
-        yield number, text.getvalue()
+        for at, value in enumerate(cells if written else ()):
+            cell = written.cell(number, at + 1)
+            text, url = (
+                linked_in(cell.value) if cell.data_type == "f" and type(cell.value) is str else ("", "")
+            )
+            if url := url or (cell.hyperlink and cell.hyperlink.target):
+                cells[at] = f"{text if value is None else value}{BEHIND}{url}"
+        csv.writer(line := io.StringIO()).writerow(cells + [None] * (width - len(row)))
+        yield number, line.getvalue()

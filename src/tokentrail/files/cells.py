@@ -2,6 +2,7 @@
 
 import ast
 import csv
+import html
 import re
 from typing import Any
 from unicodedata import normalize
@@ -13,6 +14,8 @@ from tokentrail.model.addresses import is_mint
 from tokentrail.model.errors import InputError
 from tokentrail.model.pasted import parse_pasted
 
+BEHIND = "\x1f"
+"""Parts a workbook cell's text from the hyperlink behind it. No cell can hold this character."""
 PADDING = " \t\r\n\x00"
 is_placeholder = re.compile(
     r"null|undefined|nan|(?-i:NA)|<na>|#?n/a|\\n|no (?:twitter|x|telegram|discord|website|description|image|link)"
@@ -23,6 +26,11 @@ _NUMBER = re.compile(
     r"\$?(?P<whole>[1-9]\d{0,2}(?P<mark>[,. '])\d{3}(?:(?P=mark)\d{3}){0,3}|\d{1,15})"
     r"(?:(?!(?P=mark))[.,](?P<part>\d{1,20}))?(?P<power>e\+?\d\d?)?"
 )
+_LINKED = re.compile(
+    r"""(?:<a\s[^<>]{0,200}?href=["']?|=HYPERLINK\(")(?P<url>http[^\s"'<>]++)(?:[^<>]*+>|"[,;)]\s*+"?)"""
+    r"""(?P<text>[^<>"]*+)(?:</a>|"\))?""",
+    re.IGNORECASE,
+).fullmatch
 _LEFT_BY_PROGRAMS = ("null", "undefined")
 """A token can be called NULL or NaN, so only these, in this case, are missing from a name or symbol."""
 
@@ -67,9 +75,10 @@ def addresses_in(text: str) -> list[str]:
     return [] if len(text) < 32 else [text] if is_mint(text) else parse_pasted(text).mints
 
 
-def is_launchpad_mint(address: str) -> bool:
-    """Launchpads grind their mints to end in their name. Pools and wallets have no such mark."""
-    return address.endswith(("pump", "bonk", "BAGS", "moon", "boop", "jups"))
+def linked_in(value: str) -> tuple[str, str]:
+    """The text of a spreadsheet's HYPERLINK or of Dune's anchor, and the URL behind it, if the value is one."""
+    found = _LINKED(value)
+    return (html.unescape(found["text"]), found["url"].replace("&amp;", "&")) if found else (value, "")
 
 
 def nested_in(value: Any) -> Any:

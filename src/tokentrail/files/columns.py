@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from tokentrail.files.cells import addresses_in, is_launchpad_mint, nested_in, text_of
+from tokentrail.files.cells import BEHIND, addresses_in, linked_in, nested_in, text_of
 from tokentrail.files.moments import shown
 from tokentrail.files.names import FIELDS, LINKS, OTHER, SURE, VAGUE, name_of, plain_name
-from tokentrail.model.addresses import NOT_TOKENS, is_mint
+from tokentrail.model.addresses import NOT_TOKENS, has_key, is_launched, is_mint
 from tokentrail.model.errors import InputError, UsageError
 from tokentrail.model.token_input import FileLayout
 
@@ -22,7 +22,9 @@ _SOCIAL = re.compile(
     r"(?:https?://)?(?:www\.)?(?:(?P<twitter>(?:x|twitter)\.com)|(?P<telegram>t\.me)|(?P<discord>discord\.gg))/",
     re.IGNORECASE,
 ).match
-_PAIR_NAME = re.compile(r"\S ?/ ?(?:W?SOL|USD[CT1])$").search
+_PAIR_NAME = re.compile(r"\S ?[/-] ?(?:W?SOL|USD[CT1])$|^W?SOL ?[/-]").search
+_ACCOUNT = re.compile(r"[^.]*\.[^/]*/?(?:i/\w+/|s/)?[^/?]*|").match
+_FLAGS = frozenset({"true", "false", "yes", "no", "y", "n", "1", "0", "✅", "❌"})
 _ROW_NUMBER = re.compile(r"|n|no|id|row|index(?:level\d)?|unnamed\d*")
 
 
@@ -53,7 +55,8 @@ class Columns:
         self._root, self._layout = Column(""), layout
         self._all: list[Column] = []
         self._rows: set[frozenset[Column]] = set()
-        for cells in map(self.cells, sample):
+        rows = list(map(self.cells, sample))
+        for cells in rows:
             self._rows.add(frozenset(column for column, _ in cells))
             for column, value in cells:
                 if len(column.values) < _VALUES_JUDGED:
@@ -68,13 +71,15 @@ class Columns:
         ]
         pools = [each for each in pools if self._differ(self.mint, each)]
         # Lists of pools lead with the pool, or speak of a base. Their creator and time are the pool's.
-        self.of_pools = "base" in self.mint.path.lower() or any(
-            self._all.index(each) < self._all.index(self.mint) for each in pools[:1]
-        )
+        leads = any(self._all.index(each) < self._all.index(self.mint) for each in pools[:1])
+        self.of_pools = leads or self.mint.name.is_side or "base" in self.mint.path.lower()
         self._names_pool = (
             bool(pools) and self.mint.name.subject == "token" and "mint" not in self.mint.name.plain
         )
+        self._of_events = self._lists_events(rows)
         self.has_links = False
+        self.has_flags = False
+        """A column says only whether the token has a link, so its links are still unknown."""
         for column in self._all:
             if column.values or column.name.field in LINKS:
                 self.judge(column, column.values)
@@ -110,22 +115,31 @@ class Columns:
 
     def _field(self, column: Column, values: list[Any], urls: list[str]) -> str | None:
         name = column.name
-        if column is self.mint or (name.mint_rank >= SURE and not self._meet(self.mint, column)):
+        if column is self.mint or (name.is_mint and not self._meet(self.mint, column)):
             return "mint"
         if name.plain == "createdon" and not any(re.search(r"^\d|\s\d", str(value)) for value in values):
             return None  # in token metadata, it is the launchpad
-        if name.subject != "token":
+        if name.subject != "token" and name_of(name.parent).subject != "token":
             if name.field == "created_at" and (self.of_pools or self._names_pool):
                 return "first_pool_at"
+            if name.field == "created_at" and self._of_events and "creat" in name.plain:
+                return "seen_at"
             if self.of_pools and name.field in ("creator", "slot") and not name.loose:
                 return None
             if name.field == "name" and self.of_pools and any(map(_PAIR_NAME, map(str, values))):
                 return None
+        if name.field in LINKS and values and (words := _words(values)) <= _FLAGS:
+            self.has_flags |= bool(words & {"true", "yes", "y", "1", "✅"})
+            return None
         if name.field in LINKS or name.field in ("creator", "first_pool_at"):
             return name.field
         if name.field:
             return name.field if not name.loose or name.parent == self.mint.name.parent else None
         if name.mint_rank == OTHER or not urls:
+            return None
+        # One account beside token after token is where they were found, such as a caller's channel.
+        accounts = {found[0].lower() for url in urls if (found := _ACCOUNT(url))}
+        if len(accounts) * 3 <= min(len(urls), len(self._addresses.get(self.mint, ()))):
             return None
         sites = [found.lastgroup for url in urls if (found := _SOCIAL(url))]
         if len(sites) * 2 > len(values):
@@ -133,6 +147,16 @@ class Columns:
         if name.plain.endswith(("website", "websiteurl")):
             return "website"
         return "link" if name_of(name.parent).field in LINKS else None
+
+    def _lists_events(self, rows: list[Cells]) -> bool:
+        """A bot's table of trades or alerts has its own rows' `created_at`. A token is launched only once."""
+        if any(each.values and _words(each.values) <= {"buy", "sell"} for each in self._all):
+            return True
+        times = [each for each in self._all if each.name.field == "created_at"][:1]
+        pairs = {
+            (str(row.get(self.mint)), str(row[at])) for at in times for row in map(dict, rows) if at in row
+        }
+        return len(pairs) > len(dict(pairs)) * 1.2 + 2
 
     def _find(self, choices: Choices) -> dict[Column, str]:
         chosen = {}
@@ -155,10 +179,10 @@ class Columns:
             raise InputError(f"no column holds mints, among {_listed(self._all)}")
         if top < VAGUE:
             doubt = f"no column is named mint, and {_listed(self._addresses)} may hold pools or wallets"
-        elif any(self._differ(best[0], other) for other in best[1:]):
+        elif any(self._differ(best[0], other) and not other.name.is_side for other in best[1:]):
             doubt = f"any of {_listed(best)} may be the mint"
-        elif top == VAGUE and best[0].name.mint_rank == VAGUE and self._names_pairs():
-            doubt = f"its rows are pairs, so {_listed(best)} may hold pools"
+        elif top == VAGUE and best[0].name.mint_rank == VAGUE and self._may_hold_others(best[0]):
+            doubt = f"{_listed(best)} may hold pools or wallets"
         else:
             return best[0]
         raise InputError(f"{doubt}. Say which column is the mint with --column mint=NAME")
@@ -167,8 +191,8 @@ class Columns:
         rank, found = column.name.mint_rank, self._addresses.get(column)
         if not found or found <= NOT_TOKENS:
             # Its rows are rejected one by one, rather than read from some other address.
-            return VAGUE + 0.5 if rank >= SURE else min(rank, 0) if self._addresses else rank
-        proven = sum(map(is_launchpad_mint, found)) * 10 >= len(found)
+            return VAGUE + 0.5 if column.name.is_mint else min(rank, 0 if self._addresses else VAGUE)
+        proven = sum(map(is_launched, found)) * 10 >= len(found)
         return rank + proven / (2 if rank >= SURE else 1) - (column.name.loose and rank > 0) / 4
 
     def _differ(self, one: Column, other: Column) -> bool:
@@ -179,10 +203,20 @@ class Columns:
         """Where two files were joined, rows name their mint in two ways, and no row in both."""
         return any(one in row and other in row for row in self._rows)
 
-    def _names_pairs(self) -> bool:
-        return not any(column.name.subject == "pool" for column in self._addresses) and any(
-            column.name.subject == "quote" or any(_PAIR_NAME(str(value)) for value in column.values[:5])
-            for column in self._all
+    def _may_hold_others(self, vague: Column) -> bool:
+        """Its addresses are derived, or also stand under another thing's name, or the rows are pairs."""
+        found = self._addresses.get(vague, set())
+        others = [each for each in self._addresses if each.name.subject not in (None, "token")]
+        if len(found) >= 10 and sum(map(has_key, found)) * 10 < len(found):
+            return True
+        # A wallet tracker's export has only addresses and their names.
+        is_labels = len(found) >= 5 and {each.name.field for each in self._all} == {None, "name"}
+        if is_labels or any(self._addresses[each] == found for each in others):
+            return True
+        return not any(each.name.subject == "pool" for each in others) and any(
+            each.name.subject == "quote"
+            or sum(bool(_PAIR_NAME(str(v))) for v in each.values) * 2 > len(each.values)
+            for each in self._all
         )
 
     def _flatten(self, outer: Column, record: dict[str, Any], found: Cells, depth: int) -> None:
@@ -191,6 +225,8 @@ class Columns:
             column = inner[key] if key in inner else self._add(outer, key)
             kind = type(value)
             if kind is str:
+                if BEHIND in value or (value[:1] in "<=" and column.may_nest):
+                    value = _shown_or_linked(column, value)
                 if not value or (column.urls_only and not _URL(value.strip())):
                     continue
                 if value[0] not in "{[" or not column.may_nest:
@@ -228,6 +264,17 @@ class Columns:
         self._all.append(column)
         outer.inner[key] = column
         return column
+
+
+def _shown_or_linked(column: Column, value: str) -> str:
+    """Behind "X" or "7GCi…W2hr" lies the value. Behind a name or a whole mint lies only a chart."""
+    text, url = value.rsplit(BEHIND, 1) if BEHIND in value else linked_in(value)
+    is_whole = is_mint(text.strip()) or column.name.field not in (None, "image", "uri", *LINKS)
+    return text if is_whole or not url else url
+
+
+def _words(values: list[Any]) -> set[str]:
+    return {str(value).strip().lower() for value in values}
 
 
 def _addresses(values: list[Any]) -> set[str]:

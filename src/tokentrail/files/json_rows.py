@@ -10,10 +10,10 @@ from typing import Any, TextIO
 
 import msgspec
 
-from tokentrail.files.cells import addresses_in, is_launchpad_mint
+from tokentrail.files.cells import addresses_in
 from tokentrail.files.lines import MAX_ROW_CHARS, TOO_LONG, Line, Records, fault_of, is_filler
 from tokentrail.files.names import OTHER, SURE, UNKNOWN, VAGUE, name_of
-from tokentrail.model.addresses import is_mint
+from tokentrail.model.addresses import is_launched, is_mint
 from tokentrail.model.errors import InputError
 from tokentrail.model.token_input import BadRow
 
@@ -34,8 +34,7 @@ def read_json_lines(lines: Iterable[Line]) -> Records:
         except (ValueError, RecursionError):
             record = None
         if type(record) is dict and len(line) <= MAX_ROW_CHARS and not _too_deep(record, line):
-            found = _tokens_in(record)
-            yield from [(f"line {number}", found[0])] if len(found) == 1 else _placed(found, f"line {number}")
+            yield from _placed(_tokens_in(record), f"line {number}")
         elif fault := fault_of(line):
             yield BadRow(f"line {number}", fault)
         elif not is_filler(line):
@@ -101,27 +100,28 @@ def _is_token(keys: tuple[str, ...]) -> bool:
 
 @lru_cache(maxsize=1024)
 def _names_mint(keys: tuple[str, ...]) -> bool:
-    return any(
-        name_of(key).mint_rank >= SURE and not name_of(key).plain.endswith(("ts", "es")) for key in keys
-    )
+    return any(name_of(key).is_mint and not name_of(key).plain.endswith(("ts", "es")) for key in keys)
 
 
 def _lists(value: dict[str, Any], path: str) -> Iterator[tuple[str, list[Any]]]:
     """An object keyed by addresses or by numbers is a list too."""
     if value and all(map(is_mint, value)):
-        yield path, [_keyed(key, item) for key, item in value.items()]
+        yield path, [row for key, item in value.items() for row in _keyed(key, item)]
     elif value and all(key.isdigit() for key in value):
         yield path, list(value.values())
     else:
         for key, inner in value.items():
             if type(inner) is dict:
-                yield from [(path, [_keyed(key, inner)])] if is_mint(key) else _lists(inner, f"{path}{key}.")
+                yield from [(path, _keyed(key, inner))] if is_mint(key) else _lists(inner, f"{path}{key}.")
             elif type(inner) is list:
                 yield f"{path}{key}.", inner
 
 
-def _keyed(key: str, item: Any) -> dict[str, Any]:
-    return {"key": key} | (item if type(item) is dict else {"value": item})
+def _keyed(key: str, item: Any) -> list[Any]:
+    """A list that names its own mints is a token's pools or a wallet's tokens, and the key adds nothing to it."""
+    if type(item) is list and item and _mint_rank(item[0], "") >= SURE:
+        return item
+    return [{"key": key} | (item if type(item) is dict else {"value": item})]
 
 
 def _mint_rank(value: Any, path: str) -> int:
@@ -138,7 +138,7 @@ def _mint_rank(value: Any, path: str) -> int:
     rank = name_of(path).mint_rank
     if rank == UNKNOWN:  # a list's own name does not make `address` any less likely
         rank = max(rank, name_of(path.strip(".").rpartition(".")[2]).mint_rank)
-    return rank + (rank <= VAGUE and is_launchpad_mint(found[0]))
+    return rank + (rank <= VAGUE and is_launched(found[0]))
 
 
 def _too_deep(value: Any, text: str) -> bool:
@@ -207,7 +207,8 @@ class _Document:
                 raise InputError("not valid JSON: a name and a colon were expected")
             if is_mint(key) or key.isdigit():
                 wrapped, place, item = True, f"line {self.line}", self._value()
-                yield from self._checked(item if key.isdigit() else _keyed(key, item), place, path)
+                for row in [item] if key.isdigit() else _keyed(key, item):
+                    yield from self._checked(row, place, path)
             elif self._peek() in "[{" and not _names_mint(tuple(members)):
                 if (item := self._whole()) is not None and _tokens_in({key: item}) == [{key: item}]:
                     members[key] = item

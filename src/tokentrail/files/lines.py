@@ -17,17 +17,13 @@ Records = Iterator[tuple[str, Any] | BadRow]
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
-def read_lines(text: TextIO, start: int = 1) -> Iterator[Line]:
+def read_lines(text: TextIO) -> Iterator[Line]:
     """A line past the limit is cut just after it, and its rest is skipped."""
-    for number, line in enumerate(iter(lambda: text.readline(MAX_ROW_CHARS + 1), ""), start):
+    for number, line in enumerate(iter(lambda: text.readline(MAX_ROW_CHARS + 1), ""), 1):
         yield number, line
-        if len(line) > MAX_ROW_CHARS:
-            skip_rest(text, line)
-
-
-def skip_rest(text: TextIO, line: str) -> None:
-    while line and not line.endswith("\n"):
-        line = text.readline(MAX_ROW_CHARS)
+        rest = line if len(line) > MAX_ROW_CHARS else ""
+        while rest and not rest.endswith("\n"):
+            rest = text.readline(MAX_ROW_CHARS)
 
 
 def fault_of(row: str) -> str | None:

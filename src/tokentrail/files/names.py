@@ -22,7 +22,7 @@ FIELDS = {
     "peak_mcap_usd": "peakmcapusd peakmarketcapusd",
     "created_at": "createdat createdtimestamp createdtime createdon created createddate datecreated createtime"
     " timecreated datelaunched timelaunched creationtime creationtimestamp creationdate launchedat launchtime"
-    " launchdate launched mintedat",
+    " launchdate launched mintedat createat",
     "first_transfer_at": "firsttransferat firsttransfer firsttransfertime",
     "first_pool_at": "firstpoolat paircreatedat poolcreatedat",
     # A bare `timestamp` may be a logger's: all it proves is that the token existed by then.
@@ -45,12 +45,16 @@ _ALIASES = {
         (f, alias) for f, names in FIELDS.items() for alias in names.split()
     )
 }
-_TOKEN = "(?:token|coin|base|mint)s?"
+_TOKEN = "(?:token|coin|base|mint|asset)s?"
 _WRAPPING = "data|attributes|result|info|details|meta|metadata|extensions?|creation|project|official|social"
 _PREFIX = re.compile(f"{_TOKEN}|{_WRAPPING}|links")
 _NEUTRAL = re.compile(f"(?:{_TOKEN}|{_WRAPPING}|links|raw|content|payload|message)*")
 _ADDRESS = "(?:address(?:es)?|addr|id|key|contract|token)"
 _SURE_MINT = re.compile(rf"(?:{_TOKEN})*(?:mints?|ca|contractaddress)|(?:{_TOKEN})+(?:info)?{_ADDRESS}+")
+_SIDE = re.compile(
+    rf"(?:{_TOKEN})+(?:[abxy012]|in|out|bought|sold)(?:{_TOKEN}|{_ADDRESS})*"
+    rf"|(?:input|output|from|to)(?:{_TOKEN})+{_ADDRESS}*"
+)
 _LINK_SUFFIX = re.compile(
     r"(?:urls?|links?|page|account|profile|channel|group|community|(handle|username))?\d?$"
 )
@@ -59,7 +63,7 @@ _PART = re.compile(f"{_ADDRESS}|url|link|handle|username")
 _POOLS = frozenset({"pool", "pair", "amm", "market"})
 _OTHER_THINGS = _POOLS | frozenset(
     "quote lp curve vault program authority owner wallet user holder trader buyer seller signer author creator"  # noqa: SIM905
-    " dev developer deployer caller kol source referrer dex fee search".split()
+    " dev developer deployer caller kol source referrer dex fee search platform".split()
 )
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _NOTE = re.compile(r"[(\[](.{0,100})[)\]]")
@@ -88,15 +92,22 @@ class Name(Struct, frozen=True):
     mint_rank: int
     subject: str | None
     """`token`, `pool`, or a word such as `quote` or `creator`. None where it may be whatever the row is about."""
+    is_side: bool
+    """It names one of the two tokens of a pool or a swap, as `mint_x` and `token1.address` do."""
     loose: bool
     """It lies under a name that is not known, as in `launchpad.name`."""
     zone: str | None
 
+    @property
+    def is_mint(self) -> bool:
+        """The name alone settles it. A side's does not, as `tokens_sold` may be an amount."""
+        return self.mint_rank >= SURE and not self.is_side
+
 
 @lru_cache(maxsize=4096)
 def name_of(path: str) -> Name:
-    """`path` joins the names of nested values with dots, as flattened tables do. `#3` marks a repeated name."""
-    parent, _, leaf = re.sub(r"#\d+$", "", path[-300:]).strip(". ").rpartition(".")
+    """`path` joins nested names with dots. `#3` marks a repeated name, and `.$date` is MongoDB's type."""
+    parent, _, leaf = re.sub(r"#\d+$|(?:\.\$\w+)+$", "", path[-300:]).strip(". ").rpartition(".")
     above = [step for step in parent.split(".") if step and step != "data" and not step.isdigit()]
     if above and _PART.fullmatch(plain_name(leaf)) and not re.fullmatch(_WRAPPING, plain_name(above[-1])):
         leaf = f"{above.pop()} {leaf}"
@@ -107,15 +118,17 @@ def name_of(path: str) -> Name:
     field, order = _field(_TIME_UNIT.sub("", plain_name(_ZONE.sub("", leaf))))
     if outer not in (None, "token") and subject != "token":
         field = "first_pool_at" if (outer, field) == ("pool", "created_at") else None
+    is_side = bool(_SIDE.fullmatch(plain)) and not _SURE_MINT.fullmatch(plain)
+    field = None if is_side else field  # the X of `mint_x` is no platform
     if field or subject not in (None, "token"):
         rank = OTHER
-    elif _SURE_MINT.fullmatch(plain):
+    elif is_side or _SURE_MINT.fullmatch(plain):
         rank = SURE + (plain == "mint")
     else:
         rank = VAGUE if re.fullmatch(f"{_ADDRESS}|{_TOKEN}", plain) else UNKNOWN
     loose = not all(_NEUTRAL.fullmatch(plain_name(step)) for step in above)
     zone = _ZONE.search(leaf)
-    return Name(plain, parent, field, order, rank, subject, loose, zone[1] if zone else None)
+    return Name(plain, parent, field, order, rank, subject, is_side, loose, zone[1] if zone else None)
 
 
 def plain_name(column: str) -> str:

@@ -8,13 +8,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tokentrail.files.cells import figure_of, is_launchpad_mint, text_of
-from tokentrail.files.columns import Cells, Choices, Column, Columns
+from tokentrail.files.cells import figure_of, text_of
+from tokentrail.files.columns import Cells, Choices, Columns
 from tokentrail.files.lines import Records
 from tokentrail.files.moments import shown
 from tokentrail.files.names import LINKS, TIMES
 from tokentrail.files.row_times import gather_times
-from tokentrail.model.addresses import NOT_TOKENS, is_mint
+from tokentrail.model.addresses import NOT_TOKENS, is_launched, is_mint
 from tokentrail.model.errors import InputError
 from tokentrail.model.handles import handle_as_link
 from tokentrail.model.pasted import Role, parse_pasted
@@ -23,6 +23,7 @@ from tokentrail.model.token_input import BadRow, FileLayout, TokenInput, Unresol
 SOURCE = "file"
 
 _SAMPLE = 1000
+_CUT_SHORT = (InputError, EOFError, OSError, UnicodeError, zlib.error)
 _OUTCOMES = frozenset({"graduated", "graduated_at", "peak_mcap_usd", "peak_at"})
 _CLOCKS_DIFFER = timedelta(minutes=1)
 
@@ -38,13 +39,7 @@ def inputs_of(
     fault = None
     try:
         sample.extend(islice(records, _SAMPLE))
-    except (
-        InputError,
-        EOFError,
-        OSError,
-        UnicodeError,
-        zlib.error,
-    ) as error:  # a file that is cut short still gives the rows before the cut
+    except _CUT_SHORT as error:  # the file still gives the rows before the cut
         fault = error
     objects = [_as_object(each[1]) for each in sample if isinstance(each, tuple)]
     reader = _Rows(
@@ -102,7 +97,7 @@ class _Rows:
             elif not column.judged or (type(value) is str and not column.left_out and "://" in value):
                 self._columns.judge(column, [value])
                 used += [cell] if column.field else []
-        used.sort(key=_order)
+        used.sort(key=lambda cell: cell[0].order)
         found, links, times = _gather(used)
         found["mint"], is_sure = _mint(found.get("mint"))
         if found["mint"] in NOT_TOKENS and (self._columns.of_pools or "name" not in found):
@@ -115,17 +110,13 @@ class _Rows:
             found.pop("slot", None)  # it may be that of a trade or a migration
         complete = bool(links) or "name" in found or len(found.keys() - _OUTCOMES) > 1
         self._described |= complete
-        if not links and "uri" in found and not self._columns.has_links:
+        if not links and (self._columns.has_flags or ("uri" in found and not self._columns.has_links)):
             complete = False
         elif not complete and self._described and self._columns.has_links:
             complete = any(
                 column.is_data and not column.field and text_of("", value) for column, value in cells
             )
         return TokenInput(source=SOURCE, links=links, complete=complete, **found)
-
-
-def _order(cell: tuple[Column, Any]) -> int:
-    return cell[0].order
 
 
 def _gather(cells: Cells) -> tuple[dict[str, Any], list[tuple[str, str]], Cells]:
@@ -167,7 +158,7 @@ def _mint(text: str | None) -> tuple[str, bool]:
     pasted = parse_pasted(text)
     if len(mints := pasted.mints) == 1:
         roles = next(each.roles for each in pasted.addresses if each.text == mints[0])
-        return mints[0], roles != Role.MINT | Role.POOL or is_launchpad_mint(mints[0])
+        return mints[0], roles != Role.MINT | Role.POOL or is_launched(mints[0])
     if mints:
         raise InputError(f"{shown(text)} holds several addresses")
     fault = f"{shown(text)} is not a Solana mint address"
@@ -178,8 +169,8 @@ def _mint(text: str | None) -> tuple[str, bool]:
 
 def _quoted(cells: Cells, base: str) -> str:
     """Some pools list SOL first. The row's name and links are then those of SOL, so only the mint is taken."""
-    quotes = (value for column, value in cells if column.name.subject == "quote" and type(value) is str)
-    mints = {mint for value in quotes for mint in parse_pasted(value).mints}
+    sides = (value for column, value in cells if column.name.subject == "quote" or column.name.is_side)
+    mints = {mint for value in sides for mint in parse_pasted(str(value)).mints}
     if len(mints) != 1:
         raise InputError(f"{base} is SOL, a stablecoin or a program, not a launched token")
     return mints.pop()

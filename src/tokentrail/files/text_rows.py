@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-from tokentrail.files.cells import addresses_in
+from tokentrail.files.cells import BEHIND, addresses_in
 from tokentrail.files.lines import Line, Records, fault_of, is_filler
 from tokentrail.files.names import VAGUE, name_of
 from tokentrail.model.addresses import is_mint
@@ -59,7 +59,8 @@ def _holds_data(line: str) -> bool:
 
 def _cells(line: str, separator: str) -> list[str]:
     try:
-        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+        return [cell.partition(BEHIND)[0] for cell in cells]
     except csv.Error:
         return []
 

@@ -48,6 +48,18 @@ def is_mint(text: str) -> bool:
     return zero_bytes + (number.bit_length() + 7) // 8 == 32
 
 
+def is_launched(address: str) -> bool:
+    """Launchpads grind their mints to end in their name. Pools and wallets have no such mark."""
+    return address.endswith(("pump", "bonk", "BAGS", "moon", "boop", "jups"))
+
+
+def has_key(address: str) -> bool:
+    """Wallets and nearly all mints are made from a key pair. Nearly all pools are derived by a program."""
+    from solders.pubkey import Pubkey
+
+    return Pubkey.from_string(address).is_on_curve()
+
+
 def pump_curve(mint: str) -> str | None:
     """The address of the bonding curve that pump.fun would give this mint. None if it is no address."""
     from solders.pubkey import Pubkey
