@@ -41,6 +41,8 @@ PRESENTING = [
     (PUMP, f'const e="{PUMP}";function c(){{copy(e)}}{"f();" * 5000}{LABEL}'),
 ]
 SILENT = [
+    f'const CONTRACT_ADDRESS=new PublicKey("{POOL}");new Program(idl,CONTRACT_ADDRESS)',
+    f"const s=`curl https://api.cat.example/v1/token/{PUMP}`",
     "",
     f'const e="{PUMP}"',
     f'const a="{POOL}";[r.jsx("p",{{children:"Donate"}}),{box("a")}];{LABEL}',
@@ -155,3 +157,18 @@ def test_no_script_is_wanted(head, body, url):
 def test_a_page_that_is_only_a_frame(body, frame_url, verdict):
     page = read("<title>Cat</title>", body, HOME)
     assert (page.frame_url, page.ownership(MINT)) == (frame_url, verdict)
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict"),
+    [
+        (f'<label>Contract address</label><input placeholder="{PUMP}"><button>Scan</button>', "none"),
+        (f'<label>Contract address</label><input placeholder="{PUMP}" readonly>', "other"),
+        (f'<div style="display:none">CA: {PUMP}</div><p>CA: soon</p>', "placeholder"),
+        (f"<p>CA: {MINT[:22]}<br>{MINT[22:]}</p>", "match"),
+        ("<p>CA: 👀</p>", "placeholder"),
+        ("<p>CA: 📋</p>", "none"),
+    ],
+)
+def test_what_stands_in_the_slot(body, verdict):
+    assert read("<title>Cat</title>", PROSE + body, HOME).ownership(MINT) == verdict

@@ -7,7 +7,7 @@ import pytest
 
 from tests.pages.made_up import MINT, OTHER
 from tests.support.command import tokentrail
-from tests.support.link_reads import read_link
+from tests.support.link_reads import link_reader, read_link
 from tests.support.shared import shared_path
 from tests.websites.pages import PROSE, content_of, html
 from tokentrail.platforms.web import scripts
@@ -63,6 +63,17 @@ async def test_a_script_that_cannot_be_had_never_fails_the_page(server, reply, v
     server.reply("/b.js", OWN)
     reading = await read_link(server, SITE)
     assert (reading.status, reading.claim.verdict(MINT)) == ("ok", verdict)
+
+
+@pytest.mark.parametrize(("control", "requests"), [("max-age=31536000, immutable", 2), ("max-age=0", 3)])
+async def test_immutable_scripts_are_read_again_only_for_a_changed_document(server, control, requests):
+    server.reply("/a.js", OWN, headers={"Cache-Control": control})
+    async with link_reader(server) as read:
+        for body in (PROSE, PROSE, f"{PROSE}<p>News</p>"):
+            serve(server, "/a.js", body=body)
+            claim = (await read(SITE)).claim
+            assert (claim.verdict(OTHER), claim.source(OTHER)) == ("other", f"{SITE}a.js")
+    assert len(files(server)) == requests
 
 
 async def test_a_script_that_hangs_is_given_up(server, monkeypatch):

@@ -27,7 +27,7 @@ _HALF_BEFORE_TAG = b"a" * (_SHORTEST // 2) + b"<"
 _ESCAPE = re.compile(rb"%(?:25)?[0-9A-Fa-f]{2}|\\(?:u[0-9A-Fa-f]{4}|x[0-9A-Fa-f]{2}|[nrt])")
 _QUERY = re.compile(rb"""[?&;]\w+=[^\s"'<>]*+$""")
 _DIGIT = rb"[1-9A-HJ-NP-Za-km-z]"
-_INLINE_TAG = rb"/?(?:span|b|strong|i|em|u|wbr|mark|font|small|code)(?:[\s/][^<>]{0,300}+)?>"
+_INLINE_TAG = rb"/?(?:span|b|strong|i|em|u|w?br|mark|font|small|code)(?:[\s/][^<>]{0,300}+)?>"
 _INLINE_TAGS = re.compile(rb"(?:<%s)++" % _INLINE_TAG)
 _LATER_PIECES = re.compile(
     rb"<(?<=%(digit)s<)%(tag)s(?:<%(tag)s){0,5}+%(digit)s++(?:(?:<%(tag)s){1,6}+%(digit)s++){0,60}+"

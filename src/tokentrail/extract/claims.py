@@ -46,6 +46,7 @@ _TAG_NAME = re.compile(r"<(\w+)")
 _TO_COPY = re.compile(r"copy|clip|^data-(?:address|text|value)\b|^title\b", re.IGNORECASE)
 _OUTLINE = re.compile(rb"<h([2-4])[^<>]{0,300}+>((?s:.){0,200}?)</h[2-4]|</section|<footer|<h1")
 _CLASS = re.compile(r"""class=["'][^"']{1,80}["']""")
+_READ_ONLY = re.compile(r"\s(?:readonly|disabled)\b", re.IGNORECASE)
 _BUTTON = re.compile(r"btn|button|\bcta\b", re.IGNORECASE)
 _TITLE_PARTS = re.compile(r"\s[-–—]\s|[|·•:(),]")
 _SLOT_LABEL = Scan(
@@ -249,6 +250,9 @@ class _Markup:
     ) -> None:
         evidence, tag = self._evidence, attribute.string
         name, value = attribute[1].lower(), strip_tags(attribute[2] or attribute[3] or attribute[4] or "")
+        if name == "placeholder" and not _READ_ONLY.search(tag + rest.partition(">")[0]):
+            evidence.add_reference(address)  # an example of what to type
+            return
         if name == "content":
             evidence.add_written(address, unquote(value), rest.partition('"')[0], shown=False)
             return

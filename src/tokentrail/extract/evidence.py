@@ -20,8 +20,8 @@ from tokentrail.extract.labels.prose import (
     tells_of_another,
 )
 from tokentrail.extract.labels.words import Label, unstyled
-from tokentrail.extract.spellings import GLUED, glued_mints, is_address, is_launched, without_invisibles
-from tokentrail.model.addresses import NOT_TOKENS
+from tokentrail.extract.spellings import GLUED, glued_mints, is_address, without_invisibles
+from tokentrail.model.addresses import NOT_TOKENS, is_launched
 from tokentrail.model.claim import Claim
 
 MOST_ADDRESSES = 200
@@ -76,6 +76,7 @@ class Evidence:
         self._on_sale: set[str] = set()
         self._among_others: set[str] = set()
         self._spoken_of: set[str] = set()
+        self._out_of_sight: set[str] = set()
         self.supported: list[str] = []
         """The address of each sign, in the order in which the signs were found."""
 
@@ -127,6 +128,7 @@ class Evidence:
         label = label or own
         if label is Label.MINT:
             self._support(address, _Strength.LABELLED if shown else _Strength.NAMED)
+            self._out_of_sight.update(() if shown else [address])
         elif label is Label.LIKELY:
             self._likely.add(address)
             self._support(address, _Strength.LINKED)
@@ -209,7 +211,8 @@ class Evidence:
         return self._strength.get(address, _Strength.LINKED) > _Strength.LINKED
 
     def _is_firm(self, address: str) -> bool:
-        return self.is_named(address) or self._mentions[address] > 1 or address in self._on_sale
+        is_named = self.is_named(address) and address not in self._out_of_sight
+        return is_named or self._mentions[address] > 1 or address in self._on_sale
 
     def claim(self, has_empty_slot: Callable[[], bool] = lambda: False, *, readable: bool = True) -> Claim:
         """Whoever says "CA: soon" has no mint yet. Slots get left behind, so it overrules only one weak sign."""

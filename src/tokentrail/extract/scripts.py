@@ -17,7 +17,7 @@ from tokentrail.extract.labels.placeholders import has_placeholder
 from tokentrail.extract.labels.prose import is_denied
 from tokentrail.extract.labels.words import ANOTHERS, CAMEL, OTHERS_SECTION, Label
 from tokentrail.extract.scan import Scan, decoded, places
-from tokentrail.extract.spellings import is_launched
+from tokentrail.model.addresses import is_launched
 
 _MOST_WEIGHED = 30
 _MOST_PLACES = 4
@@ -55,7 +55,7 @@ _SHOWN = re.compile(rb"""(?:\$\{|(?:children|value): ?|(["'`]) ?(?:[,+]|\.concat
 _NAME_END = re.compile(rb"(?![\w$.(\[:=])")
 _VALUE = re.compile(rb"""\\*+["']?\s?:\s?\\*+["'](\w{32,44})""")
 _IMAGE = re.compile(r"""[^\s"'`]*\.(?:png|jpe?g|webp|svg|gif)""")
-_SAMPLE = re.compile(r"example|sample|placeholder|demo|mock|e\.g\.")
+_SAMPLE = re.compile(r"example|sample|placeholder|demo|mock|e\.g\.|\bcurl\b")
 
 
 class Script:
@@ -180,6 +180,8 @@ def _calls_it_own(key: re.Match[str], before: str, address: str, names: frozense
     name = key[1]
     if not is_own_constant(name, names):
         return False
+    if "PublicKey" in key[0] and "contract" in name.lower() and not is_launched(address):
+        return False  # code that calls a program calls that its contract too
     if key[2] == "=":
         # A minifier, which leaves no spaces, calls one variable in a few thousand `ca`.
         return len(name) > 2 or key[0].startswith(f"{name} ") or is_launched(address)

@@ -2,12 +2,11 @@
 
 import re
 
-from tokentrail.model.addresses import is_mint
+from tokentrail.model.addresses import is_launched, is_mint
 
 INVISIBLE = "\xad\u034f\u180e\u200b\u200c\u200d\u200e\u200f\u2060\u2061\u2062\u2063\u2064\ufe0f\ufeff"
 GLUED = re.compile(r"(?<![0-9A-Za-z])[1-9A-HJ-NP-Za-km-z]{43}[0-9A-Za-z][A-Za-z]{1,15}(?![0-9A-Za-z])")
 
-_LAUNCHPAD_ENDINGS = ("pump", "bonk", "BAGS", "moon", "boop", "jups")
 _LONGEST_PIECE = 42
 _LOWER_CASE = re.compile(r"(?=[a-z]*[1-9])[1-9a-z]{42,44}")
 _INVISIBLES = re.compile(f"[{INVISIBLE}]+")
@@ -17,11 +16,6 @@ _BROKEN_RUN = re.compile(rf"(?<![0-9A-Za-z])[0-9A-Za-z]++(?:[{INVISIBLE}]++[0-9A
 def is_address(text: str) -> bool:
     """Whether it is an address, or may be one in lower case."""
     return bool(_LOWER_CASE.fullmatch(text)) or is_mint(text)
-
-
-def is_launched(address: str) -> bool:
-    """Whether it has the ending that a launchpad gives its mints."""
-    return address.endswith(_LAUNCHPAD_ENDINGS)
 
 
 def glued_mints(run: str) -> list[str]:

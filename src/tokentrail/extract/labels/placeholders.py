@@ -15,6 +15,8 @@ _SLOT = re.compile(rf"(?<![a-z], )(?!mint\W*:){_LABELLED}[ \t]?[:：]\s*([^\n|]+
 _ANY_ADDRESS = re.compile(r"(?!(?:0x)?(\w)\1{5})(?:[a-z0-9]{32}|[a-z0-9]{3}(?:\.{2,}|…) ?[a-z0-9]{3})")
 """Of any chain, whole or shortened."""
 _ELSEWHERE = re.compile(r"\b(?:bio|pinned|below|above|see|check|audit\w*)\b|https?:|👇|⬇")
+_WORDLESS = re.compile(r"([?._*-])\1\1|^(?![📋📄📑📝🔗👉👈])[…⌛⏳❓\U0001f300-\U0001faff]\W*$")
+"""Dots or an emoji, apart from the icon of a button that copies."""
 # Without a colon, nothing marks the next words as the slot's value, so they must say it themselves.
 _NOT_YET = re.compile(
     rf"{_LABELLED}[\W_]{{0,12}}"
@@ -52,4 +54,4 @@ def _is_filler(value: str) -> bool:
     """Anything short, apart from a button's words, the contract's state and a pointer to another place."""
     if len(value) > _LONGEST_FILLER or DONE.search(value) or _ELSEWHERE.search(value):
         return False
-    return bool(unknown_words(OWN.sub(" ", value), frozenset())) or any(c * 3 in value for c in "?.-_*")
+    return bool(unknown_words(OWN.sub(" ", value), frozenset())) or bool(_WORDLESS.search(value))

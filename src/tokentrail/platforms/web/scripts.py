@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import hashlib
 from contextlib import suppress
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -20,6 +22,7 @@ from tokentrail.platforms.hops import location_of
 from tokentrail.platforms.web.visit import Visit, site_host, visit
 
 if TYPE_CHECKING:
+    from tokentrail.model.cache import Cache
     from tokentrail.net.client import Http
 
 MOST_FILES = 16
@@ -29,17 +32,49 @@ MOST_SECONDS = 10
 _LONGEST_FILE = 4_000_000
 _AT_ONCE = 4
 _MOST_HOPS = 3
+_KEEP = timedelta(days=1)
 
 
-async def whole_claim(http: Http, page: Page) -> Claim:
+class _MayChangeError(Exception):
+    """Carries a claim past the cache, which keeps nothing of a call that raises."""
+
+
+async def whole_claim(http: Http, cache: Cache, page: Page, document: Reply) -> Claim:
     """The claim of the page with its frame and scripts. It is `unseen` if a file that might matter is missing."""
     if page.frame_url and (seen := await _visit_frame(http, page.frame_url)) and seen.page:
-        inner, url = await _with_scripts(http, seen.page), seen.replies[-1].url
+        inner, url = await _cached(http, cache, seen.page, seen.replies[-1]), seen.replies[-1].url
         found_in = dict.fromkeys([*inner.addresses, *[SLOT] * inner.placeholder], url) | inner.found_in
         # The frame is what a visitor sees, so a mint that only the page around it holds is a hidden one.
         around = () if inner.presented else page.claim.addresses
         return replace(inner, addresses=tuple(dict.fromkeys(inner.addresses + around)), found_in=found_in)
-    return await _with_scripts(http, page)
+    return await _cached(http, cache, page, document)
+
+
+async def _cached(http: Http, cache: Cache, page: Page, document: Reply) -> Claim:
+    """An unchanged document whose files are all `immutable` has the claim that it had.
+
+    A hash in a file's name is not enough: people put their mint into a built bundle by hand.
+    """
+    if not page.script_urls:
+        return page.claim
+
+    async def ask() -> Claim:
+        replies: dict[str, Reply | None] = {}
+        claim = await _with_scripts(http, page, replies)
+        if not all(map(_is_immutable, replies.values())):
+            raise _MayChangeError(claim)
+        return claim
+
+    digest = hashlib.sha256(document.url.encode() + document.body).hexdigest()[:32]
+    try:
+        return await cache.remember(f"scripts:{digest}", _KEEP, Claim, ask)
+    except _MayChangeError as passed:
+        claim: Claim = passed.args[0]
+        return claim
+
+
+def _is_immutable(reply: Reply | None) -> bool:
+    return bool(reply and _code(reply) and "immutable" in reply.headers.get("cache-control", ""))
 
 
 async def _visit_frame(http: Http, url: str) -> Visit | None:
@@ -53,10 +88,7 @@ async def _visit_frame(http: Http, url: str) -> Visit | None:
     return None
 
 
-async def _with_scripts(http: Http, page: Page) -> Claim:
-    if not page.script_urls:
-        return page.claim
-    replies: dict[str, Reply | None] = {}
+async def _with_scripts(http: Http, page: Page, replies: dict[str, Reply | None]) -> Claim:
     ends_at = asyncio.get_running_loop().time() + MOST_SECONDS
     size = 0
     while (urls := page.script_urls[: min(_AT_ONCE, MOST_FILES - len(replies))]) and size < MOST_BYTES:

@@ -70,7 +70,9 @@ class Sites:
         at = (failure and failure.observed_at) or (
             seen.replies[-1].at if seen.replies else self._http.clock()
         )
-        claim = await whole_claim(self._http, page) if page else Claim(readable=False)
+        claim = Claim(readable=False)
+        if page:
+            claim = await whole_claim(self._http, self._cache, page, seen.replies[-1])
         await lookups.finish()
         # A wall's tags, and those of a parking service, are not the site's.
         own_page = page if page and not _is_stand_in(page, seen, lookups.domain) else None
