@@ -28,7 +28,7 @@ def test_every_link_on_every_page_leads_to_a_page(either_demo):
         if path.startswith("/who"):
             assert "No recorded token uses this" not in reply.text, path
         # One step into the filters and the past is enough: they multiply.
-        if not re.search("as_of|findings|platform|period|kind", path):
+        if not re.search("as_of|findings|platform|period|kind|depth", path):
             found = {html.unescape(each) for each in re.findall(r'href="(/[^"]*)"', reply.text)} - seen
             seen |= found
             waiting += found

@@ -20,6 +20,8 @@ from tokentrail.store.tables import MARKS, TOKENS
 SAMPLE = 400
 """A subject is judged by its first tokens, at most so many."""
 MOST_WALLETS = 200
+MOST_IMAGE_WALLETS = 50
+"""Anyone can upload a copy of a well-known picture."""
 MOST_POST_WALLETS = 10
 """A post is public news: strangers launch on it within seconds, so far fewer wallets make it a hub."""
 FAMOUS_AUDIENCE = 100_000
@@ -64,7 +66,8 @@ async def hub_by_use(store: Store, view: AsOf, subject: Subject, users: Sequence
     if kind == "tracking" and len(mints) > 1 and await _is_builders(store, view, subject.key):
         return "a site builder's id"
     is_author = kind in ("account", "venue")
-    if kind == "wallet" or len(mints) < (MOST_POST_WALLETS if is_author or kind == "post" else MOST_WALLETS):
+    most = {"post": MOST_POST_WALLETS, "image": MOST_IMAGE_WALLETS}.get(kind, MOST_WALLETS)
+    if kind == "wallet" or len(mints) < (MOST_POST_WALLETS if is_author else most):
         return None
     # A token whose creator is unknown counts as a wallet of its own.
     rows = await store.get_many(TOKENS, mints)
@@ -74,7 +77,7 @@ async def hub_by_use(store: Store, view: AsOf, subject: Subject, users: Sequence
         if token
     }
     count = len(set(wallets.values()))
-    if count >= (MOST_POST_WALLETS if kind == "post" else MOST_WALLETS):
+    if count >= most:
         return "used by many unrelated or unknown wallets"
     if is_author and count >= MOST_POST_WALLETS:
         close = await _close_tokens(store, view, subject, mints)

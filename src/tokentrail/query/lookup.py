@@ -164,6 +164,9 @@ class Lookup:
         platform, _, rest = text.partition(":")
         if rest.startswith("@") and (route := keys.route_of(rest, platform)):
             return await self._route(route)
+        # A handle that only posts' URLs bear has no link of its own to be found by.
+        if (route := keys.route_of(f"@{rest.rpartition(':')[2]}", platform)) and route.target == text:
+            return await self._route(route)
         return await self.by_target(text) if ":" in rest else _unread("link", text)
 
     async def _bare_id(self, text: str) -> Named | None:

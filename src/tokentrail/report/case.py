@@ -19,7 +19,7 @@ from tokentrail.net.evidence_archive import EvidenceArchive
 from tokentrail.query.answers import Card
 from tokentrail.query.queries import Queries
 from tokentrail.report.graph_files import graphml
-from tokentrail.report.site_copies import captures_of, site_copies
+from tokentrail.report.site_copies import archive_keys, captures_of, site_copies
 from tokentrail.report.templating import environment
 
 
@@ -56,10 +56,7 @@ async def write_case(
         yield "tokens.json", [msgspec.json.format(msgspec.json.encode(cards))]
         yield "trace.graphml", [graphml(trace)]
         # Tokens that share a site share its copies.
-        sites = {
-            tuple(each.target for each in card.entries if each.source_type == "web_site"): card
-            for card in cards
-        }
+        sites = {frozenset(archive_keys(card, sites_only=True)): card for card in cards}
         copies = {
             (each.url, each.at): each for card in sites.values() for each in site_copies(archive, card).shown
         }
@@ -101,8 +98,11 @@ def _records(archive: EvidenceArchive, cards: list[Card], listed: dict[bytes, _L
         writer.create_warcinfo_record("captures.warc.gz", {"software": f"tokentrail {__version__}"})
     )
     yield header.getvalue()
+    asked: set[str] = set()
     for card in cards:
-        for each in captures_of(archive, card):
+        keys = archive_keys(card) - asked
+        asked |= keys
+        for each in captures_of(archive, keys, card.as_of):
             if (identity := sha256(each.record).digest()) not in listed:
                 listed[identity] = _Listed(each.url, each.at, each.status, sha256(each.body).hexdigest())
                 yield each.record

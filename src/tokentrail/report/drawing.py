@@ -15,19 +15,14 @@ class Box(NamedTuple):
     subject: TraceSubject
     y: float
     tone: str
-
-
-class Curve(NamedTuple):
-    path: str
-    tone: str
-    own: bool
+    curves: list[tuple[str, bool]]
+    """The path to each of its tokens, and whether that edge is own."""
 
 
 class Drawing(NamedTuple):
     height: float
     rows: list[tuple[TraceToken, float]]
     boxes: list[Box]
-    curves: list[Curve]
     whole: bool
     """False if the trace has more tokens or shared subjects than are drawn."""
 
@@ -46,15 +41,16 @@ def draw(trace: Trace) -> Drawing:
     y_of = {each.mint: round((at + 0.5) * height / len(tokens), 1) for at, each in enumerate(tokens)}
     # Each box lies as near to the middle of its tokens as the boxes above and below it allow.
     middles = {each.subject: fmean(y_of[edge.mint] for edge in edges[each.subject]) for each in subjects}
-    boxes, curves, y = [], [], -_BOX_ROW / 2
+    boxes, y = [], -_BOX_ROW / 2
     for at, subject in enumerate(sorted(subjects, key=lambda each: middles[each.subject])):
         lowest = height - (len(subjects) - at - 0.5) * _BOX_ROW
         y = round(min(max(middles[subject.subject], y + _BOX_ROW), lowest), 1)
         tone = "plain" if subject.hub else _TONES.get(subject.kind, "warn")
-        boxes.append(Box(subject, y - BOX_HEIGHT / 2, tone))
+        curves = []
         for edge in edges[subject.subject]:
             bend, end = (BOX_WIDTH + TOKENS_X) // 2, y_of[edge.mint]
             path = f"M{BOX_WIDTH} {y}C{bend} {y} {bend} {end} {TOKENS_X} {end}"
-            curves.append(Curve(path, tone, edge.strength == "own"))
+            curves.append((path, edge.strength == "own"))
+        boxes.append(Box(subject, y - BOX_HEIGHT / 2, tone, curves))
     whole = len(tokens) == len(trace.tokens) and len(subjects) == len(shared)
-    return Drawing(height, [(each, y_of[each.mint]) for each in tokens], boxes, curves, whole)
+    return Drawing(height, [(each, y_of[each.mint]) for each in tokens], boxes, whole)

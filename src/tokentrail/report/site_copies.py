@@ -31,15 +31,19 @@ class SiteCopies(NamedTuple):
     total: int
 
 
-def captures_of(archive: EvidenceArchive, card: Card, *, sites_only: bool = False) -> list[Capture]:
-    """Of the token's own links, up to the card's time. It blocks."""
+def archive_keys(card: Card, *, sites_only: bool = False) -> set[str]:
     entries = [each for each in card.entries if not sites_only or each.source_type == "web_site"]
-    keys = [key for each in entries for key in (each.target, each.origin, each.url) if key]
-    return [each for each in archive.find(*keys) if each.at <= card.as_of] if keys else []
+    return {key for each in entries for key in (each.target, each.origin, each.url) if key}
+
+
+def captures_of(archive: EvidenceArchive, keys: set[str], until: datetime) -> list[Capture]:
+    """Oldest first. It blocks."""
+    return [each for each in archive.find(*keys) if each.at <= until] if keys else []
 
 
 def site_copies(archive: EvidenceArchive, card: Card) -> SiteCopies:
-    pages = [each for each in captures_of(archive, card, sites_only=True) if not _is_script(each)]
+    captures = captures_of(archive, archive_keys(card, sites_only=True), card.as_of)
+    pages = [each for each in captures if not _is_script(each)]
     chosen = pages[:1] + pages[1:][1 - _MOST_COPIES :]
     return SiteCopies(list(_compared(chosen)), len(pages))
 
