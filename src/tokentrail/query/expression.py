@@ -338,8 +338,7 @@ def _described(term: _Term) -> str:
 
 def _suggestion(word: str, known: Iterable[str]) -> str:
     known = list(known)
-    close = get_close_matches(word, known, 1, 0.7) or [each for each in known if word in each.split("_")][:3]
-    close = close or get_close_matches(word, known, 1)
+    close = [each for each in known if each.endswith(f"_{word}")][:3] or get_close_matches(word, known, 1)
     return f" Did you mean {' or '.join(f'`{each}`' for each in close)}?" if close else ""
 
 

@@ -76,9 +76,7 @@ class Block:
 
     def arrays(self, schema: Any) -> list[Any]:
         fields = pa.struct([schema.field(name) for name in self.names])
-        rows = pa.array(self.rows, fields)
-        if len(rows) < len(self.places):
-            rows = rows.take(pa.array(self.places, pa.int32()))
+        rows = pa.array(self.rows, fields).take(pa.array(self.places, pa.int32()))
         arrays: list[Any] = rows.flatten()
         return arrays
 

@@ -9,21 +9,26 @@ from typing import Any
 from aiohttp import web
 from msgspec.structs import replace
 
-from tokentrail.model.errors import StoreError
+from tokentrail.model.errors import StoreError, UsageError
 from tokentrail.model.pasted import parse_pasted
-from tokentrail.model.times import parse_duration
+from tokentrail.model.times import now, parse_duration
 from tokentrail.net.evidence_archive import EvidenceArchive
 from tokentrail.platforms.registry import PLATFORMS
-from tokentrail.query.answers import Card
+from tokentrail.query import backtest as backtest_words
+from tokentrail.query.answers import Card, Listing
 from tokentrail.query.card import UnknownTokenError
+from tokentrail.query.columns import COLUMNS
+from tokentrail.query.outcome_words import dollars
 from tokentrail.query.resolve import resolve_subject
 from tokentrail.report.site_copies import SiteCopies, site_copies
 from tokentrail.server.dashboard.addresses import absolute, is_relative, page_query
+from tokentrail.server.dashboard.backtest_plot import weekly_rates
 from tokentrail.server.dashboard.evidence import text_versions, unread_link
 from tokentrail.server.dashboard.overall import overall
 from tokentrail.server.dashboard.rendering import Links, render
 from tokentrail.server.parameters import (
     AsOfQuery,
+    BacktestPageQuery,
     SearchQuery,
     TokensQuery,
     TopQuery,
@@ -56,10 +61,16 @@ async def serve(state: State, page: Page, shape: type[AsOfQuery], request: web.R
 
 
 async def live(state: State, links: Links, query: TokensQuery) -> web.Response:
-    if query.codes and "limit" not in links.given:
+    if (query.codes or query.where) and "limit" not in links.given:
         query = replace(query, limit=_FILTERED_ROWS)
-    began = time.monotonic()
-    listing = await state.tokens(query)
+    began, mistake = time.monotonic(), None
+    try:
+        listing = await state.tokens(query)
+    except UsageError as fault:
+        if not query.where:
+            raise
+        # Beside the form, so that the filter need not be typed again.
+        listing, mistake = Listing(tokens=[], cursor=None, as_of=now(), basis=query.basis), str(fault)
     while listing.cursor and len(listing.tokens) < query.limit and time.monotonic() - began < _FILL_SECONDS:
         more = await state.tokens(
             replace(query, cursor=listing.cursor, limit=query.limit - len(listing.tokens))
@@ -69,7 +80,7 @@ async def live(state: State, links: Links, query: TokensQuery) -> web.Response:
     # A page that costs much is asked for less often.
     refresh = max(_REFRESH_SECONDS, int(5 * (time.monotonic() - began)))
     hot = None if query.as_of else state.aggregates.glance(TopQuery(), TopQuery().count)
-    values = {"query": query, "listing": listing, "platforms": PLATFORMS, "hot": hot}
+    values = {"query": query, "listing": listing, "platforms": PLATFORMS, "hot": hot, "mistake": mistake}
     return _page("live", links, listing.as_of, refresh=refresh, overall=await overall(state), **values)
 
 
@@ -146,6 +157,22 @@ async def top(state: State, links: Links, query: TopQuery) -> web.Response:
     return _page("top", links, at, overall=await overall(state), query=query, counted=counted)
 
 
+async def backtest(state: State, links: Links, query: BacktestPageQuery) -> web.Response:
+    at, counted, mistake = await _moment(state, query), None, None
+    if query.where:
+        try:
+            # The page may not wait for the count, so a mistake is looked for first.
+            state.ask.features(
+                query.at, where=query.where, since=query.since, until=query.until, **query.when
+            )
+            counted = await state.aggregates.soon(query, query.count)
+        except UsageError as fault:
+            mistake = str(fault)
+    values = {"backtest": backtest_words, "dollars": dollars, "columns": COLUMNS, "mistake": mistake}
+    plot = counted and weekly_rates(counted.value)
+    return _page("backtest", links, at, query=query, counted=counted, plot=plot, **values)
+
+
 async def operations(state: State, links: Links, query: AsOfQuery) -> web.Response:
     at, then = await _moment(state, query), None
     if at:
@@ -177,7 +204,10 @@ def problem(request: web.Request, status: int, detail: str) -> web.Response:
 
 def _page(name: str, links: Links, at: datetime | None, **values: Any) -> web.Response:
     html = render(name, page=name, links=links, at=at, **values)
-    return web.Response(body=html.encode(errors="replace"), content_type="text/html", charset="utf-8")
+    status = 400 if values.get("mistake") else 200
+    return web.Response(
+        status=status, body=html.encode(errors="replace"), content_type="text/html", charset="utf-8"
+    )
 
 
 PAGES: dict[str, tuple[Page, type[AsOfQuery]]] = {
@@ -187,5 +217,6 @@ PAGES: dict[str, tuple[Page, type[AsOfQuery]]] = {
     "/trace": (trace, TraceQuery),
     "/search": (search, SearchQuery),
     "/top": (top, TopQuery),
+    "/backtest": (backtest, BacktestPageQuery),
     "/operations": (operations, AsOfQuery),
 }
