@@ -76,7 +76,7 @@ async def test_features_are_the_same_whatever_is_batched_skipped_or_summed(scene
     assert len(usual[0]) > 8
     monkeypatch.setattr(features, "_BATCH", 2)
     monkeypatch.setattr(
-        lean, "SHELVES", SnapshotTables(tables.TOKENS, tables.ENTRIES, tables.LINKS, tables.OBJECTS)
+        lean, "TABLES", SnapshotTables(tables.TOKENS, tables.ENTRIES, tables.LINKS, tables.OBJECTS)
     )
     assert await table() == usual
     await sum_every_key(scene.store, monkeypatch)

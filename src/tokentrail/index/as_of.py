@@ -67,7 +67,7 @@ class AsOf(Struct, frozen=True, gc=False):
             return None if row.recorded_at > at else rewind(row, at)
         if row.launched_at is None or row.launched_at > at:
             return None if row.recorded_at > at else replace(rewind(row, at), launched_at=None)
-        if row.fingerprints and _revised_after(row, at):
+        if row.fingerprints and any(each.at > at and "fingerprints" in each.was for each in row.revisions):
             row = replace(row, fingerprints=rewind(row, at).fingerprints)
         if row.first_transfer_at and row.first_transfer_at > at:
             row = replace(row, first_transfer_at=None)
