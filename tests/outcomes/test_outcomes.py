@@ -26,6 +26,7 @@ from tokentrail.model.outcomes import (
 from tokentrail.model.times import to_ms
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
+from tokentrail.net.priority import LAUNCH, request_priority
 from tokentrail.outcomes.record import record_graduation
 from tokentrail.outcomes.sampler import OutcomeSampler
 from tokentrail.query.outcome_table import SCHEMA
@@ -116,6 +117,17 @@ async def test_tokens_are_read_at_fixed_ages_in_full_batches_and_absent_is_unkno
     token = await rig.store.get(TOKENS, usual)
     assert (token.dev_mints, token.dev_migrations) == (12, 1)
     assert 5 * MINUTE <= token.dev_seen_at - START <= 6 * MINUTE
+
+
+async def test_a_backlog_fills_four_fifths_of_the_window_and_a_look_up_does_not_wait(tmp_path):
+    async with rig_on(tmp_path / "db", StoppedClock(), rate_limits={"jupiter": "5/600s"}) as rig:
+        jupiter = rig.app.online.sources.jupiter
+        rig.sampler, calls = OutcomeSampler(rig.app.context, jupiter), serve(rig, lambda _: {"mcap": 1})
+        await launch(rig, *map(mint, range(600)))
+        await sample_at(rig, START + 5 * MINUTE)
+        assert len(calls) == 4
+        request_priority.set(LAUNCH)
+        assert mint("live") in await jupiter.read_batch([mint("live")])
 
 
 async def test_an_outage_loses_no_reading_and_an_old_check_is_no_verdict(rig):
