@@ -131,6 +131,11 @@ def time_features(db: str, rows: int, end: datetime) -> None:
         wall, cpu, peak = run(db, "features", "--since", since.isoformat(), "-o", f"{folder}/all.parquet")
     rates = f"{rows / wall:,.0f} a second, {rows / cpu:,.0f} a CPU-second"
     print(f"tokentrail features: {rows:,} rows, {rates}, {peak:.0f} MB", flush=True)
+    # As of two days on, so that no token is too young for its outcome to be judged.
+    when = "--since", since.isoformat(), "--as-of", (end + timedelta(days=2)).isoformat()
+    where = "post_rank == 1 and account_audience > 10000 and creator_graduated >= 1"
+    _, spent, peak = run(db, "backtest", "--where", where, *when)
+    print(f"tokentrail backtest: {spent / cpu:.2f} of that CPU time, {peak:.0f} MB", flush=True)
 
 
 def main() -> None:

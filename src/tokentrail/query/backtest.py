@@ -247,5 +247,5 @@ def verdict_words(result: Backtest) -> str:
 def rate_words(rate: float | None, interval: tuple[float, float] | None) -> str:
     if rate is None or interval is None:
         return "unknown"
-    low, high = (f"{100 * each:.{1 if interval[1] >= 0.05 else 2}f}" for each in interval)
-    return f"{rate:.{1 if interval[1] >= 0.05 else 2}%} ({low} to {high})"
+    digits = 1 if interval[1] >= 0.02 else 2
+    return f"{rate:.{digits}%} ({100 * interval[0]:.{digits}f} to {100 * interval[1]:.{digits}f})"

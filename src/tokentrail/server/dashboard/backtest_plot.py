@@ -37,7 +37,7 @@ def weekly_rates(result: Backtest) -> Plot | None:
     highs = [each.interval[1] for week in result.weeks for each in (week.matched, week.rest) if each.interval]
     if not highs:
         return None
-    unit = 10 ** floor(log10(max(highs) / 5))
+    unit: float = 10 ** floor(log10(max(highs) / 5))
     step = next(unit * each for each in (1, 2, 5, 10) if unit * each * 5 >= max(highs))
     steps, first = ceil(max(highs) / step), result.weeks[0].start
     count = (result.weeks[-1].start - first).days // 7 + 1
@@ -49,7 +49,7 @@ def weekly_rates(result: Backtest) -> Plot | None:
     def y(rate: float) -> float:
         return round(_BOTTOM - (_BOTTOM - _TOP) * rate / (steps * step), 1)
 
-    marks = []
+    marks: list[Mark] = []
     for name, tone, side in (("rest", "plain", 1), ("matched", "info", -1)):
         placed: dict[int, Mark] = {}
         for week in result.weeks:
