@@ -13,7 +13,7 @@ from tests.support.recording import rig_on
 from tests.support.stand_in import mint
 from tokentrail.model.times import now
 from tokentrail.ops.status import WorkerReport
-from tokentrail.server.dashboard import pages
+from tokentrail.query import listing
 from tokentrail.server.dashboard.overall import overall_of
 from tokentrail.server.routes import build
 from tokentrail.server.state import RecorderClient, State
@@ -195,7 +195,7 @@ def test_a_row_of_top_has_the_true_first_and_opens_with_the_periods_count(tmp_pa
 
 
 async def test_a_rare_finding_fills_its_page(tmp_path, monkeypatch):
-    monkeypatch.setattr(pages, "_FILL_SECONDS", 600)
+    monkeypatch.setattr(listing, "_FILL_SECONDS", 600)
     async with rig_on(tmp_path / "db", offline=True) as rig:
         links = {n: {"twitter": f"x.com/a/status/{20 + n}"} for n in (0, 450, 900)}
         await rig.record(*(rig.seed(n, **links.get(n, {})) for n in range(1400)))
@@ -205,4 +205,6 @@ async def test_a_rare_finding_fills_its_page(tmp_path, monkeypatch):
                 "/", params={"findings": "first_on_post", "limit": 2, "as_of": "2100-01-01"}
             )
             page = await reply.text()
+            reply = await client.get("/api/v1/tokens", params={"findings": "first_on_post", "limit": 2})
+            assert [each["mint"] for each in (await reply.json())["tokens"]] == [mint(900), mint(450)]
     assert re.findall(r'<tr id="(\w+)"', page) == [mint(900), mint(450)] and "Older" in page

@@ -38,16 +38,18 @@ def comparable(text: str) -> str:
 
 
 def is_respelled(ticker: str) -> bool:
-    """Whether it equals a ticker in plain ASCII without being one."""
-    return not (ticker.isascii() and ticker.isprintable()) and comparable(ticker).isascii()
+    """Whether it equals a plainer ticker without being spelled so."""
+    return not (ticker.isascii() and ticker.isprintable()) and (
+        comparable(ticker).isascii() or is_disguised(ticker)
+    )
 
 
 def passes_for(ticker: str) -> str | None:
     """The plain ticker that a respelled one cannot be told from by eye."""
     if not is_respelled(ticker):
         return None
-    plain = " ".join(without_invisible(ticker).translate(lookalikes().as_written).split())
-    return plain.lstrip("$ ") if plain.isascii() and _LATIN.search(plain) else None
+    plain = " ".join(without_invisible(ticker).translate(lookalikes().as_written).split()).lstrip("$ ")
+    return plain if (plain.isascii() and _LATIN.search(plain)) or is_disguised(ticker) else None
 
 
 def is_disguised(ticker: str) -> bool:
@@ -55,13 +57,15 @@ def is_disguised(ticker: str) -> bool:
 
     No language is written so. A ticker wholly in Cyrillic, or with styled letters, may well be honest.
     """
-    if not passes_for(ticker):
+    if ticker.isascii() and ticker.isprintable():
         return False
-    words = _WORD.findall(unicodedata.normalize("NFKC", without_invisible(ticker)))
-    foreign = (char for word in words if _LATIN.search(word) for char in word if not char.isascii())
-    return any(not unicodedata.name(char, "").startswith("LATIN") for char in foreign) or any(
-        not without_invisible(between) for between in _SPLIT_WORD.findall(ticker)
-    )
+    for word in filter(
+        _LATIN.search, _WORD.findall(unicodedata.normalize("NFKC", without_invisible(ticker)))
+    ):
+        foreign = [char for char in word if not unicodedata.name(char, "").startswith(("LATIN", "DIGIT"))]
+        if foreign and all(lookalikes().as_written.get(ord(char), "").isalnum() for char in foreign):
+            return True
+    return any(not without_invisible(between) for between in _SPLIT_WORD.findall(ticker))
 
 
 @cache

@@ -72,9 +72,9 @@ def ticker_findings(token: Token, ticker: TickerSignals | None) -> Iterator[Find
         odd = [
             unicodedata.name(char, f"U+{ord(char):04X}")
             for char in dict.fromkeys(token.symbol)
-            if not " " <= char <= "~"
+            if char not in plain and not " " <= char <= "~"
         ]
-        text = f"its ticker only looks like {shown}: it holds {odd[0]}"
+        text = f"its ticker only looks like {shown}" + (f": it holds {odd[0]}" if odd else "")
         if odd[1:]:
             text += f" and {counted(len(odd) - 1, 'other such character')}"
         evidence = {"ticker": plain, "characters": odd}

@@ -43,8 +43,6 @@ from tokentrail.store.tables import TOKENS
 Page = Callable[..., Awaitable[web.Response]]
 _FILTERED_ROWS = 20
 """Each row that passes a finding's filter costs the study of several that do not."""
-_FILL_SECONDS = 4
-"""How long a filtered page looks for more matches."""
 _REFRESH_SECONDS = 1.5
 _ARCHIVE_SECONDS = 5
 
@@ -71,12 +69,6 @@ async def live(state: State, links: Links, query: TokensQuery) -> web.Response:
             raise
         # Beside the form, so that the filter need not be typed again.
         listing, mistake = Listing(tokens=[], cursor=None, as_of=now(), basis=query.basis), str(fault)
-    while listing.cursor and len(listing.tokens) < query.limit and time.monotonic() - began < _FILL_SECONDS:
-        more = await state.tokens(
-            replace(query, cursor=listing.cursor, limit=query.limit - len(listing.tokens))
-        )
-        listing = replace(more, tokens=listing.tokens + more.tokens)
-        await asyncio.sleep(0)
     # A page that costs much is asked for less often.
     refresh = max(_REFRESH_SECONDS, int(5 * (time.monotonic() - began)))
     hot = None if query.as_of else state.aggregates.glance(TopQuery(), TopQuery().count)
@@ -137,13 +129,16 @@ async def who(state: State, links: Links, query: WhoPageQuery) -> web.Response:
 
 async def search(state: State, links: Links, query: SearchQuery) -> web.Response:
     text = await state.checking.search_text(query.q)
-    found = await state.ask.search(text, query.limit, **query.when)
-    if len(found.hits) == 1:
+    found = await state.ask.search(text, query.limit, offset=query.offset, **query.when)
+    # A lone look-alike must not pass for what was asked for.
+    if len(found.hits) == 1 and found.total <= 1 and not any(each.lookalike for each in found.tokens):
         (hit,) = found.hits
         raise web.HTTPSeeOther(links.token(hit.subject) if hit.kind == "token" else links.who(hit.subject))
     if not found.hits and len(mints := parse_pasted(text).mints) == 1:
         raise web.HTTPSeeOther(links.token(mints[0]))
-    hits_now = (await state.ask.search(text, 1)).hits if query.as_of and not found.hits else []
+    hits_now = (
+        (await state.ask.search(text, 1)).hits if query.as_of and not (found.hits or found.total) else []
+    )
     later = any(hit.kind == "token" for hit in hits_now)
     return _page("search", links, found.as_of, query=query, found=found, later=later)
 
