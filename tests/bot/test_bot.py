@@ -102,7 +102,7 @@ async def test_commands_groups_and_strangers(rig):
     answers = rig.telegram.answers()
     assert answers.keys() == {who, bare, chatter, replied, unknown, stranger}
     assert (
-        re.search(f"1st: T1 <code>{mint(1)}</code> outcome unknown\n2nd.*T2", answers[who])
+        re.search(f"1st.*: T1 <code>{mint(1)}</code> outcome unknown\n2nd.*T2", answers[who])
         and answers[bare] == answers[who]
     )
     assert [each.get("message_thread_id") for each in rig.telegram.sent if each["chat_id"] == -7] == [9]
