@@ -9,6 +9,7 @@ from tests.server.kit import TOKEN, WITH_TOKEN, served
 from tests.support.command import tokentrail
 from tests.support.loopback import ThreadedLoopback
 from tests.support.stand_in import StandIn
+from tokentrail.server.api import ENDPOINTS
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
 # Real values too, or it would see no reply but "not found".
@@ -36,4 +37,6 @@ def test_no_request_gets_a_server_error_and_every_reply_fits(tmp_path):
         command += ["--exclude-path", "/api/v1/stream", "--suppress-health-check", "all"]
         env = os.environ | {"NO_PROXY": "*"}
         done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
-        assert done.returncode == 0 and "Tested: 12" in done.stdout, done.stdout + done.stderr
+        assert done.returncode == 0 and f"Tested: {len(ENDPOINTS) - 1}" in done.stdout, (
+            done.stdout + done.stderr
+        )
