@@ -8,11 +8,12 @@ from msgspec.structs import replace
 from PIL import Image
 
 from tests.sources.kit import CID, URI, asked
+from tokentrail.model.content_ids import cid_of
 from tokentrail.model.errors import NotFoundError, OutageError, RefusedAddressError
 from tokentrail.net.client import Http
 from tokentrail.sources import ipfs
 from tokentrail.sources.images import fingerprint
-from tokentrail.sources.ipfs import cid_of, fetch_file
+from tokentrail.sources.ipfs import fetch_file
 from tokentrail.sources.metadata import MetadataFiles
 
 V1 = "bafkrei" + "a" * 52

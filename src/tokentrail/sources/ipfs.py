@@ -3,11 +3,11 @@
 import asyncio
 import re
 from collections.abc import Callable
-from urllib.parse import unquote
 
 from msgspec.structs import replace
 from w3lib.url import parse_data_uri
 
+from tokentrail.model.content_ids import PATH, cid_of, with_path
 from tokentrail.model.errors import (
     DeferredError,
     FaultError,
@@ -23,16 +23,10 @@ from tokentrail.net.guard import host_of, web_url
 from tokentrail.net.messages import Rate, Reply, Request, Service
 from tokentrail.net.priority import request_priority
 
-_CID = r"(Qm[1-9A-HJ-NP-Za-km-z]{44}|b[a-z2-7]{50,120})"
-_PATH = r"(/[^?#\s]*)?(?:[?#].*)?"
-_FORMS = (
-    re.compile(rf"(?i:ipfs:/{{0,2}}|https?://[^/?#]+/)?(?:/?ipfs/)?{_CID}{_PATH}"),
-    re.compile(rf"(?i:https?)://{_CID}\.ipfs\.[^/?#]+{_PATH}"),
-)
 _CLOSED_GATEWAYS = (".ipfs.io", ".dweb.link", ".w3s.link", ".nftstorage.link", ".cloudflare-ipfs.com")
 """Named by many tokens, but they no longer serve programs."""
 _ON_ARWEAVE = re.compile(
-    r"(?i:ar://|https?://(?:[\w-]+\.)?(?:arweave\.net|irys\.xyz)/)([\w-]{43,44})" + _PATH, re.ASCII
+    r"(?i:ar://|https?://(?:[\w-]+\.)?(?:arweave\.net|irys\.xyz)/)([\w-]{43,44})" + PATH, re.ASCII
 )
 _ARWEAVE_GATEWAYS = (
     Service(name="arweave", base_url="https://arweave.net"),
@@ -56,25 +50,10 @@ Expected = Callable[[bytes], bool]
 """Whether a body looks like the kind of file that was asked for."""
 
 
-def cid_of(url: str) -> str | None:
-    """The CID in any spelling of an IPFS address, with the path under it if there is one."""
-    url = url.strip()
-    found = _FORMS[0].fullmatch(url) or _FORMS[1].fullmatch(url)
-    if not found or (url[:4].lower() == "http" and "ipfs" not in url[: found.end(1) + 6]):
-        return None
-    return _with_path(found)
-
-
 def content_id(url: str) -> str | None:
     """The same for IPFS or Arweave. What lies under a content id never changes."""
     found = _ON_ARWEAVE.fullmatch(url.strip())
-    return _with_path(found) if found else cid_of(url)
-
-
-def _with_path(found: re.Match[str]) -> str | None:
-    path = (found[2] or "").rstrip("/")
-    # A path that climbs out of the id would reach other parts of a gateway, which may be the user's own.
-    return None if re.search(r"(?:^|[/\\])\.\.|\\", unquote(path)) else found[1] + path
+    return with_path(found) if found else cid_of(url)
 
 
 async def fetch_file(http: Http, url: str, *, max_bytes: int = 3_000_000, expected: Expected = bool) -> Reply:
