@@ -8,18 +8,19 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import timedelta
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import TypeVar
 
 from tokentrail.concurrency.batcher import Batcher
 from tokentrail.index.counts import FEWEST_ROWS, outdated_counts, sum_uses
 from tokentrail.index.keys import token_hash
+from tokentrail.index.totals import Written, outdated_totals, sum_totals, written_by
 from tokentrail.index.uses import TokenRows, uses_of
 from tokentrail.model.errors import StoreError
 from tokentrail.model.times import now
 from tokentrail.model.uses import IndexTask, Use
 from tokentrail.store.base import Store, StoreReads
-from tokentrail.store.query import Delete, OneOf, Op, Upsert
+from tokentrail.store.query import Delete, Insert, InsertIfAbsent, OneOf, Op, Upsert
 from tokentrail.store.tables import ENTRIES, INDEX_TASKS, LINKS, MARKS, TOKENS, USES
 
 T = TypeVar("T")
@@ -28,6 +29,7 @@ _SOURCES = {TOKENS: "mint", ENTRIES: "mint", LINKS: "mint", MARKS: "holder"}
 _AT_ONCE = 1000
 _ABANDONED_AFTER = timedelta(minutes=10)
 _REST_PER_SECOND_SUMMED = 20
+_SECONDS_BETWEEN_TOTALS = 20
 _identity = attrgetter("key", "ranked_at", "token", "part")
 _log = logging.getLogger(__name__)
 
@@ -43,29 +45,29 @@ class Indexer:
         self._store = store.batched()
         self._tasks = Batcher(self._carry_out)
         self._to_sum: set[int] = set()
+        self._totals_due_at: float | None = None
         self._summing: asyncio.Task[None] | None = None
 
     async def write(self, ops: Sequence[Op]) -> None:
         store = self._store
         ops = [await self._by_owner(op) if isinstance(op, Delete) else op for op in ops]
-        mints, contents = ((), ()) if store.atomic else _touched(ops)
-        if not (mints or contents):
+        task = None if store.atomic else _task(*_touched(ops), written_by(ops))
+        if not (task and (task.mints or task.contents or task.written)):
             await store.apply(ops)
             return
-        task = _task(mints, contents)
-        await store.apply([Upsert(INDEX_TASKS, task)])
+        await store.apply([InsertIfAbsent(INDEX_TASKS, task)])
         try:
             await store.apply(ops)
         except StoreError:
             # The operations before a fault or conflict are done.
             with suppress(StoreError):
-                await self._tasks.ask(task)
+                await self._tasks.ask((task, {}))
             raise
-        await self._tasks.ask(task)
+        await self._tasks.ask((task, _new_tokens(ops)))
 
     async def follow(self, transaction: StoreReads, ops: Sequence[Op]) -> list[Op]:
         mints, contents = _touched(ops)
-        following: list[Op] = []
+        following = await self._outdated_totals(transaction, written_by(ops))
         for batch in _batches(mints | await _linking(transaction, contents)):
             changes, _ = await self._changes(transaction, batch, await read_rows(transaction, batch))
             following += changes
@@ -75,46 +77,55 @@ class Indexer:
         """Indexes what any process has written and not indexed yet."""
         tasks = [] if self._store.atomic else await self._store.find(INDEX_TASKS, {})
         if tasks:
-            await self._index(tasks)
+            await self._index(tasks, {})
             # A younger task's writer may be alive, and not have changed the graph yet.
             if old := [each.id for each in tasks if now() - each.recorded_at > _ABANDONED_AFTER]:
                 await self._store.apply([Delete(INDEX_TASKS, {"id": OneOf(old)})])
 
-    async def refresh(self, mints: Collection[str]) -> None:
-        """Makes these tokens' rows of the index right, whatever they are now."""
+    async def refresh(self, mints: Collection[str], expected: dict[str, TokenRows] | None = None) -> None:
+        """Makes these tokens' rows of the index right, whatever they are now.
+
+        `expected` has the rows that some of the tokens most likely have, which spares the first of two reads.
+        """
         store = self._store
         if store.atomic:
-            task = _task(mints, ())
+            task = _task(mints, (), ())
             await store.apply([Upsert(INDEX_TASKS, task), Delete(INDEX_TASKS, {"id": task.id})])
             return
-        rows = await read_rows(store, mints)
+        guessed = {mint: each for mint, each in (expected or {}).items() if mint in mints}
+        rows = guessed | await read_rows(store, [mint for mint in mints if mint not in guessed])
         while True:
             ops, touched = await self._changes(store, mints, rows)
             await store.apply(ops)
             # Meanwhile another worker may have summed the old rows, or have changed the graph again.
             outdated, latest = await asyncio.gather(
-                outdated_counts(store, touched), read_rows(store, mints if ops else ())
+                outdated_counts(store, touched), read_rows(store, mints if ops or guessed else ())
             )
             await store.apply(outdated)
-            if not ops or latest == rows:
+            if not (ops or guessed) or latest == rows:
                 return
-            rows = latest
+            rows, guessed = latest, {}
 
     async def close(self) -> None:
         await self._tasks.drained()
         if self._summing:
             self._summing.cancel()
             await asyncio.wait([self._summing])
-        await self.sum_due()
+        await self._sum_due(closing=True)
 
-    async def sum_due(self) -> None:
+    async def _sum_due(self, *, closing: bool = False) -> None:
         try:
+            if self._totals_due_at and (closing or self._totals_due_at < time.monotonic()):
+                self._totals_due_at = time.monotonic() + _SECONDS_BETWEEN_TOTALS  # In case it is cancelled.
+                await sum_totals(self._store)
+                self._totals_due_at = None
             for keys in _batches(self._to_sum):
                 await sum_uses(self._store, keys)
                 self._to_sum.difference_update(keys)
         except StoreError as fault:
             _log.debug("uses were not summed, which only slows reads: %s", fault)
             self._to_sum.clear()
+            self._totals_due_at = None
 
     async def _by_owner(self, op: Delete) -> Delete:
         """Names the owners of the rows that go, which cannot be looked up afterwards."""
@@ -124,46 +135,62 @@ class Indexer:
         owners = {owner for (owner,) in await self._store.values(op.table, [field], op.where)}
         return Delete(op.table, {**op.where, field: OneOf(owners)})
 
-    async def _carry_out(self, tasks: list[IndexTask]) -> list[None]:
-        await self._index(tasks)
+    async def _carry_out(self, writes: list[tuple[IndexTask, dict[str, TokenRows]]]) -> list[None]:
+        tasks = [task for task, _ in writes]
+        await self._index(tasks, {mint: rows for _, new in writes for mint, rows in new.items()})
         await self._store.apply([Delete(INDEX_TASKS, {"id": OneOf([each.id for each in tasks])})])
         return [None] * len(tasks)
 
-    async def _index(self, tasks: list[IndexTask]) -> None:
-        mints = {mint for task in tasks for mint in task.mints}
-        mints |= await _linking(self._store, {key for task in tasks for key in task.contents})
-        for batch in _batches(mints):
-            await self.refresh(batch)
+    async def _index(self, tasks: list[IndexTask], expected: dict[str, TokenRows]) -> None:
+        linking, outdated = await asyncio.gather(
+            _linking(self._store, {key for task in tasks for key in task.contents}),
+            self._outdated_totals(self._store, {each for task in tasks for each in task.written}),
+        )
+        await self._store.apply(outdated)
+        for batch in _batches(linking.union(*(task.mints for task in tasks))):
+            await self.refresh(batch, expected)
+
+    async def _outdated_totals(self, store: StoreReads, written: Collection[Written]) -> list[Op]:
+        if written and self._totals_due_at is None:
+            self._totals_due_at = time.monotonic() + _SECONDS_BETWEEN_TOTALS
+            self._sum_soon()
+        return await outdated_totals(store, written)
 
     async def _changes(
         self, store: StoreReads, mints: Collection[str], rows: dict[str, TokenRows]
     ) -> tuple[list[Op], list[Use]]:
         """The writes that make the index agree with the rows, and the uses that they add or remove."""
         wanted = {_identity(use): use for each in rows.values() for use in uses_of(each)}
-        stale = []
+        stale = {}
         for use in await store.find(USES, {"token": OneOf([token_hash(mint) for mint in mints])}):
             if wanted.get(_identity(use)) == use:
                 del wanted[_identity(use)]
             elif use.mint in mints:
-                stale.append(use)
-        touched = [*stale, *wanted.values()]
+                stale[_identity(use)] = use
+        touched = [*stale.values(), *wanted.values()]
         ops = await outdated_counts(store, touched)
         # In the order of their keys, neighbours share pages of the database.
-        ops += [Upsert(USES, wanted[identity]) for identity in sorted(wanted)]
-        ops += [Delete(USES, USES.key_of(use)) for use in stale if _identity(use) not in wanted]
+        new = sorted(wanted.keys() - stale.keys(), key=itemgetter(0))
+        ops += [InsertIfAbsent(USES, wanted[identity]) for identity in new]
+        ops += [Upsert(USES, wanted[identity]) for identity in stale if identity in wanted]
+        ops += [Delete(USES, USES.key_of(use)) for identity, use in stale.items() if identity not in wanted]
         # A sample of the rows finds the much-used keys, without a count of every key.
         self._to_sum.update(use.key for use in touched if not (use.key ^ use.token) % (FEWEST_ROWS // 2))
-        if self._to_sum and (self._summing is None or self._summing.done()):
-            self._summing = asyncio.create_task(self._sum_now_and_then())
+        if self._to_sum:
+            self._sum_soon()
         return ops, touched
+
+    def _sum_soon(self) -> None:
+        if self._summing is None or self._summing.done():
+            self._summing = asyncio.create_task(self._sum_now_and_then())
 
     async def _sum_now_and_then(self) -> None:
         """An import in random order outdates most sums with each batch, so summing gets a fixed share of time."""
         rest = 1.0
-        while self._to_sum:
+        while self._to_sum or self._totals_due_at:
             await asyncio.sleep(rest)
             began = time.monotonic()
-            await self.sum_due()
+            await self._sum_due()
             rest = 1 + _REST_PER_SECOND_SUMMED * (time.monotonic() - began)
 
 
@@ -191,8 +218,19 @@ async def read_rows(store: StoreReads, mints: Collection[str]) -> dict[str, Toke
     return rows
 
 
-def _task(mints: Collection[str], contents: Collection[str]) -> IndexTask:
-    return IndexTask(id=secrets.token_hex(12), mints=[*mints], contents=[*contents], recorded_at=now())
+def _task(mints: Collection[str], contents: Collection[str], written: Collection[Written]) -> IndexTask:
+    id = secrets.token_hex(12)
+    return IndexTask(id=id, mints=[*mints], contents=[*contents], written=[*written], recorded_at=now())
+
+
+def _new_tokens(ops: Sequence[Op]) -> dict[str, TokenRows]:
+    """The tokens that the operations insert, with their entries in the order of `read_rows`."""
+    new = {op.row.mint: TokenRows(op.row) for op in ops if op.table is TOKENS and isinstance(op, Insert)}
+    entries = (op.row for op in ops if op.table is ENTRIES and isinstance(op, InsertIfAbsent))
+    for entry in sorted(entries, key=attrgetter("id")):
+        if entry.mint in new:
+            new[entry.mint].entries.append(entry)
+    return new
 
 
 def _touched(ops: Sequence[Op]) -> tuple[set[str], set[str]]:

@@ -5,11 +5,12 @@ from contextlib import nullcontext
 from tokentrail.index.counts import FEWEST_ROWS, sum_uses
 from tokentrail.index.indexer import Indexer
 from tokentrail.index.keys import ALL_TOKENS, key_hash
+from tokentrail.index.totals import sum_totals
 from tokentrail.model.progress import DISPLAY
 from tokentrail.model.uses import IndexState
 from tokentrail.store.base import Store
 from tokentrail.store.query import Delete, Range, Upsert
-from tokentrail.store.tables import INDEX_STATE, TOKENS, USE_COUNTS, USES
+from tokentrail.store.tables import INDEX_STATE, TOKENS, TOTALS, USE_COUNTS, USES
 
 INDEX_VERSION = 1
 """Raise it when `index.uses` changes what it makes of a token. Each store is then indexed again when opened."""
@@ -31,7 +32,7 @@ async def reindex(store: Store) -> int:
         mints = {use.mint for use in uses}
         if gone := mints.difference(await store.get_many(TOKENS, mints)):
             await indexer.refresh(gone)
-    await store.write([Delete(USE_COUNTS, {})])
+    await store.write([Delete(USE_COUNTS, {}), Delete(TOTALS, {})])
     return await _build(store, indexer, "", resumable=False)
 
 
@@ -50,6 +51,7 @@ async def _build(store: Store, indexer: Indexer, after: str, *, resumable: bool)
         for start in range(0, len(keys), _KEYS_AT_ONCE):
             progress("Counting", start, len(keys))
             await sum_uses(store, keys[start : start + _KEYS_AT_ONCE])
+        await sum_totals(store)
     await _note(store, None)
     return done
 

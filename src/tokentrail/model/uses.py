@@ -65,6 +65,17 @@ class UseCount(Struct, kw_only=True):
     reconstructed_undated: int = 0
 
 
+class Total(Struct, kw_only=True):
+    """The counts of a table's rows that were recorded from `start` and before `end`, by group."""
+
+    table: str
+    start: int
+    end: int
+    version: int = 0
+    """Other than 0 while the rows are being counted."""
+    counts: list[tuple[tuple[str | None, ...], int]] = []
+
+
 class IndexState(Struct, kw_only=True):
     version: int
     built_to: str | None
@@ -77,4 +88,6 @@ class IndexTask(Struct, kw_only=True):
     id: str
     mints: list[str]
     contents: list[str]
+    written: list[tuple[str, int | None]] = []
+    """The rows whose totals the change outdates: see `index.totals`."""
     recorded_at: datetime

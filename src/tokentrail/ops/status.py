@@ -1,5 +1,6 @@
 """How recording stands: coverage, backlog, lag, spend and disk."""
 
+import asyncio
 from collections import Counter, defaultdict
 from datetime import datetime, timedelta
 from statistics import median_low
@@ -8,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from tokentrail.index.as_of import AsOf
+from tokentrail.index.totals import ALL, COMPLETE, IMAGE_DUE, read_totals
 from tokentrail.model.coverage import FEED_SHARES_KEY, PRUNED, FeedShare, Gap
 from tokentrail.model.status import Status
 from tokentrail.model.working import Spend
@@ -99,9 +101,11 @@ async def status_report(store: Store, settings: Settings, now: datetime) -> Stat
     by_status: Counter[str] = Counter()
     by_platform: dict[str, Counter[str]] = defaultdict(Counter)
     by_provider: dict[str, Counter[str]] = defaultdict(Counter)
-    for status, platform, provider, count in await store.tally(
-        ENTRIES, ["status", "platform", "provider"], {}
-    ):
+    entries, tokens, events = await asyncio.gather(
+        *(read_totals(store, table) for table in (ENTRIES, TOKENS, FLOW_EVENTS))
+    )
+    for (name, platform, provider), count in entries.most_common():
+        status = str(name)
         by_status[status] += count
         by_platform[platform or "none"][status] += count
         if provider:
@@ -110,7 +114,7 @@ async def status_report(store: Store, settings: Settings, now: datetime) -> Stat
     spent = await store.find(SPEND, {"day": Range(ge=first_day)}, ["-day", "service"])
     today = [row for row in spent if row.day == now.date().isoformat()]
     lag_to_stored, lag_to_read = await lags(store)
-    events, size = await store.count(FLOW_EVENTS, {}), await store.size()
+    size = await store.size()
     workers = [
         msgspec.json.decode(note.value, type=WorkerReport)
         for note in await store.find(KEY_VALUES, {"key": beginning(WORKER_NOTE)})
@@ -122,7 +126,7 @@ async def status_report(store: Store, settings: Settings, now: datetime) -> Stat
     archived = max((worker.archive_bytes for worker in workers), default=0)
     return StatusReport(
         at=now,
-        tokens=await store.count(TOKENS, {}),
+        tokens=tokens[ALL],
         tokens_last_day=await store.count(TOKENS, {"recorded_at": Range(ge=now - timedelta(days=1))}),
         first_recorded_at=await _edge(store, "recorded_at"),
         last_recorded_at=await _edge(store, "-recorded_at"),
@@ -134,14 +138,11 @@ async def status_report(store: Store, settings: Settings, now: datetime) -> Stat
             awaiting_retry=by_status[Status.ERROR] + by_status[Status.BLOCKED],
             awaiting_paid=by_status[Status.SKIPPED_PAID],
             unknown_tokens=await store.count(PENDING_LOOKUPS, {}),
-            images=await store.count(TOKENS, {"image_due_at": PRESENT}),
+            images=tokens[IMAGE_DUE],
         ),
         lag_to_stored=lag_to_stored,
         lag_to_read=lag_to_read,
-        events=Events(
-            total=events,
-            incomplete=events - await store.count(FLOW_EVENTS, {"buy_usd": PRESENT, "sell_usd": PRESENT}),
-        ),
+        events=Events(total=events[ALL], incomplete=events[ALL] - events[COMPLETE]),
         refresh=await refresh_backlog(store, now),
         covered_since=coverage.answer(AsOf()).since,
         open_gaps=len(gaps),

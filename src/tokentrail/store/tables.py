@@ -8,7 +8,7 @@ from tokentrail.model.objects import Account, Content, ObjectType, Venue
 from tokentrail.model.outcomes import OutcomeHistory
 from tokentrail.model.ranks import MetricRanks
 from tokentrail.model.tokens import Entry, Link, Token
-from tokentrail.model.uses import IndexState, IndexTask, Use, UseCount
+from tokentrail.model.uses import IndexState, IndexTask, Total, Use, UseCount
 from tokentrail.model.working import KeyValue, PendingLookup, Read, Scheduled, Spend
 from tokentrail.store.query import Index, Table
 
@@ -31,7 +31,8 @@ ENTRIES = Table(
         Index(("target",), only_with="target"),
         Index(("origin",), only_with="origin"),
         Index(("domain",), only_with="domain"),
-        Index(("status", "platform", "provider")),
+        Index(("status", "platform")),
+        Index(("recorded_at",)),
         Index(("platform", "priority", "due_at"), only_with="due_at"),
     ),
 )
@@ -75,7 +76,10 @@ FLOW_EVENTS = Table(
     "flow_events",
     FlowEvent,
     key=("id",),
-    indexes=(Index(("mint", "recorded_at", "buy_usd", "sell_usd", "approximate")),),
+    indexes=(
+        Index(("mint", "recorded_at", "buy_usd", "sell_usd", "approximate")),
+        Index(("recorded_at",)),
+    ),
 )
 OUTCOMES = Table("outcomes", OutcomeHistory, key=("mint",), indexes=(Index(("due_at",), only_with="due_at"),))
 METRIC_RANKS = Table("metric_ranks", MetricRanks, key=("platform", "input_cutoff", "rule_version"))
@@ -105,11 +109,12 @@ USES = Table(
     key=("key", "ranked_at", "token", "part"),
     indexes=(
         Index(("token",)),
-        Index(("kind", "ranked_at"), only_with="kind"),
+        Index(("kind", "ranked_at"), only_with="kind", carries=("key",)),
     ),
     clustered=True,
 )
 USE_COUNTS = Table("use_counts", UseCount, key=("key", "end", "start"), clustered=True)
+TOTALS = Table("totals", Total, key=("table", "end", "start"))
 INDEX_TASKS = Table("index_tasks", IndexTask, key=("id",))
 INDEX_STATE = Table("index_state", IndexState, key=("version",))
 
@@ -133,4 +138,4 @@ DATA_TABLES: tuple[Table[Any], ...] = (
     KEY_VALUES,
 )
 """What a store holds, apart from its index."""
-TABLES: tuple[Table[Any], ...] = (*DATA_TABLES, USES, USE_COUNTS, INDEX_TASKS, INDEX_STATE)
+TABLES: tuple[Table[Any], ...] = (*DATA_TABLES, USES, USE_COUNTS, TOTALS, INDEX_TASKS, INDEX_STATE)

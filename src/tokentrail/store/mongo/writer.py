@@ -26,6 +26,7 @@ Request = InsertOne[Any] | UpdateOne | ReplaceOne[Any] | DeleteMany
 _DUPLICATE_KEY = 11000
 _INVALID_ID = 53
 _FAILOVER_SECONDS = 30
+_IF_ABSENT = "insert if absent"
 
 
 @dataclass
@@ -53,7 +54,7 @@ class Writer:
         steps = [(op, _request(op)) for op in ops]
         for key, run in groupby(steps, lambda step: (step[0].table.name, _command(step[0]))):
             if key not in self._lanes:
-                self._lanes[key] = _Lane(self._database[key[0]], self._name)
+                self._lanes[key] = _Lane(self._database[key[0]], self._name, if_absent=key[1] == _IF_ABSENT)
             await self._lanes[key].send(list(run))
 
     async def close(self) -> None:
@@ -62,8 +63,10 @@ class Writer:
 
 
 class _Lane:
-    def __init__(self, collection: AsyncCollection[Document], name: str) -> None:
+    def __init__(self, collection: AsyncCollection[Document], name: str, *, if_absent: bool) -> None:
+        """With `if_absent`, it inserts and ignores duplicates, which costs the server a third of an upsert."""
         self._collection = collection
+        self._if_absent = if_absent
         self._name = name
         self._queued: list[_Run] = []
         self._flusher: asyncio.Task[None] | None = None
@@ -110,12 +113,14 @@ class _Lane:
         resent = replicated and not isinstance(requests[0], DeleteMany)
         try:
             with pymongo.timeout(_FAILOVER_SECONDS if resent else None):
-                await self._collection.bulk_write(requests)
+                await self._collection.bulk_write(requests, ordered=not self._if_absent)
         except BulkWriteError as fault:
             if unconfirmed := fault.details["writeConcernErrors"]:
                 raise AutoReconnect(unconfirmed[0]["errmsg"]) from None
-            refused: Document = fault.details["writeErrors"][0]
-            return refused
+            errors: list[Document] = fault.details["writeErrors"]
+            return next(
+                (each for each in errors if not self._if_absent or each["code"] != _DUPLICATE_KEY), None
+            )
         return None
 
     def _settle(self, runs: list[_Run], refused: Document | None) -> list[_Run]:
@@ -128,7 +133,7 @@ class _Lane:
                 continue
             run.steps = run.steps[refused["index"] - start :]
             op, code = run.steps[0][0], refused["code"]
-            if isinstance(op, InsertIfAbsent | Upsert) and code == _DUPLICATE_KEY and op is not run.raced:
+            if isinstance(op, Upsert) and code == _DUPLICATE_KEY and op is not run.raced:
                 run.raced = op  # Two upserts raced, and this one will now find the other's row.
                 return runs[at:]
             if isinstance(op, Insert | CompareAndSwap) and code in (_DUPLICATE_KEY, _INVALID_ID):
@@ -141,6 +146,8 @@ class _Lane:
 
 
 def _command(op: Op) -> str:
+    if isinstance(op, InsertIfAbsent):
+        return _IF_ABSENT
     return "insert" if isinstance(op, Insert) else "delete" if isinstance(op, Delete) else "update"
 
 
@@ -149,11 +156,9 @@ def _request(op: Op) -> Request:
         return DeleteMany(filter_of(op.where))
     shape = shape_of(op.table)
     document = shape.document(op.row)
-    if isinstance(op, Insert):
+    if isinstance(op, (Insert, InsertIfAbsent)):
         return InsertOne(document)
     key = op.table.key_of(op.row)
-    if isinstance(op, InsertIfAbsent):
-        return UpdateOne(key, {"$setOnInsert": document}, upsert=True)
     if isinstance(op, Upsert):
         return ReplaceOne(key, document, upsert=True)
     # A bulk write says how many updates matched, but not which, and carries on after a miss. So a miss is

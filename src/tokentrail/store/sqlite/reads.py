@@ -1,7 +1,7 @@
 """The SQLite store's reads, as SQL."""
 
 from collections.abc import AsyncIterator, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, closing
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,13 @@ from tokentrail.disk import DiskSpace, disk_space
 from tokentrail.model.errors import StoreError
 from tokentrail.store.base import StoreReads
 from tokentrail.store.query import Row, Table, Where
+from tokentrail.store.sqlite.connection import connect, in_thread
 from tokentrail.store.sqlite.layout import bound, layout_of, quoted, select
 from tokentrail.store.sqlite.scan import scan
 
 
 class SqliteReads(StoreReads):
-    """They are index look-ups in a local file, so they run on the caller's thread."""
+    """But for `tally`, they are index look-ups in a local file, so they run on the caller's thread."""
 
     def __init__(self, path: Path, connection: apsw.Connection) -> None:
         self.path, self._connection = path, connection
@@ -85,7 +86,7 @@ class SqliteReads(StoreReads):
         counted = f"count(DISTINCT [{distinct}])" if distinct else "count(*)"
         sql, values = select(f"{quoted(by)}, {counted} AS n", table, where)
         sql += f" GROUP BY {quoted(by)} ORDER BY n DESC, {quoted(by)} LIMIT ?"
-        return layout_of(table).restored(by, await self._all(sql, [*values, -1 if limit is None else limit]))
+        return layout_of(table).restored(by, await self._long(sql, [*values, -1 if limit is None else limit]))
 
     async def disk_space(self) -> DiskSpace:
         return disk_space(self.path.resolve().parent)
@@ -100,6 +101,14 @@ class SqliteReads(StoreReads):
     async def _all(self, sql: str, values: list[Any]) -> list[tuple[Any, ...]]:
         try:
             return self._connection.execute(sql, values).fetchall()
+        except apsw.Error as fault:
+            raise self._unreadable(fault) from None
+
+    async def _long(self, sql: str, values: list[Any]) -> list[tuple[Any, ...]]:
+        """On a thread and a connection of its own, so it sees only what is committed."""
+        try:
+            with closing(connect(self.path)) as connection:
+                return await in_thread(connection, sql, values)
         except apsw.Error as fault:
             raise self._unreadable(fault) from None
 

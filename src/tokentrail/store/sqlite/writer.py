@@ -7,7 +7,9 @@ drops the GIL at every statement, so a writer thread would wait out the loop's t
 import asyncio
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +19,10 @@ from tokentrail.model.errors import ConflictError, StoreError
 from tokentrail.store.base import Follower
 from tokentrail.store.query import CompareAndSwap, Delete, Insert, Op, Upsert
 from tokentrail.store.sqlite.connection import connect
-from tokentrail.store.sqlite.layout import layout_of, where_clause
+from tokentrail.store.sqlite.layout import Layout, layout_of, where_clause
 from tokentrail.store.sqlite.reads import SqliteReads
 
-Statement = tuple[str, list[Sequence[Any]], Insert | CompareAndSwap | None]
+Statement = tuple[str, Sequence[Sequence[Any]], Insert | CompareAndSwap | None]
 """SQL, the parameters of each run of it, and the operation if it is a conflict for it to change no row."""
 Write = tuple[list[Statement], asyncio.Future[None], Sequence[Op]]
 _GATHER_STEP_SECONDS = 0.001
@@ -147,29 +149,25 @@ class Writer:
 
 
 def _statements(ops: Sequence[Op]) -> list[Statement]:
-    """Neighbours with the same SQL share a statement, unless each must be checked for a conflict."""
+    """Neighbours of one kind and table share a statement, unless each must be checked for a conflict."""
     statements: list[Statement] = []
-    for op in ops:
-        sql, parameters = _sql(op)
-        strict = op if isinstance(op, (Insert, CompareAndSwap)) else None
-        if not strict and statements and statements[-1][0] == sql and not statements[-1][2]:
-            statements[-1][1].append(parameters)
-        else:
-            statements.append((sql, [parameters], strict))
+    for (_, table), run in groupby(ops, attrgetter("__class__", "table")):
+        try:
+            statements += _run_statements(layout_of(table), list(run))
+        except (UnicodeError, RecursionError, TypeError) as fault:
+            raise StoreError(f"cannot store a row of {table.name}: {fault}") from None
     return statements
 
 
-def _sql(op: Op) -> tuple[str, Sequence[Any]]:
-    if isinstance(op, Delete):
-        clause, values = where_clause(op.where)
-        return f"DELETE FROM {op.table.name}{clause}", values
-    layout = layout_of(op.table)
-    try:
-        parameters = layout.parameters(op.row)
-    except (UnicodeError, RecursionError, TypeError) as fault:
-        raise StoreError(f"cannot store a row of {op.table.name}: {fault}") from None
-    if isinstance(op, Upsert):
-        return layout.upsert, parameters
-    if isinstance(op, CompareAndSwap):
-        return layout.compare_and_swap, (*parameters, op.version)
-    return layout.insert_if_absent, parameters
+def _run_statements(layout: Layout, run: list[Any]) -> Iterator[Statement]:
+    first = run[0]
+    if isinstance(first, Delete):
+        for clause, values in (where_clause(op.where) for op in run):
+            yield f"DELETE FROM {layout.table.name}{clause}", [values], None
+    elif isinstance(first, CompareAndSwap):
+        yield from ((layout.compare_and_swap, [(*layout.parameters(op.row), op.version)], op) for op in run)
+    elif isinstance(first, Insert):
+        yield from ((layout.insert_if_absent, [layout.parameters(op.row)], op) for op in run)
+    else:
+        sql = layout.upsert if isinstance(first, Upsert) else layout.insert_if_absent
+        yield sql, list(map(layout.parameters, map(attrgetter("row"), run))), None
