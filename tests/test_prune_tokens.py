@@ -28,7 +28,7 @@ from tokentrail.service.event_ingest import EventIngest
 from tokentrail.service.service import Service
 from tokentrail.settings import Settings
 from tokentrail.store.query import Delete, Upsert
-from tokentrail.store.tables import CONTENTS, GAPS, KEY_VALUES, TABLES, TOKENS
+from tokentrail.store.tables import CONTENTS, DATA_TABLES, GAPS, KEY_VALUES, TOKENS
 
 SHARED, OWN = "https://x.com/i/status/20", "https://x.com/i/status/777000777"
 
@@ -104,7 +104,7 @@ async def test_an_object_that_is_linked_during_the_prune_stays(tmp_path, monkeyp
 def test_every_table_is_pruned_or_known_to_belong_to_no_token():
     unowned = {
         each.name
-        for each in TABLES
+        for each in DATA_TABLES
         if not any(rows_of(each, type) for type in ("token", "account", "venue", "content"))
     }
     assert unowned == {"metric_ranks", "reads", "spend", "gaps", "notes"}
