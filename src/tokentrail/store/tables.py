@@ -81,7 +81,13 @@ FLOW_EVENTS = Table(
         Index(("recorded_at",)),
     ),
 )
-OUTCOMES = Table("outcomes", OutcomeHistory, key=("mint",), indexes=(Index(("due_at",), only_with="due_at"),))
+OUTCOMES = Table(
+    "outcomes",
+    OutcomeHistory,
+    key=("mint",),
+    indexes=(Index(("due_at",), only_with="due_at"),),
+    clustered=True,
+)
 METRIC_RANKS = Table("metric_ranks", MetricRanks, key=("platform", "input_cutoff", "rule_version"))
 
 READS = Table("reads", Read, key=("target",), indexes=(Index(("recorded_at",)),))
