@@ -256,9 +256,10 @@ def test_a_pools_token_is_the_side_that_is_no_quote_coin(read, sides):
         [{"address": pump_curve(key), "symbol": "CAT"} for key in KEYS],
         [{"address": key, "name": "A whale", "emoji": "🐳"} for key in KEYS],
         [{"address": WALLET, "wallet_address": WALLET}],
+        [{"address": POOL, "left": PLAIN, "right": SOL}],
         [{"address": POOL, "symbol": "CAT", "pairUrl": f"https://dexscreener.com/solana/{POOL}"}],
     ],
-    ids=["derived", "labels", "a wallet's", "a pair's"],
+    ids=["derived", "labels", "a wallet's", "beside SOL", "a pair's"],
 )
 def test_an_address_column_that_may_hold_no_mints_stops_the_file(read, rows):
     with pytest.raises(InputError, match="may hold pools or wallets"):
@@ -275,11 +276,18 @@ def test_lists_under_addresses_name_their_own_mints(read):
     "rows",
     [
         [{"mint": CAT, "side": "BUY", "created_at": 1738324800}],
+        [{"mint": CAT, "entry_price": 0.1, "created_at": 1738324800}],
         [{"mint": CAT, "price": 1, "created_at": 1738324800 + n} for n in range(5)],
     ],
 )
 def test_the_time_of_a_trade_or_an_alert_is_no_launch(read, rows):
     assert (read(rows)[0].created_at, read(rows)[0].seen_at) == (None, NOON)
+
+
+@pytest.mark.parametrize("pool", ["address", "lpAddress"])
+def test_a_row_that_leads_with_another_address_is_a_pool(read, pool):
+    [row] = read([{pool: POOL, "tokenAddress": CAT, "created_timestamp": 1738324800}])
+    assert (row.mint, row.created_at, row.first_pool_at) == (CAT, None, NOON)
 
 
 def test_a_time_as_mongodb_exports_it(read):

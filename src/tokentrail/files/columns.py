@@ -14,6 +14,7 @@ from tokentrail.model.token_input import FileLayout
 Choices = Mapping[str, str | Iterable[str]]
 """The user's own word: for a field, its column or columns. An empty name leaves the field out."""
 
+_SOL = "So11111111111111111111111111111111111111112"
 _MAX_COLUMNS = 5000
 _MAX_DEPTH = 8
 _VALUES_JUDGED = 50
@@ -23,6 +24,9 @@ _SOCIAL = re.compile(
     re.IGNORECASE,
 ).match
 _PAIR_NAME = re.compile(r"\S ?[/-] ?(?:W?SOL|USD[CT1])$|^W?SOL ?[/-]").search
+_POOL_NAME = re.compile(r"pool|pair|lp|amm|address$").match
+_EVENTS = frozenset({"buy", "sell", "swap", "migrate", "migration"})
+_OF_EVENTS = re.compile(r"pnl|(?:entry|exit|buy|sell)price|caller|likes$|retweets$").match
 _ACCOUNT = re.compile(r"[^.]*\.[^/]*/?(?:i/\w+/|s/)?[^/?]*|").match
 _FLAGS = frozenset({"true", "false", "yes", "no", "y", "n", "1", "0", "✅", "❌"})
 _ROW_NUMBER = re.compile(r"|n|no|id|row|index(?:level\d)?|unnamed\d*")
@@ -66,10 +70,12 @@ class Columns:
         self._chosen = self._find(choices)
         chosen = [column for column, field in self._chosen.items() if field == "mint"]
         self.mint = chosen[0] if chosen else self._choose_mint()
+        # Beside another column that is the mint, a bare `address` is the row's own, and so a pool's.
         pools = [
-            each for each in self._addresses if re.match("pool|pair", each.name.plain) and not each.name.loose
+            each
+            for each in self._addresses
+            if (_POOL_NAME(each.name.plain) and not each.name.loose and self._differ(self.mint, each))
         ]
-        pools = [each for each in pools if self._differ(self.mint, each)]
         # Lists of pools lead with the pool, or speak of a base. Their creator and time are the pool's.
         leads = any(self._all.index(each) < self._all.index(self.mint) for each in pools[:1])
         self.of_pools = leads or self.mint.name.is_side or "base" in self.mint.path.lower()
@@ -122,7 +128,7 @@ class Columns:
         if name.subject != "token" and name_of(name.parent).subject != "token":
             if name.field == "created_at" and (self.of_pools or self._names_pool):
                 return "first_pool_at"
-            if name.field == "created_at" and self._of_events and "creat" in name.plain:
+            if name.field == "created_at" and self._of_events and name.plain == "createdat":
                 return "seen_at"
             if self.of_pools and name.field in ("creator", "slot") and not name.loose:
                 return None
@@ -150,7 +156,8 @@ class Columns:
 
     def _lists_events(self, rows: list[Cells]) -> bool:
         """A bot's table of trades or alerts has its own rows' `created_at`. A token is launched only once."""
-        if any(each.values and _words(each.values) <= {"buy", "sell"} for each in self._all):
+        own = (each for each in self._all if each.values and not each.name.loose and not each.name.field)
+        if any(_OF_EVENTS(each.name.plain) or _words(each.values) <= _EVENTS for each in own):
             return True
         times = [each for each in self._all if each.name.field == "created_at"][:1]
         pairs = {
@@ -215,6 +222,7 @@ class Columns:
             return True
         return not any(each.name.subject == "pool" for each in others) and any(
             each.name.subject == "quote"
+            or (_SOL in each.values and each is not vague)
             or sum(bool(_PAIR_NAME(str(v))) for v in each.values) * 2 > len(each.values)
             for each in self._all
         )

@@ -53,16 +53,16 @@ _ADDRESS = "(?:address(?:es)?|addr|id|key|contract|token)"
 _SURE_MINT = re.compile(rf"(?:{_TOKEN})*(?:mints?|ca|contractaddress)|(?:{_TOKEN})+(?:info)?{_ADDRESS}+")
 _SIDE = re.compile(
     rf"(?:{_TOKEN})+(?:[abxy012]|in|out|bought|sold)(?:{_TOKEN}|{_ADDRESS})*"
-    rf"|(?:input|output|from|to)(?:{_TOKEN})+{_ADDRESS}*"
+    rf"|(?:input|output|from|to|main|side)(?:{_TOKEN})+{_ADDRESS}*"
 )
 _LINK_SUFFIX = re.compile(
     r"(?:urls?|links?|page|account|profile|channel|group|community|(handle|username))?\d?$"
 )
 _PART = re.compile(f"{_ADDRESS}|url|link|handle|username")
 """These say nothing without the name above them."""
-_POOLS = frozenset({"pool", "pair", "amm", "market"})
+_POOLS = frozenset({"pool", "pair", "amm", "market", "lp"})
 _OTHER_THINGS = _POOLS | frozenset(
-    "quote lp curve vault program authority owner wallet user holder trader buyer seller signer author creator"  # noqa: SIM905
+    "quote curve vault program authority owner wallet user holder trader buyer seller signer author creator"  # noqa: SIM905
     " dev developer deployer caller kol source referrer dex fee search platform".split()
 )
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
