@@ -41,6 +41,12 @@ async def test_only_the_file_that_gave_the_verdict_is_archived(server, tmp_path)
     assert MINT.encode() in archived and b"play()" not in archived
 
 
+async def test_a_text_file_that_fills_the_slot_is_read(server):
+    serve(server, body=f"<p>CA: loading</p>{PROSE}<script>fetch('ca.txt').then(show)</script>")
+    server.reply("/ca.txt", MINT)
+    assert (await read_link(server, SITE)).claim.verdict(MINT) == "match"
+
+
 async def test_a_document_that_settles_ownership_costs_one_request(server):
     serve(server, "/a.js", body=f"<p>CA: {MINT}</p>")
     assert ((await read_link(server, SITE)).claim.verdict(OTHER), files(server)) == ("other", [])

@@ -7,14 +7,13 @@ from typing import Any
 from tokentrail.files.cells import BEHIND, addresses_in, linked_in, nested_in, text_of
 from tokentrail.files.moments import shown
 from tokentrail.files.names import FIELDS, LINKS, OTHER, SURE, VAGUE, name_of, plain_name
-from tokentrail.model.addresses import NOT_TOKENS, has_key, is_launched, is_mint
+from tokentrail.model.addresses import NOT_TOKENS, WRAPPED_SOL, has_key, is_launched, is_mint
 from tokentrail.model.errors import InputError, UsageError
 from tokentrail.model.token_input import FileLayout
 
 Choices = Mapping[str, str | Iterable[str]]
 """The user's own word: for a field, its column or columns. An empty name leaves the field out."""
 
-_SOL = "So11111111111111111111111111111111111111112"
 _MAX_COLUMNS = 5000
 _MAX_DEPTH = 8
 _VALUES_JUDGED = 50
@@ -222,7 +221,7 @@ class Columns:
             return True
         return not any(each.name.subject == "pool" for each in others) and any(
             each.name.subject == "quote"
-            or (_SOL in each.values and each is not vague)
+            or (WRAPPED_SOL in each.values and each is not vague)
             or sum(bool(_PAIR_NAME(str(v))) for v in each.values) * 2 > len(each.values)
             for each in self._all
         )
