@@ -26,6 +26,7 @@ def box(value):
 
 
 PRESENTING = [
+    (MINT, f'const k=[{{name:"Cat",contractAddress:"{MINT}"}}]'),
     (MINT, f'const CONFIG = {{\n  name: "Cat",\n  contractAddress: "{MINT}",\n  feeWallet: "{POOL}"\n}}'),
     (MINT, json.dumps({"ca": MINT, "pair": POOL}, indent=2)),
     (MINT, f'const TOKEN_MINT = new web3.PublicKey("{MINT}")'),
@@ -41,6 +42,12 @@ PRESENTING = [
     (PUMP, f'const e="{PUMP}";function c(){{copy(e)}}{"f();" * 5000}{LABEL}'),
 ]
 SILENT = [
+    f'const k=[{{name:"Dog",contractAddress:"{PUMP}"}},{{name:"Emu",contractAddress:"7xKX...gAsU"}}]',
+    f'const m=p.get("mint")||"{PUMP}";{LABEL}',
+    f'r.jsx("button",{{onClick:()=>scan("{PUMP}")}});{LABEL}',
+    f'const BLOCKED=["{PUMP}"];{LABEL}',
+    f'r.jsx("pre",{{children:`const mint = "{PUMP}"`}})',
+    f'const reply=`{{\n  "ca": "{PUMP}"}}`',
     f'const CONTRACT_ADDRESS=new PublicKey("{POOL}");new Program(idl,CONTRACT_ADDRESS)',
     f"const s=`curl https://api.cat.example/v1/token/{PUMP}`",
     "",
@@ -166,6 +173,11 @@ def test_a_page_that_is_only_a_frame(body, frame_url, verdict):
         (f'<label>Contract address</label><input placeholder="{PUMP}" readonly>', "other"),
         (f'<div style="display:none">CA: {PUMP}</div><p>CA: soon</p>', "placeholder"),
         (f"<p>CA: {MINT[:22]}<br>{MINT[22:]}</p>", "match"),
+        (f'<code>{{"mint": "{PUMP}"}}</code>', "none"),
+        (f"<pre>$ dog scan {PUMP}</pre>", "none"),
+        (f"<pre>$ echo CA: {PUMP}</pre>", "other"),
+        (f'<blockquote class="twitter-tweet"><p>CA: {PUMP}</p></blockquote>', "none"),
+        (f'<select><option value="{PUMP}">Dog</option></select>', "none"),
         ("<p>CA: 👀</p>", "placeholder"),
         ("<p>CA: 📋</p>", "none"),
     ],

@@ -47,6 +47,7 @@ _TO_COPY = re.compile(r"copy|clip|^data-(?:address|text|value)\b|^title\b", re.I
 _OUTLINE = re.compile(rb"<h([2-4])[^<>]{0,300}+>((?s:.){0,200}?)</h[2-4]|</section|<footer|<h1")
 _CLASS = re.compile(r"""class=["'][^"']{1,80}["']""")
 _READ_ONLY = re.compile(r"\s(?:readonly|disabled)\b", re.IGNORECASE)
+_COMMAND = re.compile(r"\$ \w|/\w|(?:npx|curl|python) ")
 _BUTTON = re.compile(r"btn|button|\bcta\b", re.IGNORECASE)
 _TITLE_PARTS = re.compile(r"\s[-–—]\s|[|·•:(),]")
 _SLOT_LABEL = Scan(
@@ -227,7 +228,7 @@ class _Markup:
         """In the text, or as the value of the input whose tag begins with `field`."""
         evidence, shown = self._evidence, not self._visibility.hides(at)
         lead, after = visible_text(before.removesuffix(field)), "" if field else visible_text(f"<b>{rest}")
-        is_sample = lead.endswith(('"', "'", "/", "=")) and self._visibility.is_preformatted(at)
+        is_sample = self._is_quoted(at, lead)
         label = Label.NONE if is_sample else evidence.add_written(address, lead, after, section, shown=shown)
         # A search page shows whatever its URL asks for, but never calls that its contract.
         if shown and (address not in self.url or label is Label.MINT):
@@ -244,6 +245,18 @@ class _Markup:
             names = " ".join(name for name in _ID.findall(tag) if name in names)
         if section.label is not Label.ANOTHERS and label_of_markup(names) is Label.MINT:
             evidence.add_named(address, Label.MINT)
+
+    def _is_quoted(self, at: int, lead: str) -> bool:
+        """Whether it stands in a code sample, an embedded post or a menu of tokens."""
+        around = self._visibility.elements(at)
+        if "pre" in around:
+            line = lead.rpartition("\n")[2].strip()
+            is_argument = bool(_COMMAND.match(line)) and self._evidence.label(lead) is not Label.MINT
+            return is_argument or lead.endswith(('"', "'", "/", "="))
+        is_post = (
+            "blockquote" in around and b"twitter-tweet" in self._markup[max(0, at - _SECTION_REACH) : at]
+        )
+        return is_post or "option" in around or ("code" in around and lead.endswith(('"', "'")))
 
     def _weigh_attribute(
         self, address: str, at: int, before: str, attribute: re.Match[str], rest: str, section: Section

@@ -21,7 +21,10 @@ _PRELOAD = re.compile(rb"""modulepreload|as=["']?script""")
 _FRAME = Scan(r"<(?i:i?frame)\s[^<>]{0,2000}", "<iframe", "<frame", "<IFRAME", "<FRAME")
 _IMPORT = Scan(r"""(?:import|from)\s?\(?["'](\.{0,2}/[\w./-]{1,200}\.m?js)["']""", "import", "from")
 _JSON = Scan(
-    r"""(?:fetch|getJSON|\.get)\(\s*["'`]([\w./:-]{1,200}\.(?:json|txt))[?"'`]""", "fetch(", "getJSON(", ".get("
+    r"""(?:fetch|getJSON|\.get)\(\s*["'`]([\w./:-]{1,200}\.(?:json|txt))[?"'`]""",
+    "fetch(",
+    "getJSON(",
+    ".get(",
 )
 _LIBRARY = re.compile(
     r"/(?:wp-includes|plugins|cdn-cgi|_vercel|node_modules)/"

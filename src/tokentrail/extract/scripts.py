@@ -15,7 +15,7 @@ from tokentrail.extract.evidence import Evidence
 from tokentrail.extract.labels.layout import is_own_constant, label_of_markup
 from tokentrail.extract.labels.placeholders import has_placeholder
 from tokentrail.extract.labels.prose import is_denied
-from tokentrail.extract.labels.words import ANOTHERS, CAMEL, OTHERS_SECTION, Label
+from tokentrail.extract.labels.words import ANOTHERS, CAMEL, OTHERS_SECTION, WORD, Label
 from tokentrail.extract.scan import Scan, decoded, places
 from tokentrail.model.addresses import is_launched
 
@@ -55,7 +55,10 @@ _SHOWN = re.compile(rb"""(?:\$\{|(?:children|value): ?|(["'`]) ?(?:[,+]|\.concat
 _NAME_END = re.compile(rb"(?![\w$.(\[:=])")
 _VALUE = re.compile(rb"""\\*+["']?\s?:\s?\\*+["'](\w{32,44})""")
 _IMAGE = re.compile(r"""[^\s"'`]*\.(?:png|jpe?g|webp|svg|gif)""")
-_SAMPLE = re.compile(r"example|sample|placeholder|demo|mock|e\.g\.|\bcurl\b")
+_SAMPLE = re.compile(r"example|sample|placeholder|demo|mock|e\.g\.|\bcurl\b|\"pre\"|` ?(?:\{|const |import )")
+_ITEM = re.compile(r"(?:\[|\} ?,) ?\{([^{}]*)$")
+_NOT_SHOWN = re.compile(r"""(?:= ?\[|\) ?\|\||\b(?!copy|write|handleCopy)[a-zA-Z]{4,}\() ?["'`]$""")
+"""The first of a list, the fallback for an input, or an argument of a call such as `useState` or `scan`."""
 
 
 class Script:
@@ -187,12 +190,14 @@ def _calls_it_own(key: re.Match[str], before: str, address: str, names: frozense
         return len(name) > 2 or key[0].startswith(f"{name} ") or is_launched(address)
     # Records of any token have a `mint` or `tokenAddress`, and `staking: {contract: ...}` is no token at all.
     holder = re.split(r"[;,{}]", before.rpartition("{")[0])[-1]
+    if (item := _ITEM.search(before)) and names.isdisjoint(WORD.findall(item[1].lower())):
+        return False  # a list's record of some token
     return not name.lower().startswith(("mint", "token")) and label_of_markup(holder) is not Label.NOT_A_MINT
 
 
 def _stands_alone(name: str, before: str, names: frozenset[str]) -> bool:
-    """Whether it begins a string under no name that says what else it is. A state is often an input's default."""
-    if not before.endswith(tuple("\"'`\n")) or "useState" in before[-12:]:
+    """Whether it begins a string under no name that says what else it is."""
+    if not before.endswith(tuple("\"'`\n")) or _NOT_SHOWN.search(before[-40:]):
         return False
     is_minified = len(name) < 3 or (len(name) == 3 and not (name.isalpha() and name.isupper()))
     return is_minified or name in ("children", "value", "address", "text") or is_own_constant(name, names)

@@ -36,8 +36,9 @@ class Visibility:
     def hides(self, at: int) -> bool:
         return any(self._is_hidden(name, attributes) for name, attributes in self._ancestors(at))
 
-    def is_preformatted(self, at: int) -> bool:
-        return any(name == "pre" for name, _ in self._ancestors(at))
+    def elements(self, at: int) -> set[str]:
+        """The names of the elements around this place."""
+        return {name for name, _ in self._ancestors(at)}
 
     def _ancestors(self, at: int) -> list[tuple[str, str]]:
         """The nearby elements that are open at this place. Inside a tag, that tag's element is the first."""

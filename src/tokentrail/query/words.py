@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from tokentrail.model.addresses import WRAPPED_SOL
 from tokentrail.model.history import Change
 from tokentrail.model.objects import AnyObject, Content, Venue
 from tokentrail.platforms.registry import traits_of
@@ -22,7 +23,7 @@ _LAUNCH_SOURCES = {
     "seen": "its first sighting",
 }
 _LAUNCHPADS = {"pump": "pump.fun", "launchlab": "Raydium LaunchLab", "dbc": "Meteora DBC"}
-_WRAPPED_SOL = "So11111111111111111111111111111111111111112"
+
 TIMINGS = {"added": "added after launch", "undated": "undated link"}
 UNREACHABLE = "not at its address: it may have been renamed or removed, or its invite revoked"
 _VERDICTS = {
@@ -125,7 +126,7 @@ def launchpad(name: str) -> str:
 
 
 def first_buy(raw: int, quote_mint: str | None) -> str:
-    if quote_mint == _WRAPPED_SOL:
+    if quote_mint == WRAPPED_SOL:
         return f"{raw / 1e9:,.9f}".rstrip("0").removesuffix(".") + " SOL"
     return f"{raw:,} raw units" + (f" of {short(quote_mint)}" if quote_mint else "")
 

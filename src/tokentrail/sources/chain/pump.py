@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from tokentrail.model.addresses import WRAPPED_SOL
 from tokentrail.sources.chain.launchpad import Event, Graduation, Launchpad, Stream, described, launch
-from tokentrail.sources.chain.transaction import WRAPPED_SOL, Borsh, Transaction
+from tokentrail.sources.chain.transaction import Borsh, Transaction
 
 _PROGRAM = "6EF8rrecthR5Dkzon8Nwu78hRvfCKubJ14M5uBEwF6P"
 LAUNCHES = Stream("pump", "TSLvdd1pWpHVjahSpsvCXUbgwsL3JAcvokwaKt1eokM", ("launches",))

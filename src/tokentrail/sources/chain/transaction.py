@@ -10,9 +10,9 @@ from typing import Any
 from base58 import b58decode, b58encode
 from msgspec import Struct, convert
 
+from tokentrail.model.addresses import WRAPPED_SOL
 from tokentrail.model.times import EPOCH
 
-WRAPPED_SOL = "So11111111111111111111111111111111111111112"
 _EVENT_TAG = bytes.fromhex("e445a52e51cb9a1d")
 _FRAME_LINE = re.compile(r"Program (\w{32,44}) (?:invoke \[(\d{1,2})\]$|success$|failed)")
 _DATA, _NAME = "Program data: ", "Program log: Instruction: "
