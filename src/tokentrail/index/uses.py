@@ -125,7 +125,8 @@ def entry_place(entry: Entry, token: Token, launch: Place) -> Place:
 
 def _token_keys(token: Token) -> Iterator[str]:
     yield keys.ALL_TOKENS
-    yield from token.fingerprints
+    yield from keys.image_keys(token)
+    yield from keys.respelled_keys(token.symbol)
     if curve := token.curve or _curve_of(token.mint):
         yield keys.curve_key(curve)
     if token.creator:

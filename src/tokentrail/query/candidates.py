@@ -100,6 +100,7 @@ async def _tracked(store: Store) -> set[str]:
 
 
 _SOURCES: dict[str, _Source] = {
+    "lookalike_ticker": _respelled,
     "recycled_account": _renamed,
     "account_renamed": _renamed,
     "link_removed": _link_removed,
