@@ -234,6 +234,8 @@ def test_the_stream_filters_and_carries_features(tmp_path):
             listening(server, where="post_rank == 2", features="true") as at_once,
             listening(server, where="post_rank > 1", at="5s") as at_horizon,
         ):
+            # The first write is slow, and the next must come before the horizon.
+            assert server.post("record", {"tokens": [launch("early", MONDAY, 19)]}).ok
             at = now()
             rows = [launch(n, at + timedelta(milliseconds=n), 20, graduated=None) for n in range(3)]
             assert server.post("record", {"tokens": rows}).ok

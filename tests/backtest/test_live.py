@@ -17,6 +17,7 @@ from tests.alerts.kit import watch
 from tests.query.histories import History, differences
 from tests.query.scene import START, scene_on
 from tests.service.conftest import eventually
+from tests.support.command import tokentrail
 from tests.support.stand_in import mint
 from tokentrail.alerts.destinations import destinations_of
 from tokentrail.alerts.outbox import Outbox
@@ -288,3 +289,10 @@ async def test_rows_are_published_to_rabbitmq_and_a_restart_loses_none(tmp_path,
             for at in ("30s", "60s")
             for row in await matched(scene, {"where": "true", "at": at})
         }
+
+
+def test_run_refuses_to_publish_without_rabbitmq(tmp_path):
+    (tmp_path / "events").touch()
+    options = "--offline", "--no-server", "--events", tmp_path / "events", "--db", tmp_path / "t.db"
+    done = tokentrail("run", *options, env={"TOKENTRAIL_AMQP_FEATURES": "30s,60s"}, expect=2)
+    assert "`amqp_features` needs RabbitMQ" in done.stderr

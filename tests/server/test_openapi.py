@@ -18,7 +18,10 @@ KNOWN = """
 values = {mints}
 [dictionaries.subjects]
 values = ["@demo_honkcoin", "@demo_riverdesk", "https://moonotter.example/", "t.me/demo_moonotter", "OTTER"]
+[dictionaries.filters]
+values = ["post_rank == 1", "links > 1 or site_subject is null"]
 [parameters]
+"query.where" = {{ dictionary = "filters", probability = 0.7 }}
 "path.mint" = {{ dictionary = "mints", probability = 0.7 }}
 "query.q" = {{ dictionary = "subjects", probability = 0.7 }}
 """
