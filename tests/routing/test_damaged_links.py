@@ -14,6 +14,7 @@ ID = "2011523109871100000"
         (f"https://x.com/moth/status/{ID[:11]}", "x:profile:moth"),
         (f"https://x.com/i/status/{ID[:18]}", "x:other:/i/status"),
         (f"https://x.com/moth/status/{ID}", f"x:tweet:{ID}"),
+        (f"https://x.com/i/communities/{ID[:11]}", "x:other:/i/communities"),
         ("https://x.com/jack/status/20?s=2", "x:tweet:20"),
         ("https://www.tiktok.com/@moth/video/75533021", "tiktok:profile:moth"),
         ("https://www.instagram.com/p/C1aBc", "instagram:other:/p"),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tokentrail.model.route import Route, Unparseable
 from tokentrail.platforms.pasting import trim
-from tokentrail.platforms.routing import ROUTERS, route, split_links
+from tokentrail.platforms.routing import ROUTERS, may_be_cut, route, split_links
 
 MAX_ENTRIES = 16
 
@@ -47,7 +47,7 @@ def urls_in_text(text: str) -> Iterator[tuple[str, Route]]:
             if text.startswith(("...", "…"), match.end()):
                 # The ellipsis may have cut a post's id. Otherwise it is the sentence's, and no part of the link.
                 raw, found = links[-1]
-                if found.kind == "content" and (cut := route(f"{raw}…")).kind != "content":
+                if may_be_cut(found) and not may_be_cut(cut := route(f"{raw}…")):
                     links[-1] = f"{raw}…", cut
             yield from ((raw, found) for raw, found in links if isinstance(found, Route))
 

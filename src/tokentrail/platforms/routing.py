@@ -80,9 +80,14 @@ def split_links(value: str, field: str | None = None, _wrappers: int = 0) -> lis
     return [(value, found)]
 
 
+def may_be_cut(found: Routed) -> bool:
+    """A post's or a community's id may be. After a name, an ellipsis is mostly the sentence's."""
+    return isinstance(found, Route) and (found.kind == "content" or found.source_type == "community")
+
+
 def _unless_cut(found: Routed, piece: str, text: str) -> Routed:
     """What is left of an id before an ellipsis is another post's id. The path above it still holds."""
-    if isinstance(found, Route) and found.kind == "content" and found.id and found.platform in _WHOLE_ID:
+    if isinstance(found, Route) and may_be_cut(found) and found.id and found.platform in _WHOLE_ID:
         above, _, last = piece.rstrip(".…").rpartition("/")
         is_cut = any(f"{above}/{last}{mark}" in text for mark in _ELLIPSES)
         if (
