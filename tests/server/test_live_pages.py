@@ -41,7 +41,7 @@ async def test_a_paused_list_stands_still_also_after_back(browser, scratch):
         await expect(page.locator("#connection")).to_contain_text("paused")
         async with page.expect_request(f"{scratch.url}/"):
             pass
-        await page.locator("tr", has_text="PAUSED").locator("td.number").click()
+        await page.locator("tr", has_text="PAUSED").locator("td.number").first.click()
         await expect(page.locator("h1")).to_contain_text("PAUSED")
         await page.go_back()
         await expect(page.locator("#pause")).to_have_text("Resume")
@@ -92,7 +92,7 @@ async def test_a_phone_shows_the_filter_and_pause_and_takes_a_tap_anywhere_on_a_
         row = page.locator("tbody tr").last
         await row.scroll_into_view_if_needed()
         await expect(page.locator("#pause")).to_be_in_viewport(ratio=1)
-        await page.locator("tr", has_text="HONK").locator("td.number").tap()
+        await page.locator("tr", has_text="HONK").locator("td.number").first.tap()
         box = await page.locator("#findings a").first.bounding_box()
         assert min(box["width"], box["height"]) >= 32
         await page.goto("/top?period=all")
