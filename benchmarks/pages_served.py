@@ -20,6 +20,8 @@ from benchmarks.providers import providers
 from benchmarks.synthetic import HOT_POST, mint_of
 from tests.server.kit import served, until
 
+WHERE = "post_rank == 1 and account_audience > 10000 and creator_graduated >= 1"
+
 
 def _some(server, count, pick, kind):
     """What `who` takes, for things of a kind that random tokens link."""
@@ -28,7 +30,7 @@ def _some(server, count, pick, kind):
         yield from [use["subject"] for use in card["reuse"] if use["kind"] == kind][:1]
 
 
-def _requests(server, count, rounds):
+def requests(server, count, rounds):
     """Rounds of (name, path, query). The subjects are picked before any timing."""
     pick = random.Random()
     newest = server.json("/api/v1/tokens", limit=1)["tokens"][0]["launched_at"]
@@ -41,6 +43,7 @@ def _requests(server, count, rounds):
         about = {kind: next(each) for kind, each in subjects.items()}
         yield "live", "/", {}
         yield "live, as of", "/", {"as_of": then}
+        yield "live, filtered", "/", {"where": "post_rank == 1"}
         yield "live, Telegram only", "/", {"platform": "telegram"}
         for code in ("first_on_post", "reused_post", "recycled_account", "borrowed_site"):
             yield f"live, {code}", "/", {"findings": code}
@@ -55,26 +58,28 @@ def _requests(server, count, rounds):
         yield "search for a ticker", "/search", {"q": "catdog"}
         yield "top", "/top", {}
         yield "top, 7 days", "/top", {"period": "7d"}
+        yield "trace", "/trace", {"q": other}
+        yield "backtest, the form", "/backtest", {}
+        yield "operations, as of", "/operations", {"as_of": then}
         yield "operations", "/operations", {}
         yield "API tokens", "/api/v1/tokens", {}
         yield "API token", f"/api/v1/tokens/{third}", {}
         yield "API who", "/api/v1/who", {"q": next(subjects["post"])}
         yield "API search", "/api/v1/search", {"q": "catdog"}
+        yield "API features", f"/api/v1/tokens/{third}/features", {}
+        yield "API trace", "/api/v1/trace", {"q": third}
+        yield (
+            "API backtest, an hour",
+            "/api/v1/backtest",
+            {"where": WHERE, "since": f"{pick.randrange(3600, 3900)}s"},
+        )
         yield "API top", "/api/v1/top", {}
         yield "API status", "/api/v1/status", {}
         yield "healthz", "/healthz", {}
         yield "metrics", "/metrics", {}
 
 
-def _first_counts(server):
-    """The pages answer at once and fill in later. The API waits, so it shows how long that takes."""
-    for path, query in (("status", {}), ("top", {}), ("top", {"period": "7d"})):
-        began = time.perf_counter()
-        server.json(f"/api/v1/{path}", **query)
-        print(f"waited {time.perf_counter() - began:.1f} s for the first count of {path} {query or ''}")
-
-
-def _cpu_clock(server):
+def cpu_clock(server):
     """In ms, of the thread that serves. It leaves out waits for the disk, a database server or a free core."""
     pid = server.process.pid
     child = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()[0]
@@ -86,16 +91,15 @@ def _figures(times):
 
 
 def measure(server, world, options):
-    _first_counts(server)
     stored = server.json("/api/v1/status")["tokens"]
     # Tokens that an earlier run added have other mints.
     count = next(n for n in range(stored // 100 * 100, 0, -100) if server.get(f"/token/{mint_of(n - 1)}").ok)
-    requests, times = list(_requests(server, count, options.rounds)), defaultdict(list)
-    cpu, cpu_times = _cpu_clock(server), defaultdict(list)
+    asking, times = list(requests(server, count, options.rounds)), defaultdict(list)
+    cpu, cpu_times = cpu_clock(server), defaultdict(list)
     until(lambda: world.ask("listeners"))
     world.plan(rate=options.rate)
     began = time.perf_counter()
-    for name, path, query in requests:
+    for name, path, query in asking:
         spent, asked = cpu(), time.perf_counter()
         reply = server.get(path, **query)
         times[name].append(1000 * (time.perf_counter() - asked))

@@ -12,7 +12,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from benchmarks.providers import providers
-from benchmarks.reads import report, run
+from benchmarks.reads import HEADING, report, run
 from tests.support.command import write_lines
 from tests.support.stand_in import mint
 
@@ -43,7 +43,7 @@ def main():
         os.chdir(folder)  # Away from any .env with real keys.
         os.environ |= world.env()
         for db in stores:
-            print(f"\n{db}\n{'ms':46}{'wall p50':>10}{'wall p95':>10}{'CPU p50':>10}{'CPU p95':>10}")
+            print(f"\n{db}\n{HEADING}")
             for name, arguments in COMMANDS.items():
                 wall, cpu, _ = zip(*(run(db, *arguments()) for _ in range(3)), strict=True)
                 report(f"tokentrail {name}", wall, cpu)
