@@ -7,7 +7,8 @@ peers save three OpenGraph fields. tokentrail does its whole job: route, lock, f
 a durable write. Every name resolves to the loopback server, so no real feed or image is requested.
 
 The second row is nearer to real use, and is not like for like: tokentrail then opens a connection for each page and
-makes two look-ups beside it, while the peers still make one request on a kept connection.
+makes two look-ups beside it, while the peers still make one request on a kept connection. The third row also
+compresses and keeps a copy of each page, which the peers do not, so the first two run with the archive off.
 """
 
 import argparse
@@ -38,12 +39,13 @@ def cpu_seconds(command, **options):
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, done.stdout
 
 
-def ours(server, urls, folder):
+def ours(server, urls, folder, *, archive=False):
     rows = write_lines(
         folder / "tokens.jsonl", [{"mint": mint(n), "website": url} for n, url in enumerate(urls)]
     )
     command = [*COMMAND, "record", "--from", rows, "--allow-private", "--json", "--db", folder / "trail.db"]
-    seconds, out = cpu_seconds(command, env=os.environ | server.env(), cwd=folder)
+    env = os.environ | server.env() | ({} if archive else {"TOKENTRAIL_SITE_ARCHIVE_BYTES": "0"})
+    seconds, out = cpu_seconds(command, env=env, cwd=folder)
     return seconds, json.loads(out)["entries"].get("web", {}).get("ok", 0)
 
 
@@ -84,6 +86,9 @@ def main():
             "tokentrail": lambda folder: ours(server, urls, folder),
             "tokentrail, each page on its own domain, with RDAP and urlscan": lambda folder: ours(
                 server, domains, folder
+            ),
+            "tokentrail, each page on its own domain, and archived (the default)": lambda folder: ours(
+                server, domains, folder, archive=True
             ),
             "Scrapy": lambda folder: peer("scrapy", urls, folder),
             "Crawlee": lambda folder: peer("crawlee", urls, folder),
