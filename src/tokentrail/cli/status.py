@@ -54,7 +54,9 @@ def _lines(report: StatusReport) -> Iterator[tuple[str, str]]:
     )
     yield (
         "",
-        f"{counted(backlog.unknown_tokens, 'mint')} to look up, {counted(backlog.images, 'image')} to fetch",
+        f"{counted(backlog.unknown_tokens, 'mint')} to look up, "
+        f"{counted(backlog.unread_metadata, 'token')} with metadata to read, "
+        f"{counted(backlog.images, 'image')} to fetch",
     )
     stored, read = report.lag_to_stored, report.lag_to_read
     yield "Lag", f"tokens stored {describe_lag(stored)}" if stored else "not known: no recent live launches"

@@ -7,6 +7,7 @@ from tokentrail.cli import options
 from tokentrail.cli.reading import ask, cut, dim, footer, heading, moment, name_of, print_notes, table
 from tokentrail.cli.terminal import print_json
 from tokentrail.index.as_of import Basis
+from tokentrail.query import words
 from tokentrail.query.answers import Top
 from tokentrail.query.outcome_words import outcome_cell
 from tokentrail.query.top import KINDS
@@ -52,7 +53,7 @@ def _lines(top: Top) -> Iterator[str]:
                 f"{row.effective:,}",
                 f"{row.direct:,}",
                 cut(row.label, 60) + (dim(f" on {row.platform}") if row.label.startswith("@") else ""),
-                name_of(row.first, 22) if row.first else "",
+                name_of(row.first, 22) + dim(words.first_remark(row.first)) if row.first else "",
                 outcome_cell(row.first.outcome) if row.first else "",
                 dim(cut(row.text or "", 40) if kind != "search" else ""),
             )

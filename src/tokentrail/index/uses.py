@@ -16,7 +16,7 @@ from tokentrail.index.as_of import AsOf, Basis, change_times
 from tokentrail.model.addresses import pump_curve
 from tokentrail.model.history import Mark
 from tokentrail.model.times import MILLISECOND, to_ms
-from tokentrail.model.tokens import Entry, Link, Token, metadata_state, timing_of
+from tokentrail.model.tokens import Entry, Link, Token, timing_of
 from tokentrail.model.uses import ADDED_LINK, NEVER, PRECISE_TIME, UNDATED_LINK, Use
 
 Place = tuple[int, int, int, int]
@@ -80,6 +80,8 @@ def keys_used(rows: TokenRows, as_of: AsOf) -> dict[str, Using]:
 
     for key in _token_keys(token):
         used[key] = launch, 0, None
+    if as_of.metadata(token, rows.entries) == "unread":
+        used[keys.UNREAD_METADATA] = launch, 0, None
     for depth, text in enumerate((token.symbol, token.name)):
         if text:
             use(keys.name_key(text), launch, depth)
@@ -109,6 +111,10 @@ def launch_place(token: Token) -> Place:
     if token.launched_at is None:
         return _UNRANKED
     at = to_ms(token.launched_at)
+    if (
+        token.slot
+    ):  # The chain's times are whole seconds, and one source's milliseconds must not outrank slots.
+        at -= at % 1000
     precise = PRECISE_TIME if at % 1000 and token.launch_source == "creation" else 0
     return at, token.slot or 0, 0 if token.position is None else token.position + 1, precise
 
@@ -131,8 +137,6 @@ def _token_keys(token: Token) -> Iterator[str]:
         yield keys.curve_key(curve)
     if token.creator:
         yield keys.wallet_key(token.creator)
-    if metadata_state(token) == "unread":
-        yield keys.UNREAD_METADATA
 
 
 _curve_of = lru_cache(maxsize=4096)(pump_curve)
@@ -157,9 +161,8 @@ def _periods(
     rows: TokenRows, basis: Basis, latest: dict[str, Using]
 ) -> dict[tuple[str, Using], list[_Period]]:
     """`latest` is what the token uses after its last change, which is the same on both bases."""
-    changes = {
-        time for row in (rows.token, *rows.entries, *rows.links) for time in change_times(row, basis) if time
-    }
+    changing: list[Token | Entry | Link] = [rows.token, *rows.entries, *rows.links]
+    changes = {time for row in changing for time in change_times(row, basis) if time}
     changes.update(getattr(mark, AsOf(None, basis).seen_field) for mark in rows.marks)
     times = sorted(changes, reverse=True)
     until = to_ms(times[0])

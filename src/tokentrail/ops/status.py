@@ -52,6 +52,9 @@ class Backlog(Struct, kw_only=True):
     awaiting_retry: int
     awaiting_paid: int
     unknown_tokens: int
+    """Mints that wait for a look-up, and are not stored yet."""
+    unread_metadata: int
+    """Stored tokens that wait for their launch metadata."""
     images: int
 
 
@@ -124,6 +127,10 @@ async def status_report(store: Store, settings: Settings, now: datetime) -> Stat
     gaps = [gap for gap in reversed(coverage.gaps(AsOf())) if gap.reason != PRUNED]
     growth = await daily_growth(store, size, now)
     archived = max((worker.archive_bytes for worker in workers), default=0)
+    waiting = [mint for (mint,) in await store.values(PENDING_LOOKUPS, ["mint"], {})]
+    unread_metadata = 0
+    for start in range(0, len(waiting), 5000):
+        unread_metadata += await store.count(TOKENS, {"mint": OneOf(waiting[start : start + 5000])})
     return StatusReport(
         at=now,
         tokens=tokens[ALL],
@@ -137,7 +144,8 @@ async def status_report(store: Store, settings: Settings, now: datetime) -> Stat
             pending_entries=by_status[Status.PENDING],
             awaiting_retry=by_status[Status.ERROR] + by_status[Status.BLOCKED],
             awaiting_paid=by_status[Status.SKIPPED_PAID],
-            unknown_tokens=await store.count(PENDING_LOOKUPS, {}),
+            unknown_tokens=len(waiting) - unread_metadata,
+            unread_metadata=unread_metadata,
             images=tokens[IMAGE_DUE],
         ),
         lag_to_stored=lag_to_stored,

@@ -432,9 +432,9 @@ class TopRow(Answer, kw_only=True):
     effective: int
     total: int
     """`effective` over all time."""
-    first: Brief | None
+    first: First | None
     """The first token ever to use it, which may have launched before the period."""
-    first_in_period: Brief | None
+    first_in_period: First | None
 
 
 class Top(Answer, kw_only=True):

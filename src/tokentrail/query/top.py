@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from tokentrail.index.as_of import AsOf
 from tokentrail.index.counts import EVERY_RANK, Span
-from tokentrail.index.users import Wanted, read_users
+from tokentrail.index.users import ReuseStats, Wanted, read_users
 from tokentrail.model.objects import Content
 from tokentrail.query import row_views
-from tokentrail.query.answers import Brief, LinkedKind, TopRow
+from tokentrail.query.answers import First, LinkedKind, TopRow
 from tokentrail.query.lookup import Lookup, Named
 from tokentrail.query.who import label_of
 from tokentrail.store.base import Store
@@ -29,12 +29,15 @@ async def read_top(
     wanted = {named.subject.keys: Wanted(edges, after=span[0]) for each in by_kind for named in each}
     users = await read_users(store, view.basis, (view.ms, view.ms), wanted)
     rows = []
+    places: dict[tuple[str, str], ReuseStats] = {}
     for kind, candidates in zip(kinds, by_kind, strict=True):
         counted = {}
         for named in candidates:
             using = users[named.subject.keys].at(view.ms)
             direct, effective = using.counts(span)
             if effective > 1:
+                first, in_period = using.listed(limit=1)[0].mint, using.listed(span, 1)[0].mint
+                places |= {(named.subject.key, mint): using.stats(mint) for mint in (first, in_period)}
                 counted[named.subject.key] = TopRow(
                     kind=kind,
                     subject=named.subject.key,
@@ -45,16 +48,18 @@ async def read_top(
                     direct=direct,
                     effective=effective,
                     total=using.counts()[1],
-                    first=Brief(mint=using.listed(limit=1)[0].mint),
-                    first_in_period=Brief(mint=using.listed(span, 1)[0].mint),
+                    first=First(mint=first),
+                    first_in_period=First(mint=in_period),
                 )
         rows += sorted(counted.values(), key=lambda row: (-row.effective, -row.direct, row.subject))[:limit]
     briefs = await row_views.read_briefs(
         store, view, {each.mint for row in rows for each in (row.first, row.first_in_period) if each}
     )
     for row in rows:
-        row.first = row.first and briefs[row.first.mint]
-        row.first_in_period = row.first_in_period and briefs[row.first_in_period.mint]
+        row.first, row.first_in_period = (
+            each and row_views.first_of(briefs[each.mint], places[row.subject, each.mint])
+            for each in (row.first, row.first_in_period)
+        )
     return rows
 
 

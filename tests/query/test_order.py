@@ -1,0 +1,285 @@
+"""Who was first, and how sure that is, through the real recorder."""
+
+import random
+from datetime import timedelta
+
+import pytest
+from msgspec.structs import replace
+
+from tests.query.histories import sum_every_key
+from tests.query.scene import scene_on
+from tests.query.test_coverage import LAUNCHES, listen
+from tests.support.stand_in import mint
+from tokentrail.cli.card import card_lines
+from tokentrail.model.coverage import LAUNCHPADS, Watermark
+from tokentrail.model.token_input import TokenInput
+from tokentrail.model.tokens import Priority
+from tokentrail.record import coverage
+from tokentrail.record.ingest import ingest
+from tokentrail.server.dashboard import wording
+
+SECOND = timedelta(seconds=1)
+
+
+@pytest.fixture
+def post(scene):
+    scene.account(1, "cat")
+    scene.wait(minutes=1)
+    url = scene.post(1)
+    scene.wait(seconds=30)
+    return url
+
+
+@pytest.fixture
+async def feed(scene):
+    """Call it to say that a live feed has stored every launch from the test's start until now."""
+    start = scene.clock()
+
+    async def reach(live_for=timedelta(0)):
+        now = scene.clock()
+        marks = [
+            Watermark(launchpad=each, kind="launches", until=now, live_until=now + live_for)
+            for each in LAUNCHPADS
+        ]
+        await coverage.advance(scene.rig.app.context, start, marks)
+
+    await reach()
+    return reach
+
+
+async def order(scene, subject, **when):
+    return [(each.name, each.tied) for each in (await scene.ask.who(subject, **when)).tokens]
+
+
+async def certain(scene, post, label="a", **when):
+    """As the finding, the card, `who` and the features all say."""
+    card = await scene.ask.token(mint(label), **when)
+    finding = next(each for each in card.findings if each.code.endswith("_on_post"))
+    said = finding.evidence["certain"]
+    assert card.reuse[0].certain == (await scene.ask.who(post, **when)).certain == said
+    assert (await scene.rows("1d", **when))[label]["post_certain"] == said
+    assert (wording.finding_tone(finding) == "good") == said
+    assert ("not certain" in finding.text) != said
+    return said
+
+
+async def without_metadata(scene, label):
+    launch = TokenInput(mint=mint(label), source="chain", name=label, created_at=scene.clock())
+    await ingest(scene.rig.app.context, [launch], Priority.LAUNCH)
+    return launch
+
+
+async def test_tokens_of_one_second_are_neither_first_nor_copies(scene, post):
+    await scene.rig.record(scene.seed("a", post), scene.seed("b", post))
+    scene.wait(seconds=5)
+    await scene.launch("late", post)
+    rows = await scene.rows()
+    for label in "ab":
+        found = await scene.findings(label)
+        assert found["tied_on_post"].evidence["tied"]
+        assert not {"first_on_post", "reused_post"} & found.keys()
+        assert rows[label]["post_tied"]
+        assert rows[label]["post_tied_with_first"]
+    assert {rows[label]["post_rank"] for label in "ab"} == {1, 2}
+    assert not (await scene.findings("late"))["reused_post"].evidence["tied"]
+    assert [tied for _, tied in await order(scene, post)] == [True, True, False]
+    assert (await scene.ask.top("all", "post")).rows[0].first.tied
+    assert "(tied)" in "\n".join(card_lines(await scene.ask.token(mint("late"))))
+
+
+async def test_within_a_second_slots_decide_and_then_positions(scene, post):
+    stated = scene.clock() + timedelta(milliseconds=900)
+    seeds = [
+        scene.seed("c", post, slot=8, position=5, from_chain=True),
+        scene.seed("b", post, slot=8, position=0, from_chain=True),
+        scene.seed("a", post, slot=7, created_at=stated),
+    ]
+    scene.wait(seconds=2)
+    await scene.rig.record(*seeds)
+    assert await order(scene, post) == [("a", False), ("b", False), ("c", False)]
+    assert (await scene.rows("0s"))["a"]["launched_at"] == stated
+
+
+async def test_a_better_launch_time_moves_the_rank_but_not_what_was_known(scene, post):
+    original = scene.seed("original", post, from_chain=True)
+    scene.wait(seconds=3)
+    await scene.launch("copy", post)
+    await scene.rig.record(replace(original, from_chain=False, created_at=None, seen_at=scene.clock()))
+    before = scene.clock()
+    scene.wait(minutes=1)
+    await scene.rig.record(original)
+    assert await order(scene, post) == [("original", False), ("copy", False)]
+    assert await order(scene, post, as_of=before, basis="known") == [("copy", False), ("original", False)]
+    assert "time from the chain" in "\n".join(card_lines(await scene.ask.token(mint("original"))))
+
+
+@pytest.mark.parametrize("how", ["listing", "withheld", "younger post"])
+async def test_an_old_token_that_adds_the_victims_post_is_the_copy(scene, how):
+    scene.account(1, "cat")
+    old = scene.seed("old")
+    if how == "listing":
+        await scene.rig.record(old)
+    post = scene.post(1) if how != "younger post" else None
+    scene.wait(days=1)
+    post = post or scene.post(1)
+    await scene.launch("victim", post)
+    before = scene.clock()
+    scene.wait(hours=3)
+    linking = replace(old, links=[("twitter", post)], launch_links=how == "younger post")
+    await scene.rig.record(
+        replace(linking, source="metadata", metadata="read", withheld=True) if how == "withheld" else linking
+    )
+
+    assert "first_on_post" in await scene.findings("victim")
+    said = (await scene.said("old"))["reused_post"]
+    assert said == "2nd token on this tweet, 3 hours after the first; it added the link after launch"
+    first, second = (await scene.ask.who(post)).tokens
+    assert (first.name, second.timing, second.ranked_at) == ("victim", "added", scene.clock())
+    assert second.launched_at == old.created_at
+    assert [each.timing for each in (await scene.ask.token(mint("old"))).entries] == ["added"]
+    assert (await scene.ask.top("all", "post")).rows[0].first.name == "victim"
+    assert (await scene.rows("2d"))["old"]["post_added"]
+    for basis in ("known", "reconstructed"):
+        assert await order(scene, post, as_of=before, basis=basis) == [("victim", False)]
+
+
+async def test_a_first_that_added_the_link_is_dated_by_the_link(scene, post):
+    old = scene.seed("old")
+    await scene.rig.record(old)
+    scene.wait(days=1)
+    await scene.rig.record(replace(old, links=[("twitter", post)], launch_links=False))
+    added_at = scene.clock()
+    scene.wait(seconds=40)
+    await scene.launch("new", post)
+    finding = (await scene.findings("new"))["reused_post"]
+    assert finding.text == "2nd token on this tweet, 40 s after the first added it"
+    assert (finding.evidence["first_launched_at"], finding.evidence["first_ranked_at"]) == (None, added_at)
+    first = (await scene.ask.top("all", "post")).rows[0].first
+    assert (first.added, first.ranked_at, first.launched_at) == (True, added_at, old.created_at)
+
+
+async def test_a_young_store_is_not_certain_of_an_old_post(scene, post):
+    await listen(scene.rig, 1)
+    await scene.launch("a", post, created_at=scene.clock() - 30 * SECOND)
+    assert not await certain(scene, post)
+
+
+@pytest.mark.parametrize("summed", [False, True])
+async def test_unread_metadata_that_could_come_first_leaves_a_rank_uncertain(
+    scene, feed, monkeypatch, summed
+):
+    scene.account(1, "cat")
+    scene.wait(seconds=1)
+    await without_metadata(scene, "before the post")
+    scene.wait(minutes=2)
+    post = scene.post(1)
+    scene.wait(seconds=10)
+    unread = await without_metadata(scene, "between")
+    scene.wait(seconds=10)
+    await scene.launch("a", post)
+    await without_metadata(scene, "after")
+    scene.wait(seconds=10)
+    await feed()
+    if summed:
+        await sum_every_key(scene.store, monkeypatch)
+    assert not await certain(scene, post)
+    before = scene.clock()
+    scene.wait(seconds=10)
+    await scene.rig.record(replace(unread, source="metadata", metadata="read", complete=True))
+    await feed()
+    assert await certain(scene, post)
+    assert not await certain(scene, post, as_of=before, basis="known")
+
+
+@pytest.mark.parametrize("doubt", ["gap", "pruned", "undated link", "no launch time"])
+async def test_what_makes_a_certain_first_uncertain(scene, feed, post, doubt):
+    earlier = scene.seed("b", post)
+    scene.wait(seconds=10)
+    await scene.launch("a", post)
+    await feed()
+    assert not await certain(scene, post), "an earlier launch may still be on its way"
+    scene.wait(minutes=5)
+    await feed()
+    assert await certain(scene, post)
+    before = scene.clock()
+    scene.wait(seconds=10)
+    if doubt == "gap":
+        await coverage.record_gap(
+            scene.rig.app.context, LAUNCHES, earlier.created_at, earlier.created_at, "skipped"
+        )
+    elif doubt == "pruned":
+        await coverage.record_pruned(scene.store, earlier.created_at, scene.clock())
+    else:
+        undated = replace(earlier, launch_links=False, metadata="read")
+        await scene.rig.record(undated if doubt == "undated link" else replace(earlier, created_at=None))
+    assert not (await scene.ask.token(mint("a"))).reuse[0].certain
+    assert not (await scene.ask.who(post)).certain
+    if doubt != "pruned":
+        assert await certain(scene, post, as_of=before, basis="known")
+    if doubt == "undated link":
+        assert not await certain(scene, post, as_of=before), "b's links were unknown then"
+
+
+async def test_a_feed_that_died_unnoticed_does_not_change_what_was_known(scene, feed, post):
+    await feed(live_for=10 * SECOND)
+    scene.wait(seconds=1)
+    await scene.launch("a", post)
+    scene.wait(seconds=5)
+    then = scene.clock()
+    assert await certain(scene, post)
+    scene.wait(minutes=1)
+    for _ in range(2):
+        assert not await certain(scene, post)
+        assert await certain(scene, post, as_of=then, basis="known")
+        await listen(scene.rig, 1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+async def test_the_order_of_imports_never_changes_a_rank(tmp_path, seed):
+    orders = []
+    for turn in range(3):
+        async with scene_on(tmp_path / f"{turn}.db") as scene:
+            scene.account(1, "cat")
+            post, chance, inputs = scene.post(1), random.Random(seed), []
+            for label in range(8):
+                at = scene.clock() + chance.randrange(1, 4) * SECOND
+                late = at + timedelta(milliseconds=chance.randrange(3000))
+                base = scene.seed(label, post, created_at=None)
+                place = {
+                    "slot": 3 * at.second + chance.randrange(3),
+                    "position": chance.choice((None, label)),
+                }
+                accounts = [
+                    replace(base, created_at=at, from_chain=True, **place),
+                    replace(base, created_at=late),
+                    replace(base, created_at=at),
+                    replace(base, seen_at=late),
+                    replace(base, first_pool_at=late + SECOND),
+                ]
+                inputs += chance.sample(accounts, 2)
+            random.Random(turn).shuffle(inputs)
+            scene.wait(hours=1)
+            for each in inputs:
+                scene.wait(seconds=1)
+                await scene.rig.record(each)
+            orders.append(await order(scene, post))
+    assert len(orders[0]) == 8
+    assert orders[0] == orders[1] == orders[2]
+
+
+async def test_a_feed_that_is_behind_vouches_for_nothing_until_it_has_caught_up(scene, feed, post):
+    start = scene.clock() - timedelta(hours=1)
+    await scene.launch("a", post)
+    scene.wait(seconds=30)
+    behind = Watermark(launchpad="pump", kind="launches", until=scene.clock() - 10 * SECOND)
+    await coverage.advance(scene.rig.app.context, start, [behind])
+    marks = [
+        replace(behind, launchpad=each, live_until=scene.clock()) for each in LAUNCHPADS if each != "pump"
+    ]
+    await coverage.advance(scene.rig.app.context, start, marks)
+    then = scene.clock()
+    assert not await certain(scene, post)
+    scene.wait(seconds=30)
+    await feed()
+    assert await certain(scene, post)
+    assert not await certain(scene, post, as_of=then, basis="known")
