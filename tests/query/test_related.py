@@ -60,7 +60,10 @@ async def test_planted_groups_are_found_among_real_tokens_that_form_no_cluster(s
     assert await related(scene, 0) == {"tracking": ["1", "2"]}
     said = await scene.said("cat") | await scene.said(0)
     assert said["related_by_account"] == "@cat has also named the mint of 2 other tokens"
-    assert said["related_by_tracking"] == f"its site shares the tracking id {ID} with 2 other tokens"
+    assert (
+        said["related_by_tracking"]
+        == f"its site shares the tracking id {ID} with 2 other tokens, and is not known to have shown it later"
+    )
     assert [each.name for each in (await scene.ask.who(ID.lower())).tokens] == ["0", "1", "2"]
 
 
