@@ -8,7 +8,7 @@ import pytest
 from aiohttp.test_utils import TestClient, TestServer
 
 from tests.platforms import made_up
-from tests.server.kit import OFFLINE, WITH_TOKEN, served, until
+from tests.server.kit import OFFLINE, WITH_TOKEN, served
 from tests.support.recording import rig_on
 from tests.support.stand_in import mint
 from tokentrail.model.times import now
@@ -117,13 +117,7 @@ def test_blank_and_equal_names_are_told_apart(scratch):
         for name in names:
             label = re.search(f'<a href="/token/{mint(name)}">(.*?)</a>', page)[1]
             assert f"{mint(name)[:8]}…" in label and "\u3164" not in label
-    assert re.search(
-        r"twins</bdi></a> <span[^>]*>X<", until(lambda: _counted(scratch.get("/top?period=all")))
-    )
-
-
-def _counted(reply):
-    return "Counting" not in reply.text and reply.text
+    assert re.search(r"twins</bdi></a> <span[^>]*>X<", scratch.get("/top?period=all").text)
 
 
 @pytest.mark.parametrize(
@@ -187,7 +181,7 @@ def test_a_row_of_top_has_the_true_first_and_opens_with_the_periods_count(tmp_pa
         [row] = server.json("/api/v1/top", period="1h", kind="post")["rows"]
         assert (row["effective"], row["total"]) == (2, 4)
         assert (row["first"]["symbol"], row["first_in_period"]["symbol"]) == ("ORIGINAL", "COPY")
-        top = until(lambda: _counted(server.get("/top?period=1h&kind=post")))
+        top = server.get("/top?period=1h&kind=post").text
         assert "ORIGINAL" in top and "COPY" not in top
         page = server.get(html.unescape(re.search(r'href="(/who[^"]+)"', top)[1])).text
     assert re.search(r'In the period</dt><dd><a href="[^"]*offset=2[^>]*>2<', page)

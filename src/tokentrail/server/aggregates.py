@@ -1,4 +1,4 @@
-"""Answers that take long on a large store. They are counted on other threads, and kept."""
+"""Backtests, and the margin of Live. They are counted on other threads, and kept."""
 
 import asyncio
 import time

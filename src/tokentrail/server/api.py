@@ -76,13 +76,12 @@ async def search(state: State, request: web.Request) -> web.Response:
 
 
 async def top(state: State, request: web.Request) -> web.Response:
-    query = parse(request, TopQuery)
-    return json_reply((await state.aggregates.recent(query, query.count)).value)
+    return json_reply(await state.top(parse(request, TopQuery)))
 
 
 async def status(state: State, request: web.Request) -> web.Response:
     parse(request, Query)
-    return json_reply((await state.aggregates.recent("status", state.count_status)).value)
+    return json_reply(await state.status())
 
 
 _TOO_LARGE = {413: (f"The body is over {MAX_BODY_BYTES:,} bytes", Problem)}

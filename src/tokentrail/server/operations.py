@@ -51,12 +51,13 @@ async def healthz(state: State, request: web.Request) -> web.Response:
 
 
 async def metrics(state: State, request: web.Request) -> web.Response:
-    counted = None
+    status = None
     # The recorder's own counters matter most just when the store is down.
-    with suppress(StoreError):
-        counted = await state.aggregates.soon("status", state.count_status)
+    with suppress(StoreError, TimeoutError):
+        async with asyncio.timeout(_STORE_SECONDS):
+            status = await state.status()
     registry = CollectorRegistry()
-    registry.register(_Snapshot(await state.pulse(), counted.value if counted else None))
+    registry.register(_Snapshot(await state.pulse(), status))
     return web.Response(
         body=generate_latest(registry), headers={"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
     )

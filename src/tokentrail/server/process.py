@@ -63,7 +63,6 @@ async def _serve(settings: Settings, listener: socket.socket, recorder: Recorder
         )
         await runner.setup()
         compile_templates()
-        state.aggregates.start("status", state.count_status)
         state.aggregates.start(TopQuery(), TopQuery().count)
         gc.freeze()
         assert runner.server

@@ -9,11 +9,11 @@ from aiohttp import ClientError, ClientSession
 from tokentrail.model.errors import TokentrailError, UsageError
 from tokentrail.model.times import now
 from tokentrail.ops.status import WORKER_NOTE, StatusReport, WorkerReport, status_report
-from tokentrail.query.answers import Listing
+from tokentrail.query.answers import Listing, Top
 from tokentrail.query.queries import Queries
 from tokentrail.server.aggregates import Aggregates
 from tokentrail.server.checking import Checking
-from tokentrail.server.parameters import TokensQuery
+from tokentrail.server.parameters import TokensQuery, TopQuery
 from tokentrail.server.shapes import Pulse
 from tokentrail.settings import Settings
 from tokentrail.store.base import Store
@@ -61,11 +61,13 @@ class State:
             **query.when,
         )
 
-    async def count_status(self, store: Store) -> StatusReport:
-        return await status_report(store, self.settings, now())
+    async def top(self, query: TopQuery) -> Top:
+        return await query.count(self.store)
+
+    async def status(self) -> StatusReport:
+        return await status_report(self.store, self.settings, now())
 
     async def workers(self) -> list[WorkerReport]:
-        """Read afresh, since on a large store the status is minutes old."""
         where = {"key": beginning(WORKER_NOTE), "expires_at": Range(gt=now())}
         return [
             msgspec.json.decode(note.value, type=WorkerReport)

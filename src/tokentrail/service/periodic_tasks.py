@@ -59,6 +59,8 @@ class PeriodicTasks:
     def enabled(self) -> dict[str, PeriodicTask]:
         settings, images, sources = self._context.settings, self._images, self._sources
         tasks: dict[str, PeriodicTask] = {"report": self._report, "housekeeping": self._keep_house}
+        if not self._context.store.atomic:
+            tasks["index"] = self._catch_up
         if images and settings.image_bytes_per_day:
             tasks["images"] = images.fingerprint_due
         if sources and settings.outcomes and not settings.replay:
@@ -102,6 +104,12 @@ class PeriodicTasks:
         await sweep_working_state(store, now)
         await record_size(store, now)
         return 600
+
+    async def _catch_up(self) -> float:
+        """Indexes what a worker wrote just before it was killed."""
+        if follower := self._context.store.follower:
+            await follower.catch_up()
+        return 15
 
     async def _refresh(self, refresher: Refresher) -> float:
         outcome = await refresher.run_due()

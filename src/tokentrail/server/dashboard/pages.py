@@ -9,9 +9,12 @@ from typing import Any
 from aiohttp import web
 from msgspec.structs import replace
 
+from tokentrail.index.as_of import AsOf
+from tokentrail.index.keys import ALL_TOKENS
+from tokentrail.index.users import read_subject
 from tokentrail.model.errors import StoreError, UsageError
 from tokentrail.model.pasted import parse_pasted
-from tokentrail.model.times import now, parse_duration
+from tokentrail.model.times import now
 from tokentrail.net.evidence_archive import EvidenceArchive
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.query import backtest as backtest_words
@@ -37,7 +40,6 @@ from tokentrail.server.parameters import (
     convert,
 )
 from tokentrail.server.state import State
-from tokentrail.store.query import Range
 from tokentrail.store.tables import TOKENS
 
 Page = Callable[..., Awaitable[web.Response]]
@@ -144,12 +146,15 @@ async def search(state: State, links: Links, query: SearchQuery) -> web.Response
 
 
 async def top(state: State, links: Links, query: TopQuery) -> web.Response:
-    # The page may not wait for the count, so a mistake is looked for here.
-    at = await _moment(state, query)
-    if query.period not in (None, "all"):
-        parse_duration(query.period)
-    counted = await state.aggregates.soon(query, query.count)
-    return _page("top", links, at, overall=await overall(state), query=query, counted=counted)
+    answer = await state.top(query)
+    return _page(
+        "top",
+        links,
+        answer.as_of if query.as_of else None,
+        overall=await overall(state),
+        query=query,
+        top=answer,
+    )
 
 
 async def backtest(state: State, links: Links, query: BacktestPageQuery) -> web.Response:
@@ -171,18 +176,10 @@ async def backtest(state: State, links: Links, query: BacktestPageQuery) -> web.
 async def operations(state: State, links: Links, query: AsOfQuery) -> web.Response:
     at, then = await _moment(state, query), None
     if at:
-        until = {"recorded_at" if query.basis == "known" else "launched_at": Range(le=at)}
-        then = await state.aggregates.soon(query, lambda store: store.count(TOKENS, until))
-    counted = await state.aggregates.soon("status", state.count_status)
-    return _page(
-        "operations",
-        links,
-        at,
-        overall=await overall(state),
-        counted=counted,
-        then=then,
-        workers=await state.workers(),
-    )
+        _, then = (await read_subject(state.store, AsOf(at, query.basis), (ALL_TOKENS,))).counts()
+    report = await state.status()
+    values = {"report": report, "then": then, "workers": report.workers}
+    return _page("operations", links, at, overall=await overall(state), **values)
 
 
 async def _moment(state: State, query: AsOfQuery) -> datetime | None:
