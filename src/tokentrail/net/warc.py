@@ -2,7 +2,6 @@
 
 import base64
 import fcntl
-import gzip
 import hashlib
 import os
 import uuid
@@ -11,6 +10,7 @@ from http import HTTPStatus
 from pathlib import Path
 
 import msgspec
+from isal import igzip
 
 from tokentrail.model.errors import ReadError
 from tokentrail.model.times import utc
@@ -24,7 +24,8 @@ WIRE_HEADERS = frozenset({"content-encoding", "transfer-encoding", "content-leng
 """They describe the body as it travelled, and we keep it decoded."""
 RENAMED = "x-archive-orig-"
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
-_COMPRESSION = 3
+_COMPRESSION = 2
+"""ISA-L's level 2 takes a fifth of the time of zlib's level 3, for 3% more bytes."""
 
 
 def append_capture(
@@ -84,7 +85,7 @@ def append(path: Path, new_records: list[bytes]) -> tuple[int, int]:
     A note beside the file holds its length until the write is whole; the next writer cuts back to it.
     """
     if path.suffix == ".gz":
-        new_records = [gzip.compress(record, _COMPRESSION, mtime=0) for record in new_records]
+        new_records = [igzip.compress(record, _COMPRESSION, mtime=0) for record in new_records]
     with path.open("ab") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         whole = whole_length(path)
