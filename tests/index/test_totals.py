@@ -49,6 +49,8 @@ async def assert_right(store):
     assert await read_totals(store, ENTRIES) == Counter((e.status, e.platform, e.provider) for e in entries)
     due, complete = sum(bool(each.image_due_at) for each in tokens), sum(bool(e.sell_usd) for e in events)
     assert await read_totals(store, TOKENS) == Counter({ALL: len(tokens), IMAGE_DUE: due})
+    since = START + timedelta(seconds=11)
+    assert (await read_totals(store, TOKENS, since))[ALL] == sum(each.recorded_at >= since for each in tokens)
     assert await read_totals(store, FLOW_EVENTS) == Counter({ALL: len(events), COMPLETE: complete})
 
 

@@ -26,7 +26,7 @@ from tokentrail.store.tables import ENTRIES, INDEX_TASKS, LINKS, MARKS, TOKENS, 
 T = TypeVar("T")
 _SOURCES = {TOKENS: "mint", ENTRIES: "mint", LINKS: "mint", MARKS: "holder"}
 """The tables that the index is made from, and the field that says whose a row is."""
-_AT_ONCE = 1000
+_AT_ONCE = 5000
 _ABANDONED_AFTER = timedelta(minutes=10)
 _REST_PER_SECOND_SUMMED = 20
 _SECONDS_BETWEEN_TOTALS = 20

@@ -14,7 +14,7 @@ from tokentrail.store.tables import INDEX_STATE, TOKENS, TOTALS, USE_COUNTS, USE
 
 INDEX_VERSION = 1
 """Raise it when `index.uses` changes what it makes of a token. Each store is then indexed again when opened."""
-_AT_ONCE = 2000
+_AT_ONCE = 5000
 _KEYS_AT_ONCE = 50
 
 

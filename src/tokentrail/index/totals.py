@@ -38,9 +38,10 @@ _COUNTED = (ENTRIES, *_FILTERS)
 _EARLIEST, _LATEST = (to_ms(each.replace(tzinfo=UTC)) for each in (datetime.min, datetime.max))  # noqa: DTZ901
 
 
-async def read_totals(store: StoreReads, table: Table[Any]) -> Counter[Group]:
-    stored = await _stored(store, table)
-    gaps = between((each.start, each.end) for each in stored)
+async def read_totals(store: StoreReads, table: Table[Any], since: datetime | None = None) -> Counter[Group]:
+    start = to_ms(since) if since else EVERY_RANK[0]
+    stored = [each for each in await _stored(store, table) if each.start >= start]
+    gaps = between([(EVERY_RANK[0], start), *((each.start, each.end) for each in stored)])
     counts: Counter[Group] = Counter()
     for groups in (
         *(each.counts for each in stored),

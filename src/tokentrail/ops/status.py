@@ -134,7 +134,7 @@ async def status_report(store: Store, settings: Settings, now: datetime) -> Stat
     return StatusReport(
         at=now,
         tokens=tokens[ALL],
-        tokens_last_day=await store.count(TOKENS, {"recorded_at": Range(ge=now - timedelta(days=1))}),
+        tokens_last_day=(await read_totals(store, TOKENS, now - timedelta(days=1)))[ALL],
         first_recorded_at=await _edge(store, "recorded_at"),
         last_recorded_at=await _edge(store, "-recorded_at"),
         by_status=dict(by_status),

@@ -33,6 +33,8 @@ T = TypeVar("T")
 Progress = Callable[[str, int, int | None], None]
 """(stage, done, total)"""
 _CHUNK = 1000
+_LARGEST_CHUNK = 5000
+"""A commit writes each page that it touches. The larger the store, the fewer rows of a small chunk share one."""
 _LONGEST_WAIT_SECONDS = 120
 """A rate limit that asks for more, such as GitHub's hourly one, leaves its entries to a later run."""
 _MAX_WAITS_WITHOUT_PROGRESS = 5
@@ -97,12 +99,13 @@ class Backfill:
         token_inputs = self._good(rows)
         while True:
             chunk: list[TokenInput] = []
+            size = min(max(len(self._states) // 3, _CHUNK), _LARGEST_CHUNK)
             try:
-                chunk.extend(islice(token_inputs, _CHUNK))
+                chunk.extend(islice(token_inputs, size))
             finally:
                 # Also when the file turns out to be cut short: the rows before the fault are not lost.
                 await self._store(chunk)
-            if len(chunk) < _CHUNK:
+            if len(chunk) < size:
                 break
         await self._add_resolved(self._unresolved, self._resolve_row)
         await self._read_stored()
