@@ -117,6 +117,14 @@ class Verdict:
             if said and (said != shown or said == change.subject):
                 self.problems["false ownership"].append(f"{change.subject} {change.field}: {change.new}")
             self.counts["deletions noticed"] += is_gone
+            # A dead site that answers 200 once was back, whatever the reply held.
+            answers = self._ledger["answers"].get(_serial(named), {}).keys()
+            if (
+                change.kind == "restored"
+                and change.platform == "web"
+                and answers & {"garbage", "wrong shape"}
+            ):
+                continue
             if change.kind in _NEVER_HAPPENS or (is_gone and not self._gone_by(named, change.observed_at)):
                 self.problems["false changes"].append(f"{named} {change.kind}: {change.old} to {change.new}")
 

@@ -1,5 +1,6 @@
 """Judges again whose token an object names. A link keeps what was seen then, so the news is a change."""
 
+from collections.abc import AsyncIterator
 from datetime import datetime
 from hashlib import blake2b
 from typing import Any
@@ -29,7 +30,7 @@ async def judge_again(context: Context, sighting: Sighting, last: Judged | None)
     if last and last[0] == digest:
         where["linked_at"] = Range(ge=last[1])
     count = 0
-    async for links in context.store.scan(LINKS, where, batch=_PAGE):
+    async for links in _pages(context, where):
         changes = await _changes(context, sighting, links, now)
         own = [
             Mark(
@@ -50,6 +51,15 @@ async def judge_again(context: Context, sighting: Sighting, last: Judged | None)
         )
         count += len(changes)
     return count, (digest, now)
+
+
+async def _pages(context: Context, where: dict[str, Any]) -> AsyncIterator[list[Link]]:
+    """On SQLite each scan opens a connection, which is too much for the usual link or two."""
+    if len(links := await context.store.find(LINKS, where, limit=_PAGE)) == _PAGE:
+        async for links in context.store.scan(LINKS, where, batch=_PAGE):
+            yield links
+    elif links:
+        yield links
 
 
 async def _changes(context: Context, sighting: Sighting, links: list[Link], now: datetime) -> list[Change]:

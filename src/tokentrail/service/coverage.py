@@ -50,7 +50,7 @@ class LiveCoverage:
         self._chain_time, self._chain_time_heard = EPOCH, time.monotonic()
         self._in_flight: set[InFlight] = set()
         self._unaudited: dict[str, tuple[datetime, list[TokenInput]]] = {}
-        self._audited_until = EPOCH
+        self._audited_until = self._skipped_until = EPOCH
         self._saving = asyncio.Lock()
 
     def subscribed(self, stream: Stream) -> None:
@@ -108,7 +108,7 @@ class LiveCoverage:
         heard = self._unaudited = {
             key: each for key, each in self._unaudited.items() if each[0] > start - _QUIET
         }
-        scopes = [scope for stream in self._since for scope in stream.scopes]
+        subscribed = dict(self._since)
         rows: list[Listed] = []
         before = None
         while start < end and (page := await node.signatures(pump.LAUNCHES.address, before)):
@@ -118,9 +118,13 @@ class LiveCoverage:
             before = page[-1].signature
         if skipped := [row.at for row in rows if row.at and row.signature not in heard]:
             reason = "the node's socket skipped launches"
-            await coverage.record_gap(
-                self._context, scopes, min(skipped) - _MARGIN, max(skipped) + _MARGIN, reason
-            )
+            first, last = min(skipped) - _MARGIN, max(skipped) + _MARGIN
+            for stream, began in subscribed.items():
+                # Only pump.fun's launches can be compared, so the others may have skipped earlier, unseen.
+                doubted = max(began or first, self._skipped_until, first - _LONGEST_AUDIT)
+                opens = first if stream == pump.LAUNCHES else min(first, doubted)
+                await coverage.record_gap(self._context, stream.scopes, opens, last, reason)
+            self._skipped_until = last
         self._audited_until = end
         in_slot = Counter(row.slot for row in rows)
         return len(skipped), [
