@@ -124,6 +124,20 @@ async def test_a_first_run_loads_the_last_hour_and_a_drop_is_filled(rig):
     assert not await unbroken(rig, -4000, -11)
 
 
+async def test_a_skip_on_pump_fun_casts_doubt_on_the_launchpads_that_are_not_audited(rig):
+    node, zero = rig.node, rig.zero
+    async with running(rig):
+        await until(node.subscribed)
+        node.launch("first", zero - 40)
+        await eventually(lambda: unbroken(rig, -60, -41))
+        node.skip = 1
+        node.launch("unseen", zero - 30, "dbc")
+        node.launch("noticed", zero - 15)
+        node.skip = 0
+        node.launch("last", zero)
+        await holds(rig, "first", "unseen", "noticed", "last")
+
+
 async def test_frames_that_the_socket_skips_are_noticed_and_fetched(rig, monkeypatch):
     monkeypatch.setattr(feed_shares, "_SETTLE_SECONDS", 0)
     node, zero = rig.node, rig.zero
