@@ -222,11 +222,12 @@ class Users:
             yield self._undated
 
     def _start_at(self, moment: int) -> None:
-        """Most tokens have one row, which counts by now and never ends. Only the others become events."""
-        rows = [row for row in self._rows if row[7] is None or row[7] > moment]
-        users = self._users = {row[3]: row for row in rows}
-        others = [row for row in rows if row[6] > moment or row[7] is not None or users[row[3]] is not row]
-        others += [users.pop(mint) for mint in {row[3] for row in others}]
+        """Most tokens have one place, which counts by now and never ends. Only the others' rows become events."""
+        settled = [row for row in self._rows if row[7] is None and row[6] <= moment]
+        users = self._users = {row[3]: row for row in settled}
+        others = [row for row in self._rows if (row[6] if row[7] is None else row[7]) > moment]
+        others += [row for row in settled if (kept := users[row[3]]) is not row and kept[:6] != row[:6]]
+        others += [users.pop(mint) for mint in {row[3] for row in others} if mint in users]
         others = list(dict.fromkeys(others))
         self._held: dict[str, list[_Row]] = {}
         self._order = sorted(users.values())

@@ -32,6 +32,7 @@ from tokentrail.store.tables import LINKS, TOKENS
 if TYPE_CHECKING:
     from tokentrail.query.features import Features
 
+_REVERSED = bytes(range(255, -1, -1))
 _FILL_SECONDS = 4.0
 """How long a filter looks for a full page. After that it gives a short page and a cursor."""
 _FILTERED_AT_ONCE = 100
@@ -145,10 +146,10 @@ async def _newest(store: Store, view: AsOf, after: User | None, limit: int) -> l
     return users[:limit]
 
 
-def _order(user: User) -> tuple[int, ...]:
+def _order(user: User) -> tuple[int, int, int, bytes]:
     """Sorts as `_newest` lists."""
-    place = (*user[:3], *user.mint.encode(), 0)
-    return place if user.ranked_at == NEVER else tuple(-each for each in place)
+    at, slot, position, mint = *user[:3], user.mint.encode() + b"\0"
+    return (at, slot, position, mint) if at == NEVER else (-at, -slot, -position, mint.translate(_REVERSED))
 
 
 def _cursor(user: User) -> str:

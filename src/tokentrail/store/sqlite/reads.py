@@ -1,7 +1,7 @@
 """The SQLite store's reads, as SQL."""
 
 from collections.abc import AsyncIterator, Sequence
-from contextlib import aclosing, closing
+from contextlib import aclosing
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +15,15 @@ from tokentrail.store.sqlite.connection import connect, in_thread
 from tokentrail.store.sqlite.layout import bound, layout_of, quoted, select
 from tokentrail.store.sqlite.scan import scan
 
+_MOST_IDLE = 6
+
 
 class SqliteReads(StoreReads):
     """But for `tally`, they are index look-ups in a local file, so they run on the caller's thread."""
 
     def __init__(self, path: Path, connection: apsw.Connection) -> None:
         self.path, self._connection = path, connection
+        self._idle: list[apsw.Connection] = []
 
     async def get(self, table: Table[Row], *key: Any) -> Row | None:
         layout = layout_of(table)
@@ -107,8 +110,15 @@ class SqliteReads(StoreReads):
     async def _long(self, sql: str, values: list[Any]) -> list[tuple[Any, ...]]:
         """On a thread and a connection of its own, so it sees only what is committed."""
         try:
-            with closing(connect(self.path)) as connection:
+            connection = self._idle.pop() if self._idle else connect(self.path)
+            try:
+                connection.execute("PRAGMA cache_size = -2000")  # It reads each page once.
                 return await in_thread(connection, sql, values)
+            finally:
+                if len(self._idle) < _MOST_IDLE:
+                    self._idle.append(connection)
+                else:
+                    connection.close()
         except apsw.Error as fault:
             raise self._unreadable(fault) from None
 

@@ -50,4 +50,6 @@ class SqliteStore(SqliteReads, Store):
 
     async def close(self) -> None:
         await self._writer.close()
+        while self._idle:
+            self._idle.pop().close()
         self._opened.close()
