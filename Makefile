@@ -14,7 +14,7 @@ run: $(VENV)/.product
 	$(BIN)/tokentrail run
 
 test: $(VENV)/.dev servers
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n auto --dist loadfile $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -33,7 +33,7 @@ from tokentrail.model.token_input import TokenInput
 from tokentrail.net.guard import host_of, literal
 from tokentrail.ops.prune import sweep_working_state
 from tokentrail.platforms.fields import link_values
-from tokentrail.record.backfill import Backfill
+from tokentrail.recording.backfill import Backfill
 from tokentrail.refresh.refresher import Refresher
 from tokentrail.settings import load_settings
 from tokentrail.store.tables import ENTRIES, SPEND

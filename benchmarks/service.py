@@ -27,7 +27,7 @@ from tokentrail.app import open_app, open_store
 from tokentrail.model.times import now
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
-from tokentrail.record.ingest import ingest
+from tokentrail.recording.ingest import ingest
 from tokentrail.settings import Settings
 from tokentrail.store.query import OneOf
 from tokentrail.store.tables import ENTRIES, TOKENS

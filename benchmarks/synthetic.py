@@ -53,8 +53,8 @@ from tokentrail.model.times import now, to_ms
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
 from tokentrail.model.working import Read, Sighting
-from tokentrail.record.entries import new_entries, new_token
-from tokentrail.record.links import link_ops
+from tokentrail.recording.entries import new_entries, new_token
+from tokentrail.recording.links import link_ops
 from tokentrail.settings import Settings
 from tokentrail.store import tables
 from tokentrail.store.mongo.documents import shape_of

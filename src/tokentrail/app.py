@@ -25,9 +25,9 @@ if TYPE_CHECKING:
     from tokentrail.net.client import Http
     from tokentrail.net.limiter import Limiter
     from tokentrail.platforms.reader import Reader
-    from tokentrail.record.context import Context
-    from tokentrail.record.images import Images
-    from tokentrail.record.recorder import Recorder
+    from tokentrail.recording.context import Context
+    from tokentrail.recording.images import Images
+    from tokentrail.recording.recorder import Recorder
     from tokentrail.sources.lookup import TokenSources
     from tokentrail.store.base import Store
 
@@ -99,8 +99,8 @@ async def open_app(
     evidence_dir: Path | None = None,
 ) -> AsyncIterator[App]:
     from tokentrail.platforms.reader import uncovered_source_types
-    from tokentrail.record.context import Context
-    from tokentrail.record.recorder import Recorder
+    from tokentrail.recording.context import Context
+    from tokentrail.recording.recorder import Recorder
 
     if missing := uncovered_source_types():
         raise ContractError(f"no generator covers {', '.join(missing)}")
@@ -161,7 +161,7 @@ async def _online(
     from tokentrail.net.client import Http
     from tokentrail.net.evidence_archive import EvidenceArchive
     from tokentrail.platforms.reader import Reader
-    from tokentrail.record.images import Images
+    from tokentrail.recording.images import Images
     from tokentrail.sources.lookup import TokenSources
 
     settings, clock = context.settings, context.clock

@@ -3,7 +3,7 @@
 from tests.alerts.kit import worker
 from tests.support.stand_in import mint, x_post, x_user
 from tokentrail.model.tokens import Priority
-from tokentrail.record.ingest import ingest
+from tokentrail.recording.ingest import ingest
 
 RULES = [{"when": "linked", "watch": ["@Star"]}]
 

@@ -12,7 +12,7 @@ from tests.support.stand_in import mint, site_page, x_post, x_user
 from tokentrail.model.errors import UsageError
 from tokentrail.model.times import now
 from tokentrail.model.tokens import Priority
-from tokentrail.record.ingest import ingest
+from tokentrail.recording.ingest import ingest
 from tokentrail.refresh.refresher import Refresher
 
 POST = "https://x.com/a/status/20"

@@ -28,7 +28,7 @@ from tokentrail.model.errors import UsageError
 from tokentrail.model.tokens import Priority
 from tokentrail.query import ranks
 from tokentrail.query.columns import COLUMNS
-from tokentrail.record.ingest import ingest
+from tokentrail.recording.ingest import ingest
 from tokentrail.settings import Settings
 from tokentrail.store.tables import TOKENS
 

@@ -31,7 +31,7 @@ from tokentrail.outcomes.record import record_graduation
 from tokentrail.outcomes.sampler import OutcomeSampler
 from tokentrail.query.outcome_table import SCHEMA
 from tokentrail.query.queries import Queries
-from tokentrail.record.ingest import ingest
+from tokentrail.recording.ingest import ingest
 from tokentrail.store.tables import OUTCOMES, TOKENS
 
 START = datetime(2026, 3, 1, tzinfo=UTC)

@@ -18,8 +18,8 @@ from tokentrail.outcomes.record import record_graduation
 from tokentrail.query import features, signals, track_records
 from tokentrail.query.outcome_words import dollars
 from tokentrail.query.outcomes import read_outcomes
-from tokentrail.record import coverage
-from tokentrail.record.ingest import ingest
+from tokentrail.recording import coverage
+from tokentrail.recording.ingest import ingest
 
 DEV = mint("dev")
 FIGURES = ("earlier", "graduated", "unknown", "best_peak_usd")

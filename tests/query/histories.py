@@ -18,7 +18,7 @@ from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
 from tokentrail.outcomes.record import record_graduation
 from tokentrail.query.exports import COLLECTIONS
-from tokentrail.record.ingest import ingest
+from tokentrail.recording.ingest import ingest
 from tokentrail.service.event_ingest import EventIngest
 
 HANDLES = ["ant", "bee", "cat", "dog", "eel", "fox"]

@@ -9,7 +9,7 @@ from tests.query.scene import START, id_of, scene_on
 from tests.support.stand_in import mint
 from tokentrail.model.tokens import Priority
 from tokentrail.query.words import short
-from tokentrail.record.ingest import ingest
+from tokentrail.recording.ingest import ingest
 
 
 def has(row, **wanted):

@@ -10,7 +10,7 @@ from tests.query.histories import SITES, History, answers, differences, sum_ever
 from tests.query.scene import START, scene_on
 from tokentrail.model.coverage import KINDS, LAUNCHPADS, Watermark, scopes_of
 from tokentrail.query import ranks
-from tokentrail.record import coverage
+from tokentrail.recording import coverage
 
 SEEDS = range(int(os.environ.get("SEEDS", "3")))
 

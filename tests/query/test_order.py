@@ -14,8 +14,8 @@ from tokentrail.cli.card import card_lines
 from tokentrail.model.coverage import LAUNCHPADS, Watermark
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
-from tokentrail.record import coverage
-from tokentrail.record.ingest import ingest
+from tokentrail.recording import coverage
+from tokentrail.recording.ingest import ingest
 from tokentrail.server.dashboard import wording
 
 SECOND = timedelta(seconds=1)

@@ -26,7 +26,7 @@ from tokentrail.ops import reconcile as reconciling
 from tokentrail.ops.reconcile import reconcile
 from tokentrail.ops.status import status_report
 from tokentrail.query.coverage import load_coverage, read_watermarks
-from tokentrail.record.coverage import record_pruned
+from tokentrail.recording.coverage import record_pruned
 from tokentrail.server.hosting import serving
 from tokentrail.service import feed_shares, feeds, gap_filler
 from tokentrail.service.feed_shares import FeedShares

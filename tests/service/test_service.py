@@ -19,7 +19,7 @@ from tokentrail.model.token_input import BadRow, TokenInput
 from tokentrail.model.tokens import Priority
 from tokentrail.ops.reconcile import reconcile
 from tokentrail.ops.status import status_report
-from tokentrail.record.ingest import ingest
+from tokentrail.recording.ingest import ingest
 from tokentrail.service.event_ingest import EventIngest
 from tokentrail.store.query import Upsert
 from tokentrail.store.tables import ENTRIES, GAPS, PENDING_LOOKUPS, TOKENS

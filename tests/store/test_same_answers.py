@@ -15,7 +15,7 @@ from tests.support.shared import shared_path
 from tokentrail.app import open_app, open_store
 from tokentrail.files.reader import read_inputs
 from tokentrail.query.exports import COLLECTIONS
-from tokentrail.record.backfill import Backfill
+from tokentrail.recording.backfill import Backfill
 from tokentrail.settings import Settings
 from tokentrail.store.tables import DATA_TABLES
 

@@ -10,7 +10,7 @@ from tests.support.stand_in import StandIn, mint
 from tokentrail.app import open_app, open_store
 from tokentrail.model.times import now
 from tokentrail.model.token_input import TokenInput
-from tokentrail.record.backfill import Backfill
+from tokentrail.recording.backfill import Backfill
 from tokentrail.settings import Settings
 from tokentrail.store import tables
 

@@ -11,7 +11,7 @@ from tokentrail.model.times import parse_duration
 from tokentrail.query import words
 from tokentrail.query.change_feed import LATE
 from tokentrail.query.horizon_feed import FeatureRow, HorizonFeed
-from tokentrail.record.context import Context
+from tokentrail.recording.context import Context
 
 _COLUMNS_SHOWN = 8
 

@@ -13,7 +13,7 @@ from tokentrail.model.errors import BlockedError, ConflictError, ReadError, Thro
 from tokentrail.model.terminals import open_links
 from tokentrail.model.times import to_ms
 from tokentrail.model.working import KeyValue
-from tokentrail.record.context import Context
+from tokentrail.recording.context import Context
 from tokentrail.store.query import Delete, Insert, InsertIfAbsent, Op, Range
 from tokentrail.store.tables import KEY_VALUES
 

@@ -18,7 +18,7 @@ from tokentrail.model.working import KeyValue
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.query.change_feed import LATE, SKEW, ChangeFeed, SlewedClock, Stamped
 from tokentrail.query.live import LiveQueries
-from tokentrail.record.context import Context
+from tokentrail.recording.context import Context
 from tokentrail.store.query import InsertIfAbsent, Table, Upsert
 from tokentrail.store.tables import CHANGES, KEY_VALUES, LINKS, TOKENS
 

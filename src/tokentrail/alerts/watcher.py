@@ -15,7 +15,7 @@ from tokentrail.concurrency.backoff import rest
 from tokentrail.concurrency.repeat import repeat
 from tokentrail.model.errors import InputError, ReadError, ThrottledError, UsageError
 from tokentrail.net.telegram import Telegram
-from tokentrail.record.context import Context
+from tokentrail.recording.context import Context
 from tokentrail.settings import Settings
 
 if TYPE_CHECKING:

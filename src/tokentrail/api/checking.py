@@ -3,7 +3,7 @@
 from tokentrail.app import App, open_app
 from tokentrail.query.answers import Card
 from tokentrail.query.queries import Queries
-from tokentrail.record.checker import Checker
+from tokentrail.recording.checker import Checker
 from tokentrail.settings import Settings
 
 

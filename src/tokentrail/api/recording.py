@@ -15,7 +15,7 @@ from tokentrail.model.addresses import is_mint
 from tokentrail.model.errors import UsageError
 from tokentrail.model.pasted import parse_pasted
 from tokentrail.model.token_input import BadRow, FileLayout, TokenInput, UnresolvedRow
-from tokentrail.record.backfill import Backfill, Progress, Summary
+from tokentrail.recording.backfill import Backfill, Progress, Summary
 from tokentrail.settings import Settings, load_settings
 
 

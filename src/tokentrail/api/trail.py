@@ -20,7 +20,7 @@ from tokentrail.settings import Settings, load_settings
 if TYPE_CHECKING:
     from tokentrail.query.backtest import Backtest
     from tokentrail.query.features import Features
-    from tokentrail.record.backfill import Summary
+    from tokentrail.recording.backfill import Summary
     from tokentrail.report.case import CaseSummary
 
 Path = str | os.PathLike[str]

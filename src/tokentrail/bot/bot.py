@@ -22,8 +22,8 @@ from tokentrail.model.errors import (
 from tokentrail.net.telegram import TelegramClient
 from tokentrail.query.queries import Queries
 from tokentrail.query.resolve import NoTokenError, resolve_subject
-from tokentrail.record.checker import Checker
-from tokentrail.record.context import Context
+from tokentrail.recording.checker import Checker
+from tokentrail.recording.context import Context
 
 _POLL_SECONDS = 25
 _RECORD_SECONDS = 8

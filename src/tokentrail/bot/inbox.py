@@ -8,7 +8,7 @@ import msgspec
 from tokentrail.bot.updates import Question
 from tokentrail.model.times import to_ms
 from tokentrail.model.working import KeyValue
-from tokentrail.record.context import Context
+from tokentrail.recording.context import Context
 from tokentrail.store.query import Delete, InsertIfAbsent, Op, Upsert, beginning
 from tokentrail.store.tables import KEY_VALUES
 

@@ -16,7 +16,7 @@ from tokentrail.model.errors import UsageError
 from tokentrail.model.times import from_ms, parse_duration, to_ms
 from tokentrail.model.working import KeyValue
 from tokentrail.query.horizon_feed import FeatureRow, HorizonFeed
-from tokentrail.record.context import Context
+from tokentrail.recording.context import Context
 from tokentrail.store.query import Upsert
 from tokentrail.store.tables import KEY_VALUES
 

@@ -15,7 +15,7 @@ from tokentrail.demo.sample import sample_outcomes, write_sample
 from tokentrail.model.tokens import Priority
 from tokentrail.query.outcome_words import outcome
 from tokentrail.query.queries import Queries
-from tokentrail.record.ingest import ingest
+from tokentrail.recording.ingest import ingest
 from tokentrail.settings import Settings
 
 _COLOURS = {"alert": "red", "warning": "yellow", "note": None}

@@ -8,7 +8,7 @@ import click
 from tokentrail.cli.summary import print_troubles
 from tokentrail.cli.terminal import plain, print_json
 from tokentrail.model.token_input import FileLayout
-from tokentrail.record.backfill import Summary
+from tokentrail.recording.backfill import Summary
 
 _MAX_LISTED = 30
 

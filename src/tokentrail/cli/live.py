@@ -25,7 +25,7 @@ from tokentrail.query.outcome_words import dollars
 from tokentrail.query.queries import Queries
 from tokentrail.query.row_words import followers, row_findings, track_records
 from tokentrail.query.words import counted
-from tokentrail.record.context import Context
+from tokentrail.recording.context import Context
 from tokentrail.service.service import Service
 from tokentrail.store.tables import ENTRIES, PENDING_LOOKUPS
 

@@ -10,7 +10,7 @@ from tokentrail.cli.terminal import complain
 from tokentrail.model.status import Status
 
 if TYPE_CHECKING:
-    from tokentrail.record.backfill import Summary
+    from tokentrail.recording.backfill import Summary
 
 _MAX_LISTED = 20
 

@@ -12,8 +12,8 @@ from tokentrail.model.errors import FaultError, ReadError
 from tokentrail.model.times import EPOCH
 from tokentrail.model.token_input import TokenInput
 from tokentrail.outcomes.record import record_graduation
-from tokentrail.record import coverage
-from tokentrail.record.context import Context
+from tokentrail.recording import coverage
+from tokentrail.recording.context import Context
 from tokentrail.sources.chain.decode import STREAMS
 from tokentrail.sources.chain.launchpad import Event, Graduation, Stream
 from tokentrail.sources.chain.node import Listed, Node, NoHistoryError

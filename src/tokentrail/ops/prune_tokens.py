@@ -15,7 +15,7 @@ from tokentrail.model.page_url import normalise_url
 from tokentrail.model.working import KeyValue
 from tokentrail.net.evidence_archive import EvidenceArchive
 from tokentrail.ops.copying import Progress
-from tokentrail.record.coverage import record_pruned
+from tokentrail.recording.coverage import record_pruned
 from tokentrail.store.base import Store
 from tokentrail.store.query import Delete, InsertIfAbsent, OneOf, Range, Table, Upsert, Where, beginning
 from tokentrail.store.tables import (

@@ -13,9 +13,9 @@ from tokentrail.model.token_input import BadRow, TokenInput
 from tokentrail.net.priority import CATCH_UP
 from tokentrail.ops.chain_history import ChainHistory, open_periods
 from tokentrail.query.coverage import read_watermarks
-from tokentrail.record import coverage
-from tokentrail.record.backfill import Backfill, Progress
-from tokentrail.record.recorder import Recorder
+from tokentrail.recording import coverage
+from tokentrail.recording.backfill import Backfill, Progress
+from tokentrail.recording.recorder import Recorder
 from tokentrail.sources.chain import pump
 from tokentrail.sources.chain.decode import STREAMS
 from tokentrail.sources.chain.node import Node

@@ -14,7 +14,7 @@ from tokentrail.model.errors import StoreError, UsageError
 from tokentrail.model.retries import MIN_INTERVAL, Scope
 from tokentrail.model.status import RETRIED, Status
 from tokentrail.model.times import EPOCH
-from tokentrail.record.recorder import Recorder
+from tokentrail.recording.recorder import Recorder
 from tokentrail.store.query import OneOf, Range
 from tokentrail.store.tables import ENTRIES
 

@@ -4,8 +4,8 @@ from datetime import datetime
 
 from tokentrail.model.outcomes import CHAIN, OutcomeHistory, OutcomeReport, with_report
 from tokentrail.model.times import utc
-from tokentrail.record.context import Context
-from tokentrail.record.outcomes import update_histories
+from tokentrail.recording.context import Context
+from tokentrail.recording.outcomes import update_histories
 
 
 async def record_graduation(

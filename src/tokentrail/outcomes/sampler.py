@@ -11,9 +11,9 @@ from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
 from tokentrail.model.working import KeyValue
 from tokentrail.net.priority import RequestPriority, request_priority
-from tokentrail.record.context import Context
-from tokentrail.record.ingest import ingest
-from tokentrail.record.outcomes import update_histories, with_outcome_of
+from tokentrail.recording.context import Context
+from tokentrail.recording.ingest import ingest
+from tokentrail.recording.outcomes import update_histories, with_outcome_of
 from tokentrail.sources.jupiter import BULK_SHARE, Jupiter
 from tokentrail.store.query import Range, Upsert
 from tokentrail.store.tables import KEY_VALUES, OUTCOMES, TOKENS

@@ -15,9 +15,9 @@ from tokentrail.model.times import utc
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Entry, Priority
 from tokentrail.platforms.fields import link_values
-from tokentrail.record.context import token_lock
-from tokentrail.record.ingest import ingest_locked
-from tokentrail.record.recorder import Recorder
+from tokentrail.recording.context import token_lock
+from tokentrail.recording.ingest import ingest_locked
+from tokentrail.recording.recorder import Recorder
 from tokentrail.refresh.task import RefreshTask, TaskResult
 from tokentrail.store.base import until_no_conflict
 from tokentrail.store.query import CompareAndSwap, InsertIfAbsent, Op

@@ -11,8 +11,8 @@ from tokentrail.model.claim import Ownership
 from tokentrail.model.history import Change, Mark, own_mark
 from tokentrail.model.tokens import Link
 from tokentrail.model.working import Sighting
-from tokentrail.record.context import Context
-from tokentrail.record.links import judge
+from tokentrail.recording.context import Context
+from tokentrail.recording.links import judge
 from tokentrail.store.query import InsertIfAbsent, OneOf, Range
 from tokentrail.store.tables import CHANGES, LINKS, MARKS
 

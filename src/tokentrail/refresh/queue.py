@@ -8,7 +8,7 @@ from tokentrail.concurrency.pool import for_each
 from tokentrail.model.schedule import LISTINGS, RANKS, Schedule
 from tokentrail.model.working import Scheduled
 from tokentrail.platforms.registry import traits_of
-from tokentrail.record.context import Context
+from tokentrail.recording.context import Context
 from tokentrail.refresh.backlog import add_counts
 from tokentrail.refresh.outcome import RefreshOutcome
 from tokentrail.refresh.schedule_rows import ScheduleRows

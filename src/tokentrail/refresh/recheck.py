@@ -12,7 +12,7 @@ from tokentrail.model.objects import AnyObject
 from tokentrail.model.status import Status
 from tokentrail.model.working import KeyValue
 from tokentrail.net.priority import REFRESH, request_priority
-from tokentrail.record.context import Context
+from tokentrail.recording.context import Context
 from tokentrail.refresh.outcome import RefreshOutcome
 from tokentrail.refresh.queue import Take
 from tokentrail.refresh.task import RefreshTask

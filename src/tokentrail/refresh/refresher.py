@@ -11,7 +11,7 @@ from tokentrail.model.errors import InputError, TokentrailError
 from tokentrail.model.objects import AnyObject
 from tokentrail.model.schedule import Schedule
 from tokentrail.net.priority import REFRESH, request_priority
-from tokentrail.record.recorder import Recorder
+from tokentrail.recording.recorder import Recorder
 from tokentrail.refresh.backlog import LANES, due_by_lane
 from tokentrail.refresh.listing import Listings
 from tokentrail.refresh.outcome import RefreshOutcome

@@ -17,10 +17,10 @@ from tokentrail.net.since import after
 from tokentrail.platforms.plan import claim_of
 from tokentrail.platforms.reader import platform_of
 from tokentrail.platforms.routing import route as route_value
-from tokentrail.record.graph import object_ops
-from tokentrail.record.identity import join_inferred
-from tokentrail.record.reads import Outcome, read_target
-from tokentrail.record.recorder import Recorder
+from tokentrail.recording.graph import object_ops
+from tokentrail.recording.identity import join_inferred
+from tokentrail.recording.reads import Outcome, read_target
+from tokentrail.recording.recorder import Recorder
 from tokentrail.refresh.merge import merge_sample
 from tokentrail.refresh.ownership import judge_again
 from tokentrail.refresh.pruned import without_pruned

@@ -21,8 +21,8 @@ from tokentrail.model.times import now
 from tokentrail.model.token_input import BadRow, TokenInput
 from tokentrail.ops.reconcile import ReconcileOutcome, reconcile
 from tokentrail.ops.retry import RetryOutcome, RetryRequest, retry
-from tokentrail.record.backfill import Backfill
-from tokentrail.record.checker import Checker
+from tokentrail.recording.backfill import Backfill
+from tokentrail.recording.checker import Checker
 from tokentrail.server.shapes import (
     MAX_BODY_BYTES,
     MAX_TOKENS,

@@ -13,8 +13,8 @@ from tokentrail.model.coverage import NOT_RUNNING, Watermark
 from tokentrail.model.errors import StoreError
 from tokentrail.model.times import EPOCH
 from tokentrail.model.token_input import TokenInput
-from tokentrail.record import coverage
-from tokentrail.record.context import Context
+from tokentrail.recording import coverage
+from tokentrail.recording.context import Context
 from tokentrail.sources.chain import pump
 from tokentrail.sources.chain.feed import Logged
 from tokentrail.sources.chain.launchpad import Stream

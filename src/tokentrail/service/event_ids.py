@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from tokentrail.model.errors import InputError
 from tokentrail.model.working import KeyValue
-from tokentrail.record.context import Context
+from tokentrail.recording.context import Context
 from tokentrail.service.event_ingest import line_id
 from tokentrail.sources.events import parse_flow_event
 from tokentrail.store.query import Op, Upsert, beginning

@@ -11,9 +11,9 @@ from tokentrail.model.history import FlowEvent
 from tokentrail.model.retries import ON_EVENT
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Entry, Priority
-from tokentrail.record.context import Context
-from tokentrail.record.ingest import ingest
-from tokentrail.record.lookups import describes_token, queued
+from tokentrail.recording.context import Context
+from tokentrail.recording.ingest import ingest
+from tokentrail.recording.lookups import describes_token, queued
 from tokentrail.sources.events import parse_flow_event
 from tokentrail.store.query import InsertIfAbsent, Op, Range, Upsert
 from tokentrail.store.tables import FLOW_EVENTS, PENDING_LOOKUPS, TOKENS

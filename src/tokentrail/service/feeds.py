@@ -20,7 +20,7 @@ from tokentrail.net.client import Http
 from tokentrail.net.priority import LAUNCH, RETRY
 from tokentrail.ops.chain_history import store_graduation
 from tokentrail.ops.status import FEED_NOTE
-from tokentrail.record.context import Context
+from tokentrail.recording.context import Context
 from tokentrail.service.coverage import SAVE_SECONDS, InFlight, LiveCoverage
 from tokentrail.service.feed_shares import FeedShares
 from tokentrail.service.gap_filler import GapFiller

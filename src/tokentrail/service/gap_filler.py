@@ -12,9 +12,9 @@ from tokentrail.model.tokens import Priority
 from tokentrail.model.working import KeyValue
 from tokentrail.ops.chain_history import ChainHistory, Period, open_periods
 from tokentrail.query.coverage import read_watermarks
-from tokentrail.record import coverage
-from tokentrail.record.context import Context
-from tokentrail.record.ingest import ingest
+from tokentrail.recording import coverage
+from tokentrail.recording.context import Context
+from tokentrail.recording.ingest import ingest
 from tokentrail.sources.chain.decode import STREAMS
 from tokentrail.sources.chain.launchpad import Stream
 from tokentrail.sources.chain.node import Node

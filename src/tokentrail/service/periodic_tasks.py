@@ -25,8 +25,8 @@ from tokentrail.ops.reconcile import reconcile
 from tokentrail.ops.retry import RetryRequest, retry
 from tokentrail.ops.status import WORKER_NOTE, WorkerReport
 from tokentrail.outcomes.sampler import OutcomeSampler
-from tokentrail.record.images import Images
-from tokentrail.record.recorder import Recorder
+from tokentrail.recording.images import Images
+from tokentrail.recording.recorder import Recorder
 from tokentrail.refresh.refresher import Refresher
 from tokentrail.service.health import Health
 from tokentrail.sources.lookup import TokenSources

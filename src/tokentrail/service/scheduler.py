@@ -28,7 +28,7 @@ from tokentrail.net.priority import (
     request_priority,
 )
 from tokentrail.platforms.registry import PLATFORMS
-from tokentrail.record.recorder import Pass, Recorder
+from tokentrail.recording.recorder import Pass, Recorder
 from tokentrail.service.queue import WorkQueue
 from tokentrail.store.query import Range
 from tokentrail.store.tables import ENTRIES, PENDING_LOOKUPS

@@ -13,8 +13,8 @@ from tokentrail.concurrency.backoff import rest
 from tokentrail.disk import DiskFullError
 from tokentrail.model.errors import StoreError
 from tokentrail.net.client import Http
-from tokentrail.record.images import Images
-from tokentrail.record.recorder import Recorder
+from tokentrail.recording.images import Images
+from tokentrail.recording.recorder import Recorder
 from tokentrail.service.event_file import EventFile
 from tokentrail.service.event_ids import LineIds
 from tokentrail.service.event_ingest import EventIngest

@@ -23,7 +23,7 @@ from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.platforms.routing import route
 from tokentrail.platforms.web.rdap import PROBE_DOMAIN, Rdap
 from tokentrail.platforms.web.urlscan import URLSCAN, count_technologies, latest_scan
-from tokentrail.record.reads import outcome_of
+from tokentrail.recording.reads import outcome_of
 from tokentrail.settings import Settings
 from tokentrail.sources import feeds
 from tokentrail.sources.chain import pump

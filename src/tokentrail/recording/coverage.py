@@ -21,7 +21,7 @@ from tokentrail.model.errors import ConflictError
 from tokentrail.model.times import EPOCH
 from tokentrail.model.working import KeyValue
 from tokentrail.query.coverage import read_watermarks
-from tokentrail.record.context import Context
+from tokentrail.recording.context import Context
 from tokentrail.store.base import Store
 from tokentrail.store.query import Delete, Op, Range, Upsert
 from tokentrail.store.tables import GAPS, KEY_VALUES

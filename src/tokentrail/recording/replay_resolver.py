@@ -6,10 +6,10 @@ from tokentrail.model.status import Status
 from tokentrail.model.working import Read
 from tokentrail.net.since import after
 from tokentrail.platforms.reader import Reader
-from tokentrail.record.context import Context
-from tokentrail.record.link_resolver import LinkResolver
-from tokentrail.record.reads import Outcome, read_target
-from tokentrail.record.redirect_chain import RedirectChain
+from tokentrail.recording.context import Context
+from tokentrail.recording.link_resolver import LinkResolver
+from tokentrail.recording.reads import Outcome, read_target
+from tokentrail.recording.redirect_chain import RedirectChain
 
 _CLOCK_SKEW = timedelta(minutes=1)
 

@@ -6,7 +6,7 @@ from tokentrail.model.revision import revise
 from tokentrail.model.route import Route
 from tokentrail.model.tokens import Entry, Token
 from tokentrail.model.working import Read
-from tokentrail.record.entries import routed_fields
+from tokentrail.recording.entries import routed_fields
 from tokentrail.store.base import Store
 from tokentrail.store.tables import ENTRIES
 

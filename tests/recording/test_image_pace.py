@@ -7,7 +7,7 @@ from tests.support.recording import rig_on
 from tests.support.stand_in import mint
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
-from tokentrail.record.ingest import ingest
+from tokentrail.recording.ingest import ingest
 from tokentrail.store.tables import TOKENS
 
 

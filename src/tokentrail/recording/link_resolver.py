@@ -16,18 +16,18 @@ from tokentrail.model.working import Read
 from tokentrail.net.priority import RequestPriority, request_priority
 from tokentrail.platforms.reader import Reader, read_without_call
 from tokentrail.platforms.routing import route as route_value
-from tokentrail.record.context import LOCK_WAIT_SECONDS, Context, target_lock
-from tokentrail.record.graph import object_ops
-from tokentrail.record.identity import join_inferred
-from tokentrail.record.links import ended, link_ops
-from tokentrail.record.reads import (
+from tokentrail.recording.context import LOCK_WAIT_SECONDS, Context, target_lock
+from tokentrail.recording.graph import object_ops
+from tokentrail.recording.identity import join_inferred
+from tokentrail.recording.links import ended, link_ops
+from tokentrail.recording.reads import (
     Outcome,
     failed,
     is_reusable,
     outcome_of,
     read_target,
 )
-from tokentrail.record.redirect_chain import RedirectChain
+from tokentrail.recording.redirect_chain import RedirectChain
 from tokentrail.store.base import until_no_conflict
 from tokentrail.store.query import CompareAndSwap, InsertIfAbsent, Op, Upsert
 from tokentrail.store.tables import ENTRIES, LINKS, READS, SCHEDULE

@@ -19,13 +19,13 @@ from tokentrail.model.status import Status
 from tokentrail.model.token_input import BadRow, FileLayout, TokenInput, UnresolvedRow
 from tokentrail.model.tokens import Entry, Priority
 from tokentrail.query.resolve import PoolLookup, resolve
-from tokentrail.record.context import LOCK_WAIT_SECONDS
-from tokentrail.record.images import Images
-from tokentrail.record.ingest import ingest
-from tokentrail.record.lookups import UNKNOWN_MINT, describes_token, needs_lookup
-from tokentrail.record.outcomes import record_outcomes
-from tokentrail.record.recorder import Pass, Recorder
-from tokentrail.record.replay_order import ReplayOrder
+from tokentrail.recording.context import LOCK_WAIT_SECONDS
+from tokentrail.recording.images import Images
+from tokentrail.recording.ingest import ingest
+from tokentrail.recording.lookups import UNKNOWN_MINT, describes_token, needs_lookup
+from tokentrail.recording.outcomes import record_outcomes
+from tokentrail.recording.recorder import Pass, Recorder
+from tokentrail.recording.replay_order import ReplayOrder
 from tokentrail.store.query import Delete
 from tokentrail.store.tables import PENDING_LOOKUPS
 

@@ -18,8 +18,8 @@ from tokentrail.model.working import Read, Sighting
 from tokentrail.net.since import since
 from tokentrail.platforms.plan import claim_of, plan_write
 from tokentrail.platforms.reader import Reader
-from tokentrail.record.context import Context
-from tokentrail.record.links import predates_launch
+from tokentrail.recording.context import Context
+from tokentrail.recording.links import predates_launch
 from tokentrail.store.tables import CONTENTS, LINKS
 
 _PAID_POST_WINDOW = timedelta(hours=24)

@@ -18,11 +18,11 @@ from tokentrail.model.tokens import Entry, Priority, Token
 from tokentrail.model.working import PendingLookup, Read
 from tokentrail.net.priority import RequestPriority
 from tokentrail.platforms.reader import Reader, needs_call
-from tokentrail.record.context import Context, token_lock
-from tokentrail.record.entries import route_of
-from tokentrail.record.ingest import ingest_locked
-from tokentrail.record.lookups import needs_lookup, put_off, queued
-from tokentrail.record.replay_resolver import link_resolver_for
+from tokentrail.recording.context import Context, token_lock
+from tokentrail.recording.entries import route_of
+from tokentrail.recording.ingest import ingest_locked
+from tokentrail.recording.lookups import needs_lookup, put_off, queued
+from tokentrail.recording.replay_resolver import link_resolver_for
 from tokentrail.store.query import CompareAndSwap, Delete, Upsert
 from tokentrail.store.tables import ENTRIES, PENDING_LOOKUPS, TOKENS
 

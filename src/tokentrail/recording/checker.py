@@ -11,9 +11,9 @@ from tokentrail.model.working import KeyValue
 from tokentrail.net.client import Http
 from tokentrail.net.priority import FOREGROUND, request_priority
 from tokentrail.query.resolve import PoolLookup, pool_key, resolve
-from tokentrail.record.backfill import Backfill
-from tokentrail.record.images import Images
-from tokentrail.record.recorder import Recorder
+from tokentrail.recording.backfill import Backfill
+from tokentrail.recording.images import Images
+from tokentrail.recording.recorder import Recorder
 from tokentrail.sources.pools import mint_of_pool
 from tokentrail.store.query import Upsert
 from tokentrail.store.tables import KEY_VALUES, TOKENS

@@ -8,7 +8,7 @@ from tokentrail.model.revision import revise
 from tokentrail.model.status import Status
 from tokentrail.model.tokens import Entry, Link, Token
 from tokentrail.model.working import Sighting
-from tokentrail.record.entries import route_of
+from tokentrail.recording.entries import route_of
 from tokentrail.store.query import CompareAndSwap, Insert, InsertIfAbsent, Op
 from tokentrail.store.tables import LINKS, MARKS
 

@@ -6,7 +6,7 @@ from tests.support.stand_in import StandIn, mint
 from tokentrail.model.revision import amend
 from tokentrail.model.status import Status
 from tokentrail.ops.retry import RetryOutcome, RetryRequest, retry
-from tokentrail.record.context import token_lock
+from tokentrail.recording.context import token_lock
 from tokentrail.store.query import CompareAndSwap
 from tokentrail.store.tables import ENTRIES
 

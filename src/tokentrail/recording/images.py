@@ -15,7 +15,7 @@ from tokentrail.model.errors import DeferredError, NotArchivedError, ReadError
 from tokentrail.model.revision import amend, revise
 from tokentrail.model.tokens import Token
 from tokentrail.net.priority import REFRESH, request_priority
-from tokentrail.record.context import Context
+from tokentrail.recording.context import Context
 from tokentrail.store.base import until_no_conflict
 from tokentrail.store.query import CompareAndSwap, Range
 from tokentrail.store.tables import TOKENS

@@ -14,10 +14,10 @@ from tokentrail.model.schedule import LISTINGS, Schedule
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Entry, Link, Priority, Token
 from tokentrail.model.working import PendingLookup
-from tokentrail.record.context import LOCK_WAIT_SECONDS, Context, token_lock
-from tokentrail.record.lookups import needs_lookup, queued
-from tokentrail.record.outcomes import record_outcomes
-from tokentrail.record.token_merge import TokenRows, launch_copy, merged
+from tokentrail.recording.context import LOCK_WAIT_SECONDS, Context, token_lock
+from tokentrail.recording.lookups import needs_lookup, queued
+from tokentrail.recording.outcomes import record_outcomes
+from tokentrail.recording.token_merge import TokenRows, launch_copy, merged
 from tokentrail.store.base import until_no_conflict
 from tokentrail.store.query import CompareAndSwap, Delete, Insert, InsertIfAbsent, OneOf, Op, Upsert
 from tokentrail.store.tables import CHANGES, ENTRIES, LINKS, PENDING_LOOKUPS, SCHEDULE, TOKENS

@@ -11,7 +11,7 @@ from tokentrail.model.revision import rewind
 from tokentrail.model.times import to_ms
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
-from tokentrail.record.ingest import ingest
+from tokentrail.recording.ingest import ingest
 from tokentrail.store.tables import CHANGES, TOKENS
 
 LAUNCH = datetime(2026, 3, 1, tzinfo=UTC)
