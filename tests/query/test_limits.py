@@ -12,7 +12,7 @@ from tests.query.histories import History, sum_every_key
 from tests.support.stand_in import mint
 from tokentrail import InputError, route
 from tokentrail.model.coverage import Gap
-from tokentrail.query import features, lean
+from tokentrail.query import features, lean, listing
 from tokentrail.query.snapshot import SnapshotTables
 from tokentrail.store import tables
 from tokentrail.store.query import Upsert
@@ -37,20 +37,20 @@ async def test_a_finding_or_group_names_ten_tokens_and_counts_all(scene, monkeyp
             assert len((await scene.ask.who(group.subject)).tokens) == 13
 
 
-async def test_a_filtered_page_examines_400_tokens_and_gives_a_cursor(scene):
+async def test_a_filtered_page_that_runs_out_of_time_gives_a_cursor(scene, monkeypatch):
     scene.account(1, "star")
     post = scene.post(1)
     await scene.launch("first", post)
     await scene.launch("second", post)
     await scene.launch("alone", scene.post(1))
-    await scene.rig.record(*(scene.seed(number) for number in range(397)))
+    await scene.rig.record(*(scene.seed(number) for number in range(150)))
 
     async def page(cursor=None):
-        listing = await scene.ask.tokens(50, cursor, findings=["reused_post"])
-        return [each.name for each in listing.tokens], listing.cursor
+        found = await scene.ask.tokens(50, cursor, findings=["reused_post"])
+        return [each.name for each in found.tokens], found.cursor
 
     assert await page() == (["second"], None)
-    await scene.rig.record(scene.seed("one more"), scene.seed("and another"))
+    monkeypatch.setattr(listing, "_FILL_SECONDS", 0)
     names, cursor = await page()
     assert names == []
     assert await page(cursor) == (["second"], None)
