@@ -335,3 +335,21 @@ def test_a_workbooks_hyperlinks(read):
 def test_a_name_like_a_sides_needs_addresses(read):
     [row] = read(f"address,tokens_sold,token_x\n{PLAIN},12,https://x.com/cat\n")
     assert (row.mint, row.links) == (PLAIN, [("twitter", "https://x.com/cat")])
+
+
+@pytest.mark.parametrize(
+    ("names", "pair"),
+    [("address,pair", POOL), ("CA,Pool", POOL), ("mint,pair", POOL), ("token_address,pair", "CAT/SOL")],
+)
+def test_a_bare_time_beside_a_pair_is_not_the_tokens_creation(read, names, pair):
+    text = f"{names},created_at\n{CAT},{pair},1738324800\n"
+    [row] = read(text)
+    assert (row.mint, row.created_at, row.first_pool_at) == (CAT, None, NOON)
+    assert read.layout.columns["first_pool_at"] == ["created_at"]
+    assert read(text, created_at="created_at")[0].created_at == NOON
+    assert read(text.replace("created_at", "token_created_at"))[0].created_at == NOON
+
+
+def test_a_bare_time_beside_the_pairs_own_is_the_tokens(read):
+    [row] = read(f"address,pair,created_at,pair_created_at\n{CAT},{POOL},1738324800,1738324900\n")
+    assert row.created_at == NOON < row.first_pool_at

@@ -24,6 +24,7 @@ _SOCIAL = re.compile(
 ).match
 _PAIR_NAME = re.compile(r"\S ?[/-] ?(?:W?SOL|USD[CT1])$|^W?SOL ?[/-]").search
 _POOL_NAME = re.compile(r"pool|pair|lp|amm|address$").match
+_PAIR_COLUMN = re.compile(r"pair(?:address|id|name|url|link)?").fullmatch
 _EVENTS = frozenset({"buy", "sell", "swap", "migrate", "migration"})
 _OF_EVENTS = re.compile(r"pnl|(?:entry|exit|buy|sell)price|caller|likes$|retweets$").match
 _ACCOUNT = re.compile(r"[^.]*\.[^/]*/?(?:i/\w+/|s/)?[^/?]*|").match
@@ -78,9 +79,7 @@ class Columns:
         # Lists of pools lead with the pool, or speak of a base. Their creator and time are the pool's.
         leads = any(self._all.index(each) < self._all.index(self.mint) for each in pools[:1])
         self.of_pools = leads or self.mint.name.is_side or "base" in self.mint.path.lower()
-        self._names_pool = (
-            bool(pools) and self.mint.name.subject == "token" and "mint" not in self.mint.name.plain
-        )
+        self._time_may_be_pools = self._names_a_pool(pools)
         self._of_events = self._lists_events(rows)
         self.has_links = False
         self.has_flags = False
@@ -120,12 +119,12 @@ class Columns:
 
     def _field(self, column: Column, values: list[Any], urls: list[str]) -> str | None:
         name = column.name
-        if column is self.mint or (name.is_mint and not self._meet(self.mint, column)):
+        if column is self.mint or (name.is_mint and not self._share_a_row(self.mint, column)):
             return "mint"
         if name.plain == "createdon" and not any(re.search(r"^\d|\s\d", str(value)) for value in values):
             return None  # in token metadata, it is the launchpad
         if name.subject != "token" and name_of(name.parent).subject != "token":
-            if name.field == "created_at" and (self.of_pools or self._names_pool):
+            if name.field == "created_at" and (self.of_pools or self._time_may_be_pools):
                 return "first_pool_at"
             if name.field == "created_at" and self._of_events and name.plain == "createdat":
                 return "seen_at"
@@ -152,6 +151,17 @@ class Columns:
         if name.plain.endswith(("website", "websiteurl")):
             return "website"
         return "link" if name_of(name.parent).field in LINKS else None
+
+    def _names_a_pool(self, pools: list[Column]) -> bool:
+        """Whether a bare `created_at` may be a pool's. A launchpad's own list has `mint`, `pool` and the mint's."""
+        name, filled = self.mint.name, [each.name for each in self._all if each.values]
+        is_launchpads = "mint" in name.plain
+        if pools and name.subject == "token" and not is_launchpads:
+            return True
+        if any(each.field == "first_pool_at" for each in filled):
+            return False  # The pool's time has a column of its own.
+        has_pair = any(_PAIR_COLUMN(each.plain) and not each.loose for each in filled)
+        return has_pair or (bool(pools) and not is_launchpads)
 
     def _lists_events(self, rows: list[Cells]) -> bool:
         """A bot's table of trades or alerts has its own rows' `created_at`. A token is launched only once."""
@@ -203,9 +213,9 @@ class Columns:
 
     def _differ(self, one: Column, other: Column) -> bool:
         ours, theirs = self._addresses.get(one, set()), self._addresses.get(other, set())
-        return not (ours <= theirs or theirs <= ours) and self._meet(one, other)
+        return not (ours <= theirs or theirs <= ours) and self._share_a_row(one, other)
 
-    def _meet(self, one: Column, other: Column) -> bool:
+    def _share_a_row(self, one: Column, other: Column) -> bool:
         """Where two files were joined, rows name their mint in two ways, and no row in both."""
         return any(one in row and other in row for row in self._rows)
 
