@@ -303,3 +303,14 @@ async def test_top_lists_what_who_counts_as_reused(scene):
         (f"x:tweet:{id_of(deleted)}", 2),
         ("web:page:news.com/otter", 2),
     ]
+
+
+async def test_a_reference_is_gone_on_its_404_and_never_for_being_unreadable(scene):
+    shell = '<html><head><title>News</title><script src="/app.js"></script></head><body><div id="root"></div>'
+    scene.pages["knowyourmeme.com/memes/live"] = shell
+    for label in ("live", "deleted"):
+        await scene.launch(label, f"http://knowyourmeme.com/memes/{label}")
+    rows = await scene.rows()
+    has(rows["live"], page_status="unsupported", links_gone=0)
+    has(rows["deleted"], page_status="not_found", links_gone=1)
+    assert ["page_gone" in await scene.findings(label) for label in rows] == [False, True]

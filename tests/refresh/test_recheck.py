@@ -1,9 +1,13 @@
 """Verdicts that release 0.1.0 stored on weak evidence."""
 
+import json
+from datetime import UTC, datetime
+
 from tests.support import old_release
 from tests.support.command import tokentrail, write_lines
 from tests.support.loopback import ThreadedLoopback
 from tests.support.stand_in import mint, x_post, x_user
+from tests.websites.pages import PAGES
 from tokentrail.model.history import Change
 from tokentrail.model.revision import revise, rewind
 from tokentrail.model.status import Status
@@ -12,6 +16,7 @@ from tokentrail.store.query import Delete, Upsert, beginning
 from tokentrail.store.tables import CHANGES, ENTRIES, KEY_VALUES, OBJECTS, READS, SCHEDULE
 from tokentrail.store.unproven import RECHECK_KEY, UNCHECKED, withdraw_unproven
 
+HTML = {"Content-Type": "text/html"}
 GONE = {"status": Status.NOT_FOUND}
 
 
@@ -32,6 +37,38 @@ def test_an_account_that_the_old_release_called_gone_is_unknown_and_then_found(d
         server.reply("/vxtwitter/cat", {"id": 7, "screen_name": "cat", "followers_count": 4321})
         tokentrail("retry", "--min-interval", "0s", env=new)
         assert "4321" in card(new)
+
+
+def test_a_page_that_answered_is_not_gone_even_if_the_old_release_said_so(db_url, tmp_path):
+    pages = {"shell": PAGES["P6"], "filled later": PAGES["P6"], "deleted": None}
+    paths = {name: f"/stories/{n}" for n, name in enumerate(pages)}
+    launch = {"created_at": "2026-01-15T12:00:00Z"}
+    tokens = [
+        launch | {"mint": mint(name), "name": name, "website": f"http://knowyourmeme.com{path}"}
+        for name, path in paths.items()
+    ]
+    rows = write_lines(tmp_path / "tokens.jsonl", tokens)
+    with ThreadedLoopback() as server:
+        new = server.env() | {"TOKENTRAIL_DB": db_url, "TOKENTRAIL_REUSE_SECONDS": "0"}
+        old = new | old_release.unpack(tmp_path / "old")
+
+        def serve(name, page):
+            server.reply(paths[name], page or "", status=200 if page else 404, headers=HTML)
+
+        def statuses(env, *when):
+            cards = [tokentrail("show", mint(name), "--json", *when, env=env).stdout for name in pages]
+            return [json.loads(card)["entries"][0]["status"] for card in cards]
+
+        for name, page in pages.items():
+            serve(name, page)
+        tokentrail("record", "--from", rows, env=old)
+        then = ("--as-of", datetime.now(UTC).isoformat())
+        assert statuses(old) == ["not_found"] * 3
+        serve("filled later", PAGES["P1"])
+        tokentrail("retry", "--reopen", "not_found", "--min-interval", "0s", env=old)
+        assert statuses(new, *then) == ["error", "error", "not_found"]
+        tokentrail("retry", "--min-interval", "0s", env=new)
+        assert statuses(new) == ["unsupported", "ok", "not_found"]
 
 
 async def mark_gone(week, type, key):

@@ -29,10 +29,10 @@ STATUS_ELSEWHERE = {
     "P1": "ok",
     "P2": "ok",
     "P3": "ok",
-    "P4": "not_found",
+    "P4": "unsupported",
     "P5": "blocked",
-    "P6": "not_found",
-    "P7": "not_found",
+    "P6": "unsupported",
+    "P7": "unsupported",
 }
 ASKS_FEED = {"P3", "P4", "P5", "P6"}
 

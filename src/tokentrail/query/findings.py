@@ -246,9 +246,6 @@ def _gone(token: Token, use: LinkedItem) -> Iterator[Finding]:
         return
     if use.impossible:  # It was never there.
         return
-    # A reference that is `not_found` may only have held nothing that we could read.
-    if use.kind == "page" and use.entry.source_type != "web_site":
-        return
     state = "suspended" if use.status is Status.SUSPENDED else "dead" if use.kind == "site" else "gone"
     if use.kind == "venue" and use.status is Status.NOT_FOUND:
         state = UNREACHABLE

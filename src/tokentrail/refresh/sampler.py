@@ -31,8 +31,6 @@ from tokentrail.store.tables import CHANGES, ENTRIES, LINKS, OBJECTS, READS
 
 _DEAD_SITES = Scope(statuses=frozenset({Status.NOT_FOUND}), platform="web")
 _MAX_REOPENED = 200
-_SHOWED_NOTHING = ("P4:", "P6:")
-"""A reference page that answers but shows nothing is `not_found` for an entry, yet it is not gone."""
 
 
 class Sampler:
@@ -148,11 +146,8 @@ def _only_its_name_is_gone(stored: AnyObject, route: Route, outcome: Outcome) ->
 def _own_in(outcome: Outcome, stored: AnyObject) -> AnyObject | None:
     """What the reply says of the stored object itself."""
     read = outcome.read
-    if stored.platform == "web":
-        if read.moved_to:
-            return replace(stored, observed_at=read.observed_at, data={"moved_to": read.moved_to})
-        if read.status in GONE and (read.reason or "").startswith(_SHOWED_NOTHING):
-            return None
+    if stored.platform == "web" and read.moved_to:
+        return replace(stored, observed_at=read.observed_at, data={"moved_to": read.moved_to})
     if own := next((each for each in outcome.objects if _same(each, stored)), None):
         return own
     if read.status in GONE:

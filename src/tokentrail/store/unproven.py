@@ -1,7 +1,8 @@
 """Withdraws each "gone" that release 0.1.0 stored without proof, and queues a new read.
 
-That release believed one provider that denied a target twice, and took a missing handle for a missing
-account. A withdrawn status becomes `error` in the row's history too, so no as-of read shows it as gone.
+That release believed one provider that denied a target twice, took a missing handle for a missing account,
+and took a page with nothing readable for a missing page. A withdrawn status becomes `error` in the row's history
+too, so no as-of read shows it as gone.
 """
 
 from datetime import datetime
@@ -13,7 +14,7 @@ from msgspec.structs import replace
 
 from tokentrail.model.history import Change
 from tokentrail.model.objects import Account, Content, ObjectType
-from tokentrail.model.revision import Revised, amend
+from tokentrail.model.revision import Revised, Revision, amend
 from tokentrail.model.status import Status
 from tokentrail.model.tokens import Entry, Priority
 from tokentrail.model.working import KeyValue, Read
@@ -25,8 +26,10 @@ R = TypeVar("R", bound=Revised)
 RECHECK_KEY = "recheck:"
 UNCHECKED = KeyValue(key="verdicts-unchecked", value=True)
 """The migration stores this row, and `withdraw_unproven` deletes it when it has finished."""
-_DOUBTFUL_POSTS = ("x", "tiktok", "instagram", "reddit", "telegram")
-"""Where 0.1.0 could mark a post as deleted on such evidence."""
+_DOUBTFUL_POSTS = ("x", "tiktok", "instagram", "reddit", "telegram", "web")
+"""Where 0.1.0 could mark a post or page as deleted on such evidence."""
+_UNREADABLE_PAGE = ("P4: ", "P6: ", "P7: ")
+"""How the reason begins when a page answered, but held nothing to read."""
 
 
 class Recheck(Struct, frozen=True):
@@ -61,13 +64,16 @@ async def withdraw_unproven(store: Store, now: datetime) -> None:
     """Does nothing unless the store was just migrated. It may be stopped at any point and run again."""
     if await store.get(KEY_VALUES, UNCHECKED.key) is None:
         return
-    where = {"field": "status", "kind": OneOf(["deleted", "unreachable"])}
+    where = {"field": "status", "kind": OneOf(["deleted", "unreachable", "site_gone"])}
     for type, key, platform in set(await store.values(CHANGES, ["type", "subject", "platform"], where)):
         if type == "account" or (type == "content" and platform in _DOUBTFUL_POSTS):
             await until_no_conflict(partial(_withdraw_object, store, type, key, now))
     async for entries in store.scan(ENTRIES, {"status": Status.NOT_FOUND}):
         if weak := {entry.mint for entry in entries if _is_unproven(entry)}:
             await until_no_conflict(partial(_reopen_entries, store, weak, now))
+    async for entries in store.scan(ENTRIES, {"platform": "web"}):
+        if weak := {entry.mint for entry in entries if _was_unreadable(entry)}:
+            await until_no_conflict(partial(_restate_unreadable, store, weak))
     reads = await store.find(READS, {"status": Status.NOT_FOUND})
     ops = [Delete(READS, {"target": read.target}) for read in reads if _is_unproven(read)]
     await store.write([*ops, Delete(KEY_VALUES, {"key": UNCHECKED.key})])
@@ -79,7 +85,28 @@ def _is_unproven(verdict: Entry | Read) -> bool:
     if verdict.status is not Status.NOT_FOUND or not reason:
         return False
     is_single = reason.startswith(f"{verdict.provider}: ") and "; " not in reason
-    return is_single or "; syndication: X does not show the post" in reason
+    is_hidden = "; syndication: X does not show the post" in reason
+    return is_single or is_hidden or reason.startswith(_UNREADABLE_PAGE)
+
+
+def _was_unreadable(entry: Entry) -> bool:
+    return any(map(_ends_unreadable, entry.revisions))
+
+
+def _ends_unreadable(revision: Revision) -> bool:
+    return str(revision.was.get("reason")).startswith(_UNREADABLE_PAGE)
+
+
+async def _restate_unreadable(store: Store, mints: set[str]) -> None:
+    """For pages that were read again since, and have the false verdict only in their history."""
+    ops: list[Op] = []
+    for entry in filter(_was_unreadable, await store.find(ENTRIES, {"mint": OneOf(mints)})):
+        revisions = [
+            replace(each, was=each.was | {"status": Status.ERROR.value}) if _ends_unreadable(each) else each
+            for each in entry.revisions
+        ]
+        ops.append(CompareAndSwap(ENTRIES, amend(entry, revisions=revisions), entry.version))
+    await store.write(ops)
 
 
 async def _reopen_entries(store: Store, mints: set[str], now: datetime) -> None:
@@ -106,6 +133,8 @@ async def _withdraw_object(store: Store, type: ObjectType, key: str, now: dateti
     row = await store.get(OBJECTS[type], key)
     if row is None or (isinstance(row, Account) and row.identity == "inferred"):
         return  # An account that is known only by its handle is gone with the handle.
+    if isinstance(row, Content) and row.subtype == "web_site":
+        return  # A token's own site was gone only on its own 404, or when its name was.
     changes = await store.find(CHANGES, {"subject": key, "type": type, "field": "status"}, ["observed_at"])
     still_gone = bool(changes) and changes[-1].new == Status.NOT_FOUND
     if isinstance(row, Content) and still_gone and await _is_proven(store, row):

@@ -11,7 +11,7 @@ from tokentrail.extract.patterns import Pattern
 from tokentrail.extract.reader import Page
 from tokentrail.model.claim import Claim
 from tokentrail.model.domains import owner_domain
-from tokentrail.model.errors import BlockedError, NotFoundError
+from tokentrail.model.errors import BlockedError, UnsupportedError
 from tokentrail.model.objects import Content, Text
 from tokentrail.model.reading import Moved, Reading
 from tokentrail.model.route import Route
@@ -91,7 +91,8 @@ def _others_page(route: Route, seen: Visit) -> Reading:
     assert page is not None
     if page.pattern in _WITH_TEXT:
         return one_group(reply.at, content=_content(route, page.key, reply.url, page))
-    error = BlockedError if page.pattern is Pattern.GATED else NotFoundError
+    # The page answered, so it is not gone, however little of it can be read.
+    error = BlockedError if page.pattern is Pattern.GATED else UnsupportedError
     failure = error(f"{page.pattern.value}: {page.pattern_reason}")
     failure.observed_at = reply.at
     raise failure
