@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 SERVERS := .servers
 export PATH := $(PATH):$(CURDIR)/$(SERVERS)/bin
 
-.PHONY: demo run test lint bench servers pin
+.PHONY: demo run test lint docs bench servers pin
 
 demo: $(VENV)/.product
 	$(BIN)/tokentrail demo
@@ -21,6 +21,10 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Writes docs/reference from the descriptions in the code.
+docs: $(VENV)/.product
+	$(BIN)/python -m scripts.reference
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks.pages $(DATA)/data/second-sample/pages $(DATA)/tools/score_pages.py

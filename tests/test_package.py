@@ -1,22 +1,48 @@
 """The package as it is installed: its public names, and a wheel that works away from the checkout."""
 
+import inspect
 import os
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
+from typing import get_args, get_type_hints
 
 import tokentrail
 
 ROOT = Path(__file__).parent.parent
 
 
-def test_the_public_names():
-    assert sorted(tokentrail.__all__) == [
-        *("InputError", "StoreError", "TokentrailError", "Trail", "UsageError", "__version__"),
-        *("open", "read_page", "record", "route"),
-    ]
-    assert all(getattr(tokentrail, name) for name in tokentrail.__all__)
+def test_the_public_names_are_the_calls_their_errors_and_every_type_that_they_return():
+    public = {name: getattr(tokentrail, name) for name in tokentrail.__all__}
+    received = {}
+
+    def follow(hint):
+        for argument in get_args(hint):
+            follow(argument)
+        if inspect.isfunction(hint):
+            follow(get_type_hints(hint, localns=public).get("return"))
+        elif inspect.isclass(hint) and hint.__module__.startswith("tokentrail"):
+            if received.get(hint.__name__) is hint:
+                return
+            assert received.setdefault(hint.__name__, hint) is hint, "two public types have one name"
+            for name, member in [*get_type_hints(hint).items(), *vars(hint).items()]:
+                if not name.startswith("_"):
+                    follow(getattr(member, "fget", None) or getattr(member, "func", member))
+
+    calls = ("open", "read_page", "record", "route")
+    for name in calls:
+        follow(public[name])
+    errors = ("InputError", "StoreError", "TokentrailError", "UsageError")
+    assert received == {name: public[name] for name in public.keys() - {*calls, *errors, "__version__"}}
+
+
+def test_the_public_names_are_loaded_on_first_use():
+    program = (
+        "import sys, tokentrail; print(*(name for name in sys.modules if name.startswith('tokentrail.')))"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert {name.split(".")[1] for name in loaded} == {"model"}
 
 
 def test_a_wheel_holds_every_file_and_runs_the_demo(tmp_path):

@@ -35,9 +35,11 @@ def open(db: Path | None = None, *, create: bool = False, **settings: Any) -> Tr
 
 
 class Trail:
-    """Every read takes `as_of`, a datetime or text (UTC unless it says otherwise), and `basis`.
+    """An open store. Its calls are plain, and work in a notebook too.
 
-    Answers have attributes, take `["key"]`, and give their JSON shape with `to_dict()`.
+    `as_of` is a datetime or text, in UTC unless it says otherwise. The `known` basis uses only what the
+    store held then, and `reconstructed` adds what was public then. Answers have the fields of `--json`, as
+    attributes or by `["name"]`, and `to_dict()` gives them all.
     """
 
     def __init__(self, settings: Settings, *, create: bool = False) -> None:
@@ -59,6 +61,7 @@ class Trail:
         self.close()
 
     def close(self) -> None:
+        """Closes the store. Leaving a `with` block does the same."""
         if not self._loop.closed:
             self._loop.run(self._stack.aclose())
             self._loop.close()
@@ -108,7 +111,7 @@ class Trail:
         return self._loop.run(self._open().trace(seed, depth, limit, as_of=as_of, basis=basis))
 
     def write_trace(self, seed: str, path: Path, **options: Any) -> Trace:
-        """The same, also written to a .graphml, .csv or .json file."""
+        """Does what `trace` does, and writes the trace to a .graphml, .csv or .json file."""
         from tokentrail.report.graph_files import write_trace
 
         write_trace(trace := self.trace(seed, **options), os.fspath(path))
@@ -131,6 +134,7 @@ class Trail:
         as_of: Moment = None,
         basis: Basis = "reconstructed",
     ) -> Top:
+        """The posts, accounts, venues and sites that most tokens used in a `period`, such as `24h`."""
         return self._loop.run(self._open().top(period, kind, limit, as_of=as_of, basis=basis))
 
     def tokens(
@@ -210,7 +214,9 @@ class Trail:
         progress: Callable[[int], None] | None = None,
         note: Callable[[str], None] | None = None,
     ) -> int:
-        """Streams the same table to a file in the format of its extension, and returns the number of rows."""
+        """Streams the feature table to a file in the format of its extension, and returns the number of
+        rows.
+        """
         features = self._open().features(at, where=where, since=since, until=until, as_of=as_of, basis=basis)
         count = _write(self._loop.iterate(features.batches()), path, progress, features.schema)
         _note(features, note or _warn)
@@ -219,7 +225,7 @@ class Trail:
     def token_features(
         self, mint: str, at: Duration | None = "60s", *, as_of: Moment = None, basis: Basis = "reconstructed"
     ) -> dict[str, Any]:
-        """One token's row of that table. With `at=None` it is as of the present."""
+        """One token's row of the feature table. With `at=None` the row describes the present."""
         ask = self._open()
         mint = self._loop.run(resolve(self._store, mint))
         return self._loop.run(ask.token_features(mint, at, as_of=as_of, basis=basis))
@@ -257,7 +263,9 @@ class Trail:
         basis: Basis = "reconstructed",
         progress: Callable[[int], None] | None = None,
     ) -> int:
-        """Streams the same table to a file in the format of its extension, and returns the number of rows."""
+        """Streams the outcome table to a file in the format of its extension, and returns the number of
+        rows.
+        """
         batches, schema = self._outcomes(as_of, basis)
         return _write(batches, path, progress, schema)
 
@@ -282,7 +290,7 @@ class Trail:
         basis: Basis = "reconstructed",
         progress: Callable[[int], None] | None = None,
     ) -> int:
-        """The same to a file in the format of its extension. With no path, JSON Lines on standard output."""
+        """Writes a collection to a file in the format of its extension, or with no path to standard output."""
         batches = self._loop.iterate(self._open().export(collection, as_of=as_of, basis=basis))
         return _write(batches, path, progress)
 

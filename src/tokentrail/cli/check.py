@@ -20,6 +20,11 @@ def command(ctx: click.Context, /, words: tuple[str, ...], as_json: bool, **flag
     """Show the card of a pasted mint, pool or terminal's link, and record the token first if it is missing.
 
     A post, handle, site or wallet's page is answered as by `who`.
+
+    It takes a mint with other text around it, a pool's or curve's address, or a token's or pool's URL on
+    pump.fun, Axiom, GMGN, DexScreener, Photon, Padre, BullX, Birdeye, GeckoTerminal, Jupiter, Solscan,
+    bonk.fun or Bags. A pool is looked up on DexScreener and then GeckoTerminal, and the answer is kept for
+    90 days.
     """
     text = " ".join(words)
     try:

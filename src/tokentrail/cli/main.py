@@ -65,7 +65,13 @@ class _LazyGroup(click.Group):
                 formatter.write_dl([(name.ljust(12), summary) for name, summary in commands.items()])
 
 
-@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+_EPILOG = """Results go to standard output, and progress and logs to standard error.
+
+The exit code is 0 when the work was done, whatever the links' statuses. It is 1 when the work was not done, as with
+a missing file, rejected rows or a mint that could not be looked up. It is 2 for a wrong option or setting."""
+
+
+@click.group(cls=_LazyGroup, epilog=_EPILOG, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="tokentrail")
 @click.option("--db", metavar="PATH|URL", help="The store. Each command takes this too.")
 def cli(db: str | None) -> None:

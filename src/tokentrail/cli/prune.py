@@ -20,7 +20,11 @@ from tokentrail.settings import Settings, load_settings
 
 @click.command("prune")
 @click.option("--before", metavar="DATE", help="Remove whole tokens that launched before this time (UTC).")
-@click.option("--platform", type=click.Choice(PLATFORMS, case_sensitive=False))
+@click.option(
+    "--platform",
+    type=click.Choice(PLATFORMS, case_sensitive=False),
+    help="The platform whose old data --older-than removes.",
+)
 @click.option(
     "--older-than", metavar="DURATION", help="Remove the platform's counts of this age, such as 30d."
 )

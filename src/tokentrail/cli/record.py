@@ -42,7 +42,11 @@ def command(
     as_json: bool,
     **flags: object,
 ) -> None:
-    """Record tokens and read what they link to. Running it again finishes what is left."""
+    """Record tokens and read what they link to. Running it again finishes what is left.
+
+    It stores every token first, then reads the links, then fingerprints the images. A mint that no source
+    knows yet is kept, and `run` tries it again.
+    """
     if not mints and not file:
         raise click.UsageError("Give one or more mints, or --from FILE.")
     settings = load_settings(**flags)

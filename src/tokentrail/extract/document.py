@@ -23,9 +23,15 @@ from tokentrail.extract.labels.words import GAP
 from tokentrail.extract.scan import Scan, decoded
 
 LONGEST_TITLE = 500
+"""Limit: the characters that are kept of a page's title."""
 _MOST_BYTES = 4 * 1024 * 1024
+"""Limit: the bytes of a page that `read_page` reads. Its time is linear in the page's size, whatever the
+nesting.
+"""
 _MOST_TAGS = 1000
+"""Limit: the meta and link tags that are read of a page."""
 _LONGEST_TAG = 16_000
+"""Limit: the bytes in one meta or link tag that is read."""
 _MOST_TAG_BYTES = 300_000
 _MOST_SENTENCES = 200
 _MOST_HEADINGS = 12

@@ -6,6 +6,7 @@ from tokentrail.extract.document import Document
 from tokentrail.extract.scan import Scan, holds_any
 
 _MOST_IDS = 20
+"""Limit: the tracking ids that are kept of a page."""
 _GOOGLE_ID = Scan(
     r"(?<=\W)(?:G-(?=[A-Z]*\d|[A-Z]{10})[A-Z0-9]{8,12}|GTM-[A-Z0-9]{5,9}|UA-\d{4,10}-\d{1,3}"
     r"|AW-\d{8,12}|ca-pub-\d{16})(?![\w-])",

@@ -12,8 +12,10 @@ from tokentrail.extract.document import Attributes, Document, clean, clean_url
 from tokentrail.extract.scan import decoded
 
 _MOST_BLOCKS = 30
+"""Limit: the JSON-LD blocks that are read of a page."""
 _MOST_NODES = 200
 _LONGEST_BLOCK = 1_000_000
+"""Limit: the characters in one JSON-LD block that is read."""
 _LONGEST_URL = 4000
 _ARTICLE_TYPES = ("article", "posting", "report")
 _WORK_TYPES = ("page", "videoobject", "recipe", "review", "episode", "creativework", "blog", "howto")

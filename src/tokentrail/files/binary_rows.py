@@ -16,8 +16,12 @@ from tokentrail.files.text_rows import HEADER_WITHIN, read_text
 from tokentrail.model.errors import InputError
 
 _MAX_WORKBOOK_BYTES = 2 << 30
+"""Limit: the unpacked bytes of an Excel workbook. A larger file is refused."""
 _MAX_LINKED_BYTES = 100 << 20
-"""The library gives hyperlinks only with the whole workbook in memory."""
+"""Limit: the unpacked bytes of an Excel workbook that has hyperlinks. A larger file is refused.
+
+The library gives hyperlinks only with the whole workbook in memory.
+"""
 
 
 def read_parquet(source: IO[bytes]) -> Records:

@@ -18,6 +18,9 @@ from tokentrail.model.errors import InputError
 from tokentrail.model.token_input import BadRow
 
 MAX_DEPTH = 64
+"""Limit: the levels of nesting in JSON. A deeper record is rejected, as is an object of over 10,000 fields
+in a JSON document.
+"""
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 _ITEMS_JUDGED = 20
 

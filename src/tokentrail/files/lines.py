@@ -7,6 +7,9 @@ from typing import Any, TextIO
 from tokentrail.model.token_input import BadRow
 
 MAX_ROW_CHARS = 1_000_000
+"""Limit: the characters in one line or JSON record. A longer row is rejected with its line number, and a
+JSON document is read no further.
+"""
 TOO_LONG = f"longer than {MAX_ROW_CHARS:,} characters"
 NOT_UTF8 = "not UTF-8 text: save the file as UTF-8 (Excel: CSV UTF-8; PowerShell: -Encoding utf8)"
 

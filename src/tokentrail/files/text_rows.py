@@ -15,7 +15,11 @@ from tokentrail.model.pasted import parse_pasted
 from tokentrail.model.token_input import BadRow
 
 MAX_LINES_A_ROW = 500
+"""Limit: the lines in one CSV row. A longer row is rejected, as is a row with a cell of over 131,072
+characters.
+"""
 HEADER_WITHIN = 50
+"""Limit: the lines within which a CSV file's header must stand. Otherwise the file is refused."""
 _SEPARATORS = ",;\t|"
 _WORD = re.compile(r"[^\s,;|\"']+")
 _LABEL = re.compile(r"\b(\w{1,30})[\s:='\"]{1,5}\w{32}")

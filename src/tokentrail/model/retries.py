@@ -10,6 +10,9 @@ from tokentrail.model.tokens import Entry, Priority
 from tokentrail.model.working import Read
 
 MAX_ATTEMPTS = 5
+"""Limit: the failed attempts to read a link, after which it is `exhausted`. An outage or a rate limit costs
+no attempt.
+"""
 MIN_INTERVAL = timedelta(minutes=60)
 _FIRST_BACKOFF_SECONDS = 60
 _LONGEST_OUTAGE_BACKOFF_SECONDS = 1800

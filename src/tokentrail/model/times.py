@@ -13,6 +13,9 @@ MILLISECOND = timedelta(milliseconds=1)
 _UNIT_SECONDS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800}
 _DURATION = re.compile(r"(\d{1,9}(?:\.\d+)?)\s*([a-z]*)")
 _LONGEST_SECONDS = 100 * 365 * 86400
+"""Limit: the seconds in a duration, which is 100 years. A longer one is refused, as is a time outside the
+years 1971 to 8999.
+"""
 
 
 def utc(moment: datetime) -> datetime:

@@ -38,11 +38,13 @@ if TYPE_CHECKING:
     from tokentrail.settings import Settings
 
 _MOST_REDIRECTS = 5
+"""Limit: the redirects of one request. More make the link an `error`."""
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
 _GATEWAY_FAULTS = frozenset({502, 503, 504})
 _REFUSALS = frozenset({401, 402, 403, 451})
 _SITE_PAUSE = 10
 _LONGEST_PAUSE = 3600
+"""Limit: the seconds for which a 429 reply may pause a service or site."""
 _being_read: ContextVar[Service | None] = ContextVar("being_read", default=None)
 
 

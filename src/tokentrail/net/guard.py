@@ -8,6 +8,7 @@ import ada_url
 from tokentrail.model.errors import RefusedAddressError
 
 _LONGEST_URL = 32_768
+"""Limit: the characters in a URL that a redirect gives. A longer URL makes the link `unsupported`."""
 _NAT64 = ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ip_network("2000::/3")
 # Older Python releases call the first of these global. The last is Azure's host agent.

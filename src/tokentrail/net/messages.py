@@ -60,6 +60,7 @@ class Request(Struct, frozen=True, kw_only=True):
     cost_usd: float = 0
     """Charged to the paid budget before the request is sent."""
     max_bytes: int = 3_000_000
+    """Limit: the bytes of a reply, after decompression. A longer page is cut and still read."""
     evidence: bool = False
     """A token's own site: the service archives its first and changed copies even without `archive`."""
 

@@ -28,8 +28,10 @@ from tokentrail.settings import Settings
 
 USER_AGENT = f"Mozilla/5.0 (compatible; tokentrail/{__version__})"
 _LONGEST_HEADER = 65_536
+"""Limit: the bytes in one header of a reply. A longer header makes the link an `error`."""
 _PING_SECONDS = 30
 _LARGEST_FRAME = 1_000_000
+"""Limit: the bytes in a websocket frame. After a larger frame, the feed reconnects."""
 _IDLE_SECONDS = 4
 _IDLE_HOSTS = 64
 _OUR_LIMITS = frozenset({errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM})

@@ -25,12 +25,15 @@ log = logging.getLogger(__name__)
 
 class RetryRequest(Struct, kw_only=True, rename="camel", forbid_unknown_fields=True):
     reopen: list[Status] = []
-    """Statuses to take in place of the usual ones."""
+    """The statuses to retry, in place of `pending`, `error`, `blocked` and `skipped_paid`."""
     token_addresses: list[str] = []
+    """Retry only the links of these mints."""
     min_interval_minutes: Annotated[float, Meta(ge=0, le=525_600)] = MIN_INTERVAL / timedelta(minutes=1)
+    """Skip the tokens whose links were all tried within this many minutes."""
     limit: Annotated[int, Meta(ge=1, le=10_000_000)] = 10
+    """The most tokens to retry. It is cut to 50 while paid providers are on."""
     deadline_seconds: Annotated[float, Meta(gt=0, le=604_800)] | None = None
-    """No token is started after this."""
+    """No token is started after this many seconds."""
 
 
 class RetryOutcome(Struct, kw_only=True, rename="camel"):

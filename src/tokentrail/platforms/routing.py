@@ -11,7 +11,9 @@ from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.platforms.shapes import Router
 
 MAX_LENGTH = 8192
+"""Limit: the characters in a link. A longer link is `unparseable`."""
 _MAX_WRAPPERS = 5
+"""Limit: how deep links may be wrapped in other links. A deeper link is `unparseable`."""
 _MAX_PIECES = 200
 
 ROUTERS: dict[str, Router] = {
@@ -47,7 +49,11 @@ Routed = Route | Unparseable
 
 
 def route(value: object, field: str | None = None) -> Routed:
-    """Never raises. Of several links in one value, the first counts. A bare `@name` is read by its field."""
+    """Says what a link points at, with no network: its `platform`, `kind`, `id` and `target`.
+
+    It never raises: a value that is no link gives a falsy result with a `reason`. Of several links in one
+    value, the first counts. `field`, such as `twitter`, decides what a bare `@name` means.
+    """
     # A data frame's empty cell is NaN or None.
     return split_links(value, field)[0][1] if isinstance(value, str) else Unparseable(reason="is not text")
 

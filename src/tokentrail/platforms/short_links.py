@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from tokentrail.net.client import Http
 
 _MOST_BYTES = 200_000
+"""Limit: the bytes that are read of a short link's page."""
 
 
 async def follow_short_link(http: Http, route: Route) -> Moved:

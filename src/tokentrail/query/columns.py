@@ -1,4 +1,9 @@
-"""The feature table's columns. docs/features.md is checked against this."""
+"""The feature table has one row for each token and horizon, in launch order. The horizon (`--at`) is how
+long after launch the row describes the token, so a row holds nothing from the token's future.
+
+Null means unknown or not applicable, never zero. Times are UTC. Counts are among the tokens in this store,
+up to the row's `as_of`. A filter (`--where`) can use any of these columns.
+"""
 
 from typing import Any, NamedTuple
 
@@ -6,6 +11,13 @@ from tokentrail.model.roles import Role
 
 POST_ROLES: tuple[Role, ...] = ("reach", "engage", "spread", "save")
 AUDIENCE: tuple[Role, ...] = ("audience",)
+_COUNTED = {
+    "reach": "views",
+    "engage": "likes and replies",
+    "spread": "reposts and quotes",
+    "save": "saves",
+    "audience": "followers or members",
+}
 
 
 class Column(NamedTuple):
@@ -18,183 +30,300 @@ def _columns(prefix: str, *rows: tuple[str, str, str]) -> list[Column]:
     return [Column(prefix + name, type, meaning) for name, type, meaning in rows]
 
 
-def _record(whose: str) -> list[tuple[str, str, str]]:
+def _record(did: str) -> list[tuple[str, str, str]]:
     return [
         (
             "earlier",
             "int",
-            f"{whose} earlier tokens that the next three columns cover: the latest 100 at most.",
+            f"How many earlier tokens {did}, up to the latest 100. The next three columns cover them.",
         ),
         (
             "graduated",
             "int",
-            "Of those, the ones known to have graduated by then; null if every outcome is unknown.",
+            "How many of those tokens were known to have graduated. Null if every outcome is unknown.",
         ),
-        ("unknown", "int", "The ones whose outcome was unknown."),
-        ("best_peak_usd", "float", "The highest market cap that was read for any of them: a lower bound."),
+        ("unknown", "int", "How many of those tokens had an unknown outcome."),
+        (
+            "best_peak_usd",
+            "float",
+            "The highest market cap that was read for any of those tokens. The true peak may be higher.",
+        ),
     ]
 
 
 TOKEN = _columns(
     "",
-    ("mint", "text", "The token."),
-    ("launched_at", "time", "Its launch time. Without one, all the columns from `name` on are null."),
+    ("mint", "text", "The token's address."),
+    (
+        "launched_at",
+        "time",
+        "The token's launch time. If it is unknown, every column from `name` on is null.",
+    ),
     (
         "as_of",
         "time",
-        "The moment that the row describes: launch plus the horizon, or the table's own time if earlier.",
+        "The moment that the row describes: the launch plus the horizon, or the time of the query if that"
+        " is earlier.",
     ),
-    ("basis", "text", "`reconstructed` or `known`."),
-    ("horizon_seconds", "float", "The horizon, which tells a token's rows apart when there are several."),
-    ("horizon_reached", "bool", "False if `as_of` falls short of launch plus the horizon."),
+    (
+        "basis",
+        "text",
+        "`known` uses only what the store held at `as_of`. `reconstructed` adds what was public then but "
+        "recorded later.",
+    ),
+    (
+        "horizon_seconds",
+        "float",
+        "The horizon (`--at`) in seconds, which tells a token's rows apart when there are several.",
+    ),
+    (
+        "horizon_reached",
+        "bool",
+        "False if the token is younger than the horizon, so that the row can still change.",
+    ),
     (
         "recorded",
         "bool",
-        "False if, on the `known` basis, the store did not hold it yet. The rest is then null.",
+        "False if, on the `known` basis, the store did not hold the token yet. The later columns are then"
+        " null.",
     ),
 )
 OWN = _columns(
     "",
     ("name", "text", "The token's name."),
-    ("symbol", "text", "Its ticker."),
-    ("creator", "text", "Its creator's wallet."),
-    ("record_lag_seconds", "float", "From launch until this store recorded it; null if that came later."),
-    ("metadata", "text", "Its launch metadata: `read`, `none`, or `unread`, when it may have more links."),
+    ("symbol", "text", "The token's ticker."),
+    ("creator", "text", "The wallet that created the token."),
+    (
+        "record_lag_seconds",
+        "float",
+        "The seconds from launch until the store recorded the token. Null if that came after `as_of`.",
+    ),
+    (
+        "metadata",
+        "text",
+        "The state of the launch metadata: `read`, `none` or `unread`. While it is unread, links may be "
+        "missing.",
+    ),
     (
         "links",
         "int",
-        "Distinct links declared by then, values that are no link included. Null, like `links_*`, if unknown.",
+        "How many distinct link values the token had declared. Null, like every `links_*` column, if its "
+        "links are unknown.",
     ),
-    ("links_ok", "int", "Of those, read."),
-    ("links_pending", "int", "Not read yet."),
-    ("links_gone", "int", "`not_found` or `suspended` when read."),
-    ("links_blocked", "int", "Behind a login wall or a bot block."),
-    ("links_failed", "int", "`error`, `exhausted` or `invalid`."),
-    ("links_skipped_paid", "int", "Waiting for a paid provider."),
-    ("links_unsupported", "int", "With nothing to read, such as a launch tool."),
-    ("links_unparseable", "int", "Values that are no link."),
-    ("links_removed", "int", "Seen to be taken off the token's listing."),
-    ("platforms", "text", "The platforms that it links, sorted and joined by commas."),
+    ("links_ok", "int", "The links that had been read."),
+    ("links_pending", "int", "The links that had not been read yet."),
+    ("links_gone", "int", "The links that were `not_found` or `suspended` when they were read."),
+    ("links_blocked", "int", "The links behind a login wall or a bot block."),
+    (
+        "links_failed",
+        "int",
+        "The links whose read failed, with the status `error`, `exhausted` or `invalid`.",
+    ),
+    ("links_skipped_paid", "int", "The links that wait for a paid provider."),
+    ("links_unsupported", "int", "The links with nothing to read, such as a launch tool's page."),
+    ("links_unparseable", "int", "The values in link fields that are not links."),
+    ("links_removed", "int", "The links that were later taken off the token's listing."),
+    ("platforms", "text", "The platforms that the token links, sorted and joined by commas."),
     (
         "creator_tokens",
         "int",
-        "Other tokens from its creator's wallet; null if that is unknown or a launch tool's.",
+        "How many other tokens the creator's wallet launched. Null if the wallet is unknown or a launch "
+        "tool's.",
     ),
-    ("creator_rank", "int", "Its place among that wallet's launches."),
-    *((f"creator_{name}", type, meaning) for name, type, meaning in _record("The wallet's")),
+    ("creator_rank", "int", "The token's place among that wallet's launches, where 1 is the first."),
+    *((f"creator_{name}", type, meaning) for name, type, meaning in _record("the wallet launched")),
     (
         "creator_jupiter_tokens",
         "int",
-        "All of the wallet's launches by Jupiter's latest count, which may precede this one; null until one was seen.",
+        "Jupiter's latest count of all the wallet's launches, which may be older than this launch. Null "
+        "until one was seen.",
     ),
-    ("creator_jupiter_graduated", "int", "The wallet's graduations by that count."),
+    ("creator_jupiter_graduated", "int", "Jupiter's count of the wallet's tokens that graduated."),
     (
         "creator_jupiter_seconds",
         "float",
-        "From launch until that count was seen. Negative if it came with an earlier token.",
+        "The seconds from launch until Jupiter's counts were seen. Negative if they came with an earlier "
+        "token.",
     ),
     (
         "related_tokens",
         "int",
-        "Other tokens that share its own account, venue, site or tracking id; null if nothing has named its mint.",
+        "How many other tokens share the token's own account, venue, site or tracking id. Null if no link"
+        " names its mint.",
     ),
     (
         "same_image_tokens",
         "int",
-        "Other tokens with the same image, byte for byte; null until it is fingerprinted.",
+        "How many other tokens have the same image, byte for byte. Null until the image is fingerprinted.",
     ),
-    ("similar_image_tokens", "int", "The same by perceptual hash."),
+    ("similar_image_tokens", "int", "How many other tokens have an image with the same perceptual hash."),
     (
         "same_image_id_tokens",
         "int",
-        "Other tokens whose image has the same IPFS content id; null if its image has none.",
+        "How many other tokens' images have the same IPFS content id. Null if the image is not on IPFS.",
     ),
     (
         "same_ticker_24h",
         "int",
-        "Tokens with its ticker, or a look-alike, in the 24 hours before it, without ties; null if it has none.",
+        "How many tokens launched with this ticker or a look-alike in the 24 hours before. Null without a"
+        " ticker.",
     ),
-    ("same_ticker_earlier", "int", "The same at any earlier time."),
+    (
+        "same_ticker_earlier",
+        "int",
+        "How many tokens launched with this ticker or a look-alike at any earlier time.",
+    ),
     (
         "lookalike_ticker",
         "bool",
-        "Its ticker passes for a plain one through look-alike or invisible characters.",
+        "True if the ticker imitates a plain one with look-alike or invisible characters.",
     ),
-    ("flow_events", "int", "Trade events that had come."),
-    ("cumm_buy_usd", "float", "Their buys; null if none gave an amount."),
-    ("cumm_sell_usd", "float", "Their sells."),
-    ("demand_incomplete", "int", "Events that lacked an amount."),
-    ("demand_approximate", "bool", "Some event had no id, so a redelivery may be counted twice."),
+    ("flow_events", "int", "How many trade events had arrived for the token."),
+    ("cumm_buy_usd", "float", "The sum of those events' buys, in dollars. Null if no event gave an amount."),
+    ("cumm_sell_usd", "float", "The sum of those events' sells, in dollars."),
+    ("demand_incomplete", "int", "How many of those events lacked an amount."),
+    ("demand_approximate", "bool", "True if an event had no id, so that a redelivery may be counted twice."),
 )
 LINKED = _columns(
     "KIND_",
-    ("subject", "text", "Its id, which `who` takes. Null if the token links none; so is the rest then."),
-    ("platform", "text", "Its platform."),
-    ("status", "text", "Its latest status: `ok`, `pending`, `not_found`, `suspended`, `blocked`, ..."),
-    ("level", "text", "`object` once it is read, which sees through renames and quotes; else `target`."),
-    ("direct", "int", "Tokens that link it directly, this one included."),
-    ("effective", "int", "The same with those that reach it through a quote."),
-    ("rank", "int", "This token's place among the effective ones by launch, or by when it added the link."),
-    ("certain", "bool", "Nothing that the store missed, or had not read, could change that rank."),
-    ("tied", "bool", "Its order against another token cannot be known."),
-    ("tied_with_first", "bool", "It is tied for the earliest place, so it is neither first nor a copy."),
-    ("added", "bool", "It added the link after launch, and ranks from when that was seen."),
-    ("first_mint", "text", "The first of them."),
-    ("seconds_behind", "float", "From the time by which that token ranks to this token's."),
+    (
+        "subject",
+        "text",
+        "The id of the linked thing, which `who` takes. If the token links none, this and the other "
+        "columns are null.",
+    ),
+    ("platform", "text", "The platform of the linked thing, such as `x`."),
+    (
+        "status",
+        "text",
+        "The latest status of the linked thing, such as `ok`, `pending`, `not_found`, `suspended` or "
+        "`blocked`.",
+    ),
+    (
+        "level",
+        "text",
+        "`target` while tokens are counted by URL. `object` once the link is read, and counts follow "
+        "renames and quotes.",
+    ),
+    ("direct", "int", "How many tokens link the thing directly, this token included."),
+    ("effective", "int", "How many tokens link the thing directly or through a quote."),
+    (
+        "rank",
+        "int",
+        "The token's place among those tokens, where 1 is the first. A token ranks from launch, or from "
+        "adding the link.",
+    ),
+    (
+        "certain",
+        "bool",
+        "True if no launch that the store missed, and no metadata that it had not read, could change the "
+        "rank.",
+    ),
+    ("tied", "bool", "True if the token's order against another token cannot be known."),
+    (
+        "tied_with_first",
+        "bool",
+        "True if the token is tied for the earliest place, so that it is neither first nor a copy.",
+    ),
+    (
+        "added",
+        "bool",
+        "True if the token added the link after launch. It then ranks from when the link was first seen.",
+    ),
+    ("first_mint", "text", "The mint of the first token that used the thing."),
+    ("seconds_behind", "float", "How many seconds after the first token this token used the thing."),
     (
         "age_seconds",
         "float",
-        "Its age at launch; for a site, its domain's. Negative if it came after; null for an impossible id.",
+        "The age of the thing (or a site's domain) at launch. Negative if it came later, and null for an "
+        "impossible id.",
     ),
-    ("ownership", "text", "`match`, `other`, `placeholder`, `none` or `unseen`; null while unread."),
+    (
+        "ownership",
+        "text",
+        "The thing shows this mint (`match`), an `other`, a `placeholder` or `none`; or it is `unseen`. "
+        "Null while unread.",
+    ),
     (
         "gone_seconds",
         "float",
-        "From launch until it was first seen deleted, suspended or dead. For a site, its home page.",
+        "The seconds from launch until the thing (or a site's home page) was first seen deleted, "
+        "suspended or dead.",
     ),
-    *_record("Its"),
+    *_record("used the thing"),
 )
+"""KIND is each of `post`, `account`, `venue` (a channel, community or server), `site`, `page` and `search`,
+as in `post_rank`. If a token has several links of one kind, its first link counts. If it names no account
+or venue, its post's author or place counts.
+"""
 
 
 def _looks(kind: str, roles: tuple[Role, ...]) -> list[Column]:
-    columns = [Column(f"{kind}_look_seconds", "float", "From launch to the first look at its counts.")]
+    columns = [
+        Column(
+            f"{kind}_look_seconds",
+            "float",
+            f"The seconds from launch until the {kind}'s counts were first read.",
+        )
+    ]
     for role in roles:
         columns += _columns(
             f"{kind}_{role}",
-            ("", "int", f"Its {role} at the first look; null if hidden or unread."),
-            ("_pct", "float", "That count's percentile in its cohort, from 0 to 100."),
+            ("", "int", f"The {kind}'s {_COUNTED[role]} when first read. Null if hidden or unread."),
+            (
+                "_pct",
+                "float",
+                "That count's percentile, from 0 to 100, among recent links of the same platform and type at a "
+                "like token age.",
+            ),
         )
     return [
         *columns,
-        Column(f"{kind}_rank_cutoff", "time", "The cohorts hold only links stored before this."),
+        Column(
+            f"{kind}_rank_cutoff", "time", "The percentiles compare only with links stored before this time."
+        ),
     ]
 
 
-_NAMED = ("named", "bool", "The token links it by name; false for a linked post's author or place.")
+_NAMED = (
+    "named",
+    "bool",
+    "True if the token links it by name, and false if it is only the author or the place of a linked post.",
+)
 PARTICULAR = {
     "post": [
         *_looks("post", POST_ROLES),
         Column(
-            "post_quote_depth", "int", "How many posts lie below it in its quote chain; null while unread."
+            "post_quote_depth",
+            "int",
+            "How many posts lie below the post in its quote chain. Null while the post is unread.",
         ),
         Column(
             "post_community_note",
             "bool",
-            "True once a community note was seen on it; else null, since X does not always say.",
+            "True once a community note was seen on the post. Otherwise null, since X does not always say.",
         ),
         *_columns(
             "post_",
             (
                 "handle_mismatch",
                 "bool",
-                "Its URL names another than its author; null while the author is unknown.",
+                "True if the post's URL names someone other than its author. Null while the author is unknown.",
             ),
-            ("impossible_id", "bool", "The time in its id had not come when the link was seen."),
-            ("claimed_handle", "text", "The handle in its URL, while its real author is unknown."),
+            (
+                "impossible_id",
+                "bool",
+                "True if the time in the post's id was still in the future when the link was seen.",
+            ),
+            (
+                "claimed_handle",
+                "text",
+                "The handle in the post's URL while the real author is unknown. Anyone can forge that handle.",
+            ),
             (
                 "claimed",
                 "int",
-                "Tokens whose unread or deleted posts' URLs name that handle, this one included.",
+                "How many tokens, this one included, link an unread or deleted post whose URL names that handle.",
             ),
         ),
     ],
@@ -203,44 +332,70 @@ PARTICULAR = {
         *_columns(
             "account_",
             _NAMED,
-            ("handle", "text", "Its handle then."),
-            ("handles", "int", "Handles under which this store had seen it."),
-            ("tokens_under_other_handles", "int", "Earlier tokens that linked it under another handle."),
+            ("handle", "text", "The account's handle at `as_of`."),
+            ("handles", "int", "Under how many handles the store had seen the account."),
+            (
+                "tokens_under_other_handles",
+                "int",
+                "How many earlier tokens linked the account under another handle.",
+            ),
             (
                 "mentions",
                 "int",
-                "Tokens whose posts quote or mention it; only for an account that the token names.",
+                "How many tokens' posts quote or mention the account. It is filled only for an account that the "
+                "token names.",
             ),
-            ("claimed", "int", "Tokens whose unread or deleted posts' URLs name its handle."),
-            ("renames", "int", "How often it had changed its handle, by X's count; null if X did not say."),
-            ("renamed_seconds", "float", "From its last change of handle, by X's word, until launch."),
-            ("country", "text", "Where X says that it is based."),
+            (
+                "claimed",
+                "int",
+                "How many tokens link an unread or deleted post whose URL names the account's handle.",
+            ),
+            (
+                "renames",
+                "int",
+                "How often the account had changed its handle, according to X. Null if X did not say.",
+            ),
+            (
+                "renamed_seconds",
+                "float",
+                "The seconds from the account's last change of handle, according to X, until launch.",
+            ),
+            ("country", "text", "Where X says that the account is based."),
         ),
     ],
     "venue": [
         *_looks("venue", AUDIENCE),
-        *_columns("venue_", _NAMED, ("claimed", "int", "As for an account.")),
+        *_columns(
+            "venue_",
+            _NAMED,
+            ("claimed", "int", "How many tokens link an unread or deleted post whose URL names the venue."),
+        ),
     ],
     "site": _columns(
         "site_",
-        ("home_page", "bool", "The link is to the domain's home page."),
-        ("name_in_domain", "bool", "The domain holds the token's name or ticker."),
-        ("pattern", "text", "What the page held, `P1` to `P7`. P7 is a template that nobody filled in."),
-        ("old_domain", "bool", "The domain was more than 730 days old."),
-        ("cert_age_seconds", "float", "The certificate's age at launch."),
-        ("is_news", "bool", "The page declares itself news."),
-        ("has_tracking", "bool", "It has analytics tags."),
-        ("has_token_tool", "bool", "It has a chart or swap widget."),
-        ("tech_count", "int", "Technologies that urlscan found on it."),
+        ("home_page", "bool", "True if the link is to the domain's home page."),
+        ("name_in_domain", "bool", "True if the domain holds the token's name or ticker."),
+        (
+            "pattern",
+            "text",
+            "What the site's page held, from `P1` to `P7`. P7 is a template that nobody filled in.",
+        ),
+        ("old_domain", "bool", "True if the domain was more than 730 days old."),
+        ("cert_age_seconds", "float", "The age of the site's TLS certificate at launch."),
+        ("is_news", "bool", "True if the page declares itself to be news."),
+        ("has_tracking", "bool", "True if the site has analytics tags."),
+        ("has_token_tool", "bool", "True if the site has a chart or swap widget."),
+        ("tech_count", "int", "How many technologies urlscan found on the site."),
     ),
     "page": _columns(
         "page_",
         (
             "kind",
             "text",
-            "`web_reference`, `web_directory`, or `web_site` for a page below a site's home page.",
+            "The kind of page: `web_reference`, `web_directory`, or `web_site` for a page below a site's home"
+            " page.",
         ),
-        ("pattern", "text", "As for a site."),
+        ("pattern", "text", "What the page held, as in `site_pattern`."),
     ),
     "search": [],
 }

@@ -28,6 +28,7 @@ from tokentrail.store.query import Range, beginning
 from tokentrail.store.tables import GAPS, KEY_VALUES
 
 _MOST_GAPS = 20
+"""Limit: the gaps in an answer's `coverage`. Older gaps are left out."""
 
 
 class CoverageHistory:

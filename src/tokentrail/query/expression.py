@@ -22,7 +22,9 @@ from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.query.columns import COLUMNS, PARTICULAR
 
 MAX_LENGTH = 2000
+"""Limit: the characters in a filter. A longer filter is refused."""
 MAX_DEPTH = 32
+"""Limit: the levels of nesting in a filter. A deeper filter is refused."""
 
 _WORD = re.compile(
     r"""\s*(?:(?P<number>\.?[0-9](?:[eE][+-]|[\w.])*)|(?P<name>[^\W\d]\w*)|(?P<text>'(?:[^']|'')*'|"(?:[^"]|"")*")"""

@@ -34,7 +34,11 @@ if TYPE_CHECKING:
 
 _REVERSED = bytes(range(255, -1, -1))
 _FILL_SECONDS = 4.0
-"""How long a filter looks for a full page. After that it gives a short page and a cursor."""
+"""Limit: the seconds for which a filtered list looks for a full page. It then gives a short page with a
+cursor.
+
+How long a filter looks for a full page. After that it gives a short page and a cursor.
+"""
 _FILTERED_AT_ONCE = 100
 
 

@@ -26,6 +26,7 @@ from tokentrail.store.query import Range
 from tokentrail.store.tables import ENTRIES, LINKS, MARKS, OBJECTS
 
 _LONGEST = 8192
+"""Limit: the characters in a `who` query. A longer query is refused."""
 _HANDLE = re.compile(r"@([\w.-]{1,64})")
 _TRACKING_ID = re.compile(r"(?:G|GT|GTM|UA|AW)-[A-Z0-9-]{4,20}", re.IGNORECASE)
 _IMAGE_HASH = re.compile(r"(?:image:)?(?:sha256:|phash:)?([0-9a-f]{64}|[0-9a-f]{16})", re.IGNORECASE)

@@ -35,8 +35,10 @@ Horizons = Duration | Sequence[Duration] | None
 
 _DAY = timedelta(days=1)
 _MOST_ROWS = 1000
+"""Limit: the rows that one call of `top`, `tokens` or `search` may ask for. More are refused."""
 _LARGEST = 2**31
 _MOST_HORIZONS = 20
+"""Limit: the horizons in one feature table. More are refused."""
 
 
 class Queries:

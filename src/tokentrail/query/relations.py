@@ -19,7 +19,12 @@ from tokentrail.store.base import Store
 
 Owned = tuple[ObjectType, str]
 MOST_LAUNCHES = 100
-"""A wallet with more may be a launch tool's, which signs for strangers. It keeps its count, and relates nobody."""
+"""Limit: the launches of a wallet that still relates its tokens to each other. A bigger wallet keeps only
+its count.
+
+A wallet with more may be a launch tool's, which signs for strangers. It keeps its count, and relates
+nobody.
+"""
 
 
 class Relation(Struct, frozen=True, gc=False):

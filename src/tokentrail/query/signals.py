@@ -23,7 +23,10 @@ from tokentrail.query.track_records import LATEST, NO_TOKENS, LaunchCount, Tally
 from tokentrail.store.base import Store
 
 NAMED_AT_MOST = 10
-"""Of the tokens behind one finding or group."""
+"""Limit: the tokens that one finding or related group names beside the whole count. `who` lists them all.
+
+Of the tokens behind one finding or group.
+"""
 _FIRST_OF_WALLET: Keys = ()
 
 

@@ -36,7 +36,11 @@ _CHUNK = 1000
 _LARGEST_CHUNK = 5000
 """A commit writes each page that it touches. The larger the store, the fewer rows of a small chunk share one."""
 _LONGEST_WAIT_SECONDS = 120
-"""A rate limit that asks for more, such as GitHub's hourly one, leaves its entries to a later run."""
+"""Limit: the seconds that `record` waits for a rate limit at a time. Links behind a longer wait stay
+`pending` for the next run.
+
+A rate limit that asks for more, such as GitHub's hourly one, leaves its entries to a later run.
+"""
 _MAX_WAITS_WITHOUT_PROGRESS = 5
 _LANE_WIDTH = 16
 _MAX_EXAMPLES = 100

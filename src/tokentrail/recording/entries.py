@@ -16,6 +16,7 @@ from tokentrail.platforms.routing import route
 _JUST_LAUNCHED = timedelta(hours=1)
 _CLOCK_SKEW = timedelta(seconds=60)
 _LONGEST_TEXT = 10_000
+"""Limit: the characters in a token's name, description or other text. Longer text is cut."""
 _LARGEST_INTEGER = 2**63 - 1
 
 

@@ -24,6 +24,7 @@ _TOO_OLD_SECONDS = 300
 _GLANCE_SECONDS = 20
 _MOST_KEPT = 128
 _MOST_QUEUED = 32
+"""Limit: the different counts, such as backtests, that may be under way at once. Another gets 429."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,13 @@
-"""The JSON API: the answers of `Ask` and of `status`, as the command line prints them with --json."""
+"""`tokentrail run` serves the API and the dashboard on `http://127.0.0.1:8417`, and `tokentrail serve` does
+so without recording.
+
+The answers are those that the commands print with `--json`, and `/openapi.json` describes every field. A
+refusal is `{"detail": "..."}`. An unknown parameter is refused.
+
+```sh
+curl -G http://127.0.0.1:8417/api/v1/who --data-urlencode q=https://x.com/jack/status/20
+```
+"""
 
 from typing import Annotated, Any
 
@@ -41,10 +50,14 @@ from tokentrail.server.stream import stream
 
 
 async def tokens(state: State, request: web.Request) -> web.Response:
+    """A filtered list looks for a full page for 4 s, and only then gives a short page. Pass each `cursor`
+    back until it is null.
+    """
     return json_reply(await state.tokens(parse(request, TokensQuery)))
 
 
 async def token(state: State, request: web.Request) -> web.Response:
+    """A pool is looked up only when it comes in a terminal's link, and at most 30 times a minute."""
     when = parse(request, AsOfQuery).when
     return json_reply(await state.ask.token(await state.checking.mint(request.match_info["mint"]), **when))
 
@@ -55,6 +68,9 @@ async def features(state: State, request: web.Request) -> web.Response:
 
 
 async def backtest(state: State, request: web.Request) -> web.Response:
+    """A backtest that takes over 50 ms is reused for up to 60 times what it cost, and for five minutes at
+    most unless it takes over 15 s. Every other answer of the API is counted afresh.
+    """
     query = parse(request, BacktestQuery)
     return json_reply((await state.aggregates.recent(query, query.count)).value)
 
@@ -148,5 +164,5 @@ ENDPOINTS = [
         HealthReport,
         also={503: ("A part has stalled, or the store cannot be reached", HealthReport)},
     ),
-    Endpoint("/metrics", operations.metrics, "For Prometheus", str, media_type="text/plain"),
+    Endpoint("/metrics", operations.metrics, "Metrics for Prometheus", str, media_type="text/plain"),
 ]

@@ -1,4 +1,14 @@
-"""Who may ask: the token, the Host and the Origin."""
+"""Decides who may read and write over HTTP.
+
+On loopback, reads are open, but a request whose `Host` is not loopback gets 403. On any other address the
+server starts only with `api_token`, and every read but `/healthz` needs that token, as a bearer or as the
+password in a browser. Writes always need `Authorization: Bearer TOKEN`, so with no token set they all get
+401.
+
+A request with another site's `Origin` gets 403, and no page can frame the dashboard. There is no TLS, so
+put a proxy in front of a public server. On a loopback port, requests for the host of `public_url` are
+served too, and need the token. A proxy that sends `Host: localhost` instead must ask for a password itself.
+"""
 
 import hmac
 import re

@@ -13,7 +13,7 @@ from tokentrail.model.version import __version__
 from tokentrail.server.shapes import Problem
 from tokentrail.server.state import State
 
-_REFUSALS = {
+REFUSALS = {
     400: "The request cannot be understood",
     401: "The token is missing or wrong",
     403: "The Host or Origin is foreign",
@@ -63,7 +63,7 @@ def _operation(endpoint: Endpoint, schemas: dict[Any, Any]) -> dict[str, Any]:
     def content(shape: Any, media_type: str = "application/json") -> dict[str, Any]:
         return {"content": {media_type: {"schema": schemas[shape]}}}
 
-    others = {status: (about, Problem) for status, about in _REFUSALS.items()} | dict(endpoint.also)
+    others = {status: (about, Problem) for status, about in REFUSALS.items()} | dict(endpoint.also)
     responses: dict[str, Any] = {
         "200": {"description": "The answer", **content(endpoint.reply, endpoint.media_type)}
     }

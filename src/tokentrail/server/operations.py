@@ -33,6 +33,9 @@ def json_reply(value: object, status: int = 200) -> web.Response:
 
 
 async def write(state: State, request: web.Request) -> web.Response:
+    """A write answers when its work is done, and the work goes on if the caller hangs up. A bad row is
+    reported, and the other rows are recorded.
+    """
     if (request.content_length or 0) > MAX_BODY_BYTES:
         raise web.HTTPRequestEntityTooLarge(MAX_BODY_BYTES, request.content_length or 0)
     outcome = await state.recorder.call(request.path.removeprefix(WRITES), await request.read())
@@ -41,6 +44,9 @@ async def write(state: State, request: web.Request) -> web.Response:
 
 
 async def healthz(state: State, request: web.Request) -> web.Response:
+    """The answer is 503 when the store does not answer in 3 s or the recorder in 5 s, or when a feed has
+    been silent for 120 s, the scheduler for 60 s or the RabbitMQ consumer for 30 s.
+    """
     parts = {"store": False, **(await state.pulse()).parts}
     with suppress(StoreError, TimeoutError):
         async with asyncio.timeout(_STORE_SECONDS):
@@ -57,13 +63,13 @@ async def metrics(state: State, request: web.Request) -> web.Response:
         async with asyncio.timeout(_STORE_SECONDS):
             status = await state.status()
     registry = CollectorRegistry()
-    registry.register(_Snapshot(await state.pulse(), status))
+    registry.register(Snapshot(await state.pulse(), status))
     return web.Response(
         body=generate_latest(registry), headers={"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
     )
 
 
-class _Snapshot(Collector):
+class Snapshot(Collector):
     def __init__(self, pulse: Pulse, status: StatusReport | None) -> None:
         self._pulse = pulse
         self._status = status
@@ -86,7 +92,7 @@ def _of_recorder(pulse: Pulse) -> Iterator[Metric]:
             tries.add_metric(name.split(":")[1:], count)
     yield tries
     yield GaugeMetricFamily("tokentrail_in_flight", "Tokens being read now", pulse.in_flight)
-    yield _gauges("part_up", "0 when a feed, consumer or dispatcher has stalled", "part", pulse.parts)
+    yield _gauges("part_up", "0 when a feed, consumer or scheduler has stalled", "part", pulse.parts)
     up = {name: not health.down for name, health in pulse.providers.items()}
     yield _gauges("provider_up", "0 when a provider is down", "provider", up)
     trouble = GaugeMetricFamily(
@@ -98,8 +104,12 @@ def _of_recorder(pulse: Pulse) -> Iterator[Metric]:
         if health.unwell and health.since:
             trouble.add_metric([name, health.state, health.last_error or ""], health.since.timestamp())
     yield trouble
-    for field in ("requests", "failures", "throttled"):
-        family = CounterMetricFamily(f"tokentrail_provider_{field}", f"Calls: {field}", labels=["provider"])
+    for field, about in (
+        ("requests", "Requests sent to a provider"),
+        ("failures", "Requests to a provider that failed"),
+        ("throttled", "Requests that a provider refused as too many"),
+    ):
+        family = CounterMetricFamily(f"tokentrail_provider_{field}", about, labels=["provider"])
         for name, health in pulse.providers.items():
             family.add_metric([name], getattr(health, field))
         yield family
@@ -118,7 +128,11 @@ def _of_store(status: StatusReport) -> Iterator[Metric]:
         yield GaugeMetricFamily(f"tokentrail_{name}", about, value)
     yield _gauges("entries", "Entries in the store", "status", status.by_status)
     yield _gauges("backlog", "Work that waits", "kind", msgspec.structs.asdict(status.backlog))
-    lag = GaugeMetricFamily("tokentrail_lag_seconds", "Time from launch", labels=["until", "statistic"])
+    lag = GaugeMetricFamily(
+        "tokentrail_lag_seconds",
+        "The time from a launch until it was stored, and until its links were read",
+        labels=["until", "statistic"],
+    )
     for until, each in (("stored", status.lag_to_stored), ("read", status.lag_to_read)):
         if each:
             lag.add_metric([until, "median"], each.median)

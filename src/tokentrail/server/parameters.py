@@ -15,8 +15,16 @@ from tokentrail.query.trace_answer import DEPTH, LIMIT, MOST_DEPTH
 from tokentrail.store.base import Store
 
 Q = TypeVar("Q", bound=Struct)
-Limit = Annotated[int, Meta(ge=1, le=1000)]
-Text = Annotated[str, Meta(min_length=1, max_length=2000)]
+Limit = Annotated[int, Meta(ge=1, le=1000, description="The most tokens to return.")]
+Offset = Annotated[int, Meta(ge=0, le=100_000_000, description="How many tokens to skip.")]
+Text = Annotated[
+    str,
+    Meta(
+        min_length=1,
+        max_length=2000,
+        description="What to look up, as the command of the same name takes it.",
+    ),
+]
 
 
 Filter = Annotated[str, Meta(description="An expression over the feature columns, such as `post_rank == 1`.")]
@@ -31,8 +39,16 @@ class Query(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
 
 
 class AsOfQuery(Query, kw_only=True, frozen=True):
-    as_of: Annotated[str, _text("ISO 8601 or Unix time; UTC unless it says otherwise.")] | None = None
-    basis: Literal["reconstructed", "known"] = "reconstructed"
+    as_of: (
+        Annotated[str, _text("Answer as of this ISO 8601 or Unix time, in UTC unless it says otherwise.")]
+        | None
+    ) = None
+    basis: Annotated[
+        Literal["reconstructed", "known"],
+        Meta(
+            description="`known` uses only what the store held then. `reconstructed` adds what was public then."
+        ),
+    ] = "reconstructed"
 
     @property
     def when(self) -> dict[str, Any]:
@@ -41,7 +57,9 @@ class AsOfQuery(Query, kw_only=True, frozen=True):
 
 class TokensQuery(AsOfQuery, kw_only=True, frozen=True):
     limit: Limit = 50
-    cursor: Annotated[str, _text("From the page before.")] | None = None
+    cursor: (
+        Annotated[str, _text("The `cursor` of the previous answer, which is null on the last page.")] | None
+    ) = None
     platform: Annotated[str, _text("Only tokens with a link on this platform.")] | None = None
     findings: Annotated[str, _text("Finding codes, separated by commas: a token must have each.")] = ""
     where: Filter | None = None
@@ -76,7 +94,7 @@ class BacktestQuery(BacktestPageQuery, kw_only=True, frozen=True):
 class WhoQuery(AsOfQuery, kw_only=True, frozen=True):
     q: Text
     limit: Limit = 100
-    offset: Annotated[int, Meta(ge=0, le=100_000_000)] = 0
+    offset: Offset = 0
 
 
 class WhoPageQuery(WhoQuery, kw_only=True, frozen=True):
@@ -88,16 +106,23 @@ class WhoPageQuery(WhoQuery, kw_only=True, frozen=True):
 
 class TraceQuery(AsOfQuery, kw_only=True, frozen=True):
     q: Text
-    depth: Annotated[int, Meta(ge=0, le=MOST_DEPTH, description="Steps from token to token.")] = DEPTH
+    depth: Annotated[
+        int, Meta(ge=0, le=MOST_DEPTH, description="How many steps to take from token to token.")
+    ] = DEPTH
     limit: Limit = LIMIT
 
 
 class TopQuery(AsOfQuery, kw_only=True, frozen=True):
-    period: Annotated[str, _text("Such as 1h, 7d or all. A day, or all time if it had no reuse.")] | None = (
-        None
-    )
+    period: (
+        Annotated[
+            str,
+            _text("A period such as 1h, 7d or all. The default is a day, or all if that day had no reuse."),
+        ]
+        | None
+    ) = None
     kind: LinkedKind | None = None
-    limit: Annotated[int, Meta(ge=1, le=100)] = 10
+    """Only things of this kind, such as `post`."""
+    limit: Annotated[int, Meta(ge=1, le=100, description="The most rows of each kind.")] = 10
 
     @property
     def count(self) -> Callable[[Store], Awaitable[Top]]:
@@ -107,7 +132,7 @@ class TopQuery(AsOfQuery, kw_only=True, frozen=True):
 class SearchQuery(AsOfQuery, kw_only=True, frozen=True):
     q: Text
     limit: Limit = 50
-    offset: Annotated[int, Meta(ge=0, le=100_000_000)] = 0
+    offset: Offset = 0
 
 
 class StreamQuery(Query, kw_only=True, frozen=True):

@@ -29,7 +29,10 @@ from tokentrail.settings import Settings
 _SWITCH_SECONDS = 0.0005
 """A page gets the GIL back this soon from a thread that is counting."""
 _LONGEST_ADDRESS = 65_536
-"""Room for the longest query that is allowed, with every character percent-encoded."""
+"""Limit: the bytes in a request's URL. A longer URL gets 400.
+
+Room for the longest query that is allowed, with every character percent-encoded.
+"""
 log = logging.getLogger(__name__)
 
 

@@ -8,7 +8,9 @@ from tokentrail.model.token_input import BadRow
 from tokentrail.net.health import ServiceHealth
 
 MAX_BODY_BYTES = 4_000_000
+"""Limit: the bytes in a request's body. A larger body gets 413."""
 MAX_TOKENS = 1000
+"""Limit: the tokens in one list of a write. A longer list gets 400."""
 _Rows = Annotated[
     list[dict[str, Any] | str],
     Meta(max_length=MAX_TOKENS, description="Mints, or objects with the columns of a token file."),
@@ -17,8 +19,10 @@ _Rows = Annotated[
 
 class RecordRequest(Struct, kw_only=True, rename="camel", forbid_unknown_fields=True):
     token_addresses: Annotated[list[str], Meta(max_length=MAX_TOKENS)] = []
+    """The mints to look up and record."""
     tokens: _Rows = []
     launch_links: bool = False
+    """Whether the links in `tokens` are those of launch, so that as-of answers count them from launch."""
 
 
 class RecordOutcome(Struct, kw_only=True, rename="camel"):
@@ -33,9 +37,14 @@ class RecordOutcome(Struct, kw_only=True, rename="camel"):
 
 class ReconcileRequest(Struct, kw_only=True, rename="camel", forbid_unknown_fields=True):
     since: str | int | None = None
+    """The start of the range: a time, or how long ago. With no range and no `tokens`, every open gap is
+    taken.
+    """
     until: str | int | None = None
+    """The end of the range."""
     tokens: _Rows | None = None
     launch_links: bool = False
+    """Whether the links in `tokens` are those of launch, so that as-of answers count them from launch."""
 
 
 class Pulse(Struct, kw_only=True):

@@ -27,14 +27,23 @@ from tokentrail.store.tables import ENTRIES, TOKENS
 _POLL_SECONDS = 0.2
 _QUIET_SECONDS = 15
 _MOST_STREAMS = 100
+"""Limit: the streams that may be open at once. Another gets 429."""
 _AT_ONCE = 25
 _MOST_AWAITED = 2000
+"""Limit: the latest unread tokens for which one stream will still send a `read` event."""
 _EVENT_ID = re.compile(r"([0-9]{1,14})_([0-9]{1,9})_([0-9A-Za-z]{1,44})")
 _BAD_ID = "Last-Event-ID is not an id that this stream gave"
 _AFTER_EVERY_MINT = "z" * 44
 
 
 async def stream(state: State, request: web.Request) -> web.StreamResponse:
+    """The stream sends server-sent events for the tokens of every worker. Each event's data is one row of
+    `tokens`.
+
+    A `token` event comes when a token's links are known, though they may not have been read yet. With
+    `updates=true`, a `read` event follows once none of them is `pending`. A client that reconnects with
+    `Last-Event-ID` gets what it missed. Some events may then come again, so drop repeats by `mint`.
+    """
     query = parse(request, StreamQuery)
     if state.streams >= _MOST_STREAMS:
         raise web.HTTPTooManyRequests(text=f"{_MOST_STREAMS} streams are open already")

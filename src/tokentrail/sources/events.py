@@ -11,8 +11,10 @@ from tokentrail.model.token_input import TokenInput
 from tokentrail.sources import fields as values
 
 LARGEST_EVENT = 65_536
+"""Limit: the bytes in a trade event. A larger event is rejected with its line number, or dead-lettered."""
 FIELDS = ("tokenAddress", "approxBuyUsd", "approxSellUsd", "symbol", "firstTransferAt", "eventId")
 _LONGEST_ID = 256
+"""Limit: the characters in a trade event's id. An event with a longer id is rejected."""
 _LARGEST_AMOUNT = 1e15
 """More dollars than exist. Sums of anything up to this stay finite."""
 

@@ -16,6 +16,7 @@ Links = list[tuple[str, str]]
 
 _LONGEST_TEXT = 10_000
 _MOST_LINKS = 64
+"""Limit: the links that are taken from a token's metadata."""
 _LARGEST_AMOUNT = 1e15
 _MISSING = frozenset({"", "null", "undefined"})
 _FIRST_MS, _LAST_MS = 1_577_836_800_000, 4_102_444_800_000

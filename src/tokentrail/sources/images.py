@@ -16,7 +16,9 @@ from tokentrail.net.client import Http
 from tokentrail.sources.ipfs import PICTURES, fetch_file
 
 LARGEST_FILE = 3_000_000
+"""Limit: the bytes in a token's image. A larger image gets no fingerprint."""
 MOST_PIXELS = 4096 * 4096
+"""Limit: the pixels in a token's image. A larger image gets a SHA-256 but no perceptual hash."""
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP")
 """Pillow's other readers are little used, and one of them starts a program."""
 _SIDE = 32

@@ -14,6 +14,7 @@ from tokentrail.sources.ipfs import PICTURES, content_id, fetch_with_origin
 
 SOURCE = "metadata"
 _LARGEST_FILE = 1_000_000
+"""Limit: the bytes in a token's metadata file. A larger file is not read."""
 _KEPT_FILES = 512
 _USUAL_KEYS = ("name", "symbol", "description", "image")
 

@@ -22,7 +22,9 @@ if TYPE_CHECKING:
     from tokentrail.net.client import Http
 
 FEED_SECONDS = 5
+"""Limit: the seconds for reading a site's feed. A slower feed adds nothing to the page."""
 _MOST_ITEMS = 200
+"""Limit: the items that are read of a site's RSS or Atom feed."""
 _LONGEST_TEXT = 4000
 
 

@@ -28,7 +28,11 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 LOOKUP_SECONDS = 5
-"""How long after their start the look-ups may still hold up a page."""
+"""Limit: the seconds for an RDAP or urlscan look-up. After that, its fields are null until the refresh
+fills them.
+
+How long after their start the look-ups may still hold up a page.
+"""
 _DAY = timedelta(days=1)
 
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from tokentrail.net.client import Http
 
 _MOST_HOPS = 5
+"""Limit: the redirects and meta refreshes on the way to a site. More make the link an `error`."""
 _HEADERS = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8", "Accept-Language": "en,*;q=0.5"}
 _NO_PAGE = ("image/", "video/", "audio/", "font/", "application/pdf", "application/zip")
 

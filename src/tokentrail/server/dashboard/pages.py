@@ -61,6 +61,9 @@ async def serve(state: State, page: Page, shape: type[AsOfQuery], request: web.R
 
 
 async def live(state: State, links: Links, query: TokensQuery) -> web.Response:
+    """Lists launches as they are recorded, with their findings and filters. The list holds still under the
+    pointer or the keyboard's focus.
+    """
     if (query.codes or query.where) and "limit" not in links.given:
         query = replace(query, limit=_FILTERED_ROWS)
     began, mistake = time.monotonic(), None
@@ -79,6 +82,9 @@ async def live(state: State, links: Links, query: TokensQuery) -> web.Response:
 
 
 async def token(state: State, links: Links, query: AsOfQuery, mint: str) -> web.Response:
+    """Shows a token's card: findings, graph, reuse, counts, each link's status, related tokens and
+    timeline.
+    """
     await _moment(state, query)
     if (resolved := await state.checking.mint(mint)) != mint:
         raise web.HTTPSeeOther(links.token(resolved))
@@ -103,12 +109,15 @@ async def _copies(state: State, card: Card) -> SiteCopies | None:
 
 
 async def trace(state: State, links: Links, query: TraceQuery) -> web.Response:
+    """Draws a trace as a graph beside its timeline."""
     answer = await state.ask.trace(query.q, query.depth, query.limit, **query.when)
     return _page("trace", links, answer.as_of, query=query, trace=answer)
 
 
 async def record(state: State, request: web.Request) -> web.Response:
-    """The button on an unknown mint's page."""
+    """Records an unknown mint from the button on its page. It works only under `run` and from the dashboard
+    itself, ten times a minute, and makes no paid call.
+    """
     if not await _can_record(state):
         raise web.HTTPConflict(text="only `tokentrail run` records from the dashboard")
     raise web.HTTPSeeOther(Links("/", {}).token(await state.checking.record(request.match_info["mint"])))
@@ -119,6 +128,9 @@ async def _can_record(state: State) -> bool:
 
 
 async def who(state: State, links: Links, query: WhoPageQuery) -> web.Response:
+    """Lists the tokens that use a post, account, venue, domain, wallet, tracking id or image, and shows its
+    history.
+    """
     subject = resolve_subject(query.q)
     period = (
         await state.ask.count_period(subject, query.since, query.until, **query.when) if query.since else None
@@ -130,6 +142,9 @@ async def who(state: State, links: Links, query: WhoPageQuery) -> web.Response:
 
 
 async def search(state: State, links: Links, query: SearchQuery) -> web.Response:
+    """Finds anything pasted, a link, a handle, a domain, a ticker or a name. A single match opens at once,
+    unless it is a look-alike.
+    """
     text = await state.checking.search_text(query.q)
     found = await state.ask.search(text, query.limit, offset=query.offset, **query.when)
     # A lone look-alike must not pass for what was asked for.
@@ -146,6 +161,7 @@ async def search(state: State, links: Links, query: SearchQuery) -> web.Response
 
 
 async def top(state: State, links: Links, query: TopQuery) -> web.Response:
+    """Lists the most reused things by period and kind, each with its first token ever."""
     answer = await state.top(query)
     return _page(
         "top",
@@ -158,6 +174,9 @@ async def top(state: State, links: Links, query: TopQuery) -> web.Response:
 
 
 async def backtest(state: State, links: Links, query: BacktestPageQuery) -> web.Response:
+    """Shows a filter's backtest, week by week. It shows the last result with its age while a new one is
+    counted.
+    """
     at, counted, mistake = await _moment(state, query), None, None
     if query.where:
         try:
@@ -174,6 +193,9 @@ async def backtest(state: State, links: Links, query: BacktestPageQuery) -> web.
 
 
 async def operations(state: State, links: Links, query: AsOfQuery) -> web.Response:
+    """Shows coverage, backlog, lag, providers' health, gaps and spend. Only the number of tokens follows
+    `as_of`.
+    """
     at, then = await _moment(state, query), None
     if at:
         _, then = (await read_subject(state.store, AsOf(at, query.basis), (ALL_TOKENS,))).counts()
@@ -212,3 +234,9 @@ PAGES: dict[str, tuple[Page, type[AsOfQuery]]] = {
     "/backtest": (backtest, BacktestPageQuery),
     "/operations": (operations, AsOfQuery),
 }
+"""Every page takes `as_of` and `basis`, and ignores parameters that it does not know. A page's `as_of` may
+also be `now`, `5m ago`, or `+60s` or `-5m`, which count from a token's launch or from the time that was
+shown. Pages load nothing from other origins, so a token's image is named and never shown. The keys are `/`
+for search, `a` for as of, `j` and `k` for rows, `1` to `4` for pages, `f` to filter, `p` to pause, `Esc` to
+release a held list and `t` for dark or light.
+"""

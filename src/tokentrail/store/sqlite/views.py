@@ -1,4 +1,15 @@
-"""Flat views for users' own SQL: today's rows, with times in ISO 8601 and without working fields."""
+"""A SQLite store has flat views for your own SQL, which stay stable between releases.
+
+The views show the present, with times in ISO 8601 and nested values as JSON. Open the file read-only:
+
+```sh
+sqlite3 -readonly tokentrail.db "SELECT symbol, url FROM v_entries WHERE status = 'not_found'"
+duckdb -c "ATTACH 'tokentrail.db' AS t (TYPE sqlite, READ_ONLY); SELECT name FROM t.v_tokens"
+```
+
+DuckDB takes a view's columns as text, so cast numbers and times. DuckDB's copy of SQLite cannot share file
+locks with tokentrail's, so do not attach a store in a Python process that also has it open in tokentrail.
+"""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -13,6 +24,32 @@ _WORKING = {
     *("version", "revisions", "live", "image_due_at", "image_tries", "links_known_at"),
     *("holds_from", "target_at", "stated_timing", "seen_at", "due_at", "priority", "tried_at", "waits"),
 }
+MEANINGS = {
+    "v_tokens": "Each row is a token.",
+    "v_entries": "Each row is an entry: one link value that a token declared, and how its read ended.",
+    "v_links": "Each row ties a token to an object (an account, venue or content) that one of its links led to.",
+    "v_accounts": "Each row is an account on a platform.",
+    "v_venues": "Each row is a venue: a channel, community or server.",
+    "v_contents": "Each row is a content: a post, video, repository or web page.",
+    "v_uses": "Each row is one token's use of a post, account, venue or site. An account or venue may stand "
+    "under both its handle and its id, which `who` joins.",
+}
+COLUMN_MEANINGS = {
+    "v_entries": {"symbol": "The token's ticker."},
+    "v_links": {"symbol": "The token's ticker."},
+    "v_contents": {"text": "A post's text, or a page's title.", "body": "The longer text below a title."},
+    "v_uses": {
+        "kind": "The kind of thing that is used, such as `post`.",
+        "subject": "The id of the thing, which `who` takes.",
+        "mint": "The token's address.",
+        "depth": "0 for a direct link, and 1 for a use through a quote.",
+        "ranked_at": "The time by which the token ranks among the thing's users.",
+        "known_from": "When this store learned of the use.",
+        "symbol": "The token's ticker.",
+        "launched_at": "The token's launch time.",
+    },
+}
+"""For the columns that a view makes itself. The others are described on their row's class."""
 
 
 def create_views() -> list[str]:
