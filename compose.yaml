@@ -1,4 +1,4 @@
-# Two workers and their three servers on one machine. See docs/deployment.md.
+# Two workers and their three servers on one machine. See docs/scale-out.md.
 name: tokentrail
 
 x-tokentrail: &tokentrail

@@ -1,4 +1,4 @@
-"""Each bound that docs/pages.md states, from both sides."""
+"""Each bound that docs/reference/limits.md states, from both sides."""
 
 import pytest
 

@@ -173,7 +173,7 @@ def test_providers_load_without_the_heavy_libraries():
 
 
 def test_the_docs_name_every_service_and_role():
-    page = (DOCS / "providers.md").read_text()
+    page = (DOCS / "reference" / "services.md").read_text()
     for platform in PLATFORMS:
         for service in filter(None, (provider.service for provider in platform_of(platform).providers)):
             assert f"| `{service.name}` |" in page

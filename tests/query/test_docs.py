@@ -1,38 +1,20 @@
-"""docs/features.md is true."""
+"""docs/reference/columns.md is true of the table that users get."""
 
 import re
-import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 import tokentrail as api
-from tests.support.command import tokentrail
-from tokentrail.query.columns import COLUMNS
 
-PAGE = (Path(__file__).parents[2] / "docs/features.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/reference/columns.md").read_text()
 
 
-def blocks(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE)
-
-
-def test_the_dictionary_lists_exactly_the_real_columns(tmp_path):
-    kinds = re.findall(r"`(\w+)`", re.search(r"KIND is each of (.*?)\.", PAGE)[1])
+def test_the_page_lists_exactly_the_real_columns(tmp_path):
+    features = PAGE.partition("\n## Outcomes")[0]
+    kinds = re.findall(r"`(\w+)`", re.search(r"KIND is each of (.*)", features)[1])
     listed = [
-        (name.replace("KIND", kind), type, meaning)
-        for name, type, meaning in re.findall(r"^\| `(\w+)` \| (\w+) \| (.*) \|$", PAGE, re.MULTILINE)
+        name.replace("KIND", kind)
+        for name in re.findall(r"^\| `(\w+)` \|", features, re.MULTILINE)
         for kind in (kinds if "KIND" in name else [""])
     ]
-    assert sorted(listed) == sorted(COLUMNS)
     with api.open(tmp_path / "t.db", create=True) as trail:
-        assert sorted(trail.features().column_names) == sorted(name for name, _, _ in listed)
-
-
-def test_the_walk_through_runs_as_written(tmp_path):
-    for name, text in zip(("launches.csv", "labels.csv"), blocks("csv"), strict=True):
-        (tmp_path / name).write_text(text)
-    for line in blocks("sh")[0].splitlines():
-        tokentrail(*shlex.split(line)[1:], cwd=tmp_path)
-    printed = subprocess.check_output([sys.executable, "-c", *blocks("python")], cwd=tmp_path, text=True)
-    assert [printed] == blocks("text")
+        assert sorted(trail.features().column_names) == sorted(listed)

@@ -1,4 +1,4 @@
-"""The one HTTP client. docs/network.md says what it promises."""
+"""The one HTTP client. docs/reference/network.md says what it promises."""
 
 from __future__ import annotations
 
