@@ -415,3 +415,46 @@ def test_is_mint_agrees_with_solders():
             valid = False
         assert is_mint(text) == valid, text
     assert all(map(is_mint, NOT_TOKENS))
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict"),
+    [
+        ("<p>Contract: 12 months</p>", "none"),
+        ("<p>Contract: full-time</p>", "none"),
+        ("<p>Built on Solana. We are hiring.</p><p>Contract: 12 months</p>", "none"),
+        ("<p>Contract: coming soon</p>", "placeholder"),
+        ("<p>Contract: ???</p>", "placeholder"),
+        ("<p>Built on Solana.</p><p>Contract: cooking</p>", "placeholder"),
+        ("<p>CA: 2 hours to go</p>", "placeholder"),
+    ],
+)
+def test_a_contract_may_be_no_tokens(body, verdict):
+    assert site(body + PROSE).ownership(STRANGER) == verdict
+
+
+@pytest.mark.parametrize(
+    ("script", "verdict"),
+    [
+        ("", "placeholder"),
+        ("<script>fetch('https://api.example/token').then(show)</script>", "unseen"),
+        ('<script src="https://cdn.example/fill.js"></script>', "unseen"),
+        ("<script>box.textContent = 'CA: coming soon'</script>", "placeholder"),
+        (f"<script>const CA = '{MINT}'</script>", "other"),
+    ],
+)
+def test_a_slot_that_is_loading_is_empty_only_if_nothing_could_fill_it(script, verdict):
+    assert site(f"<p>CA: Loading…</p>{PROSE}{script}").ownership(STRANGER) == verdict
+
+
+@pytest.mark.parametrize("count", [2, 3, 6])
+def test_coins_listed_as_equals_accuse_nobody_and_still_beat_a_hidden_mint(count):
+    coins = [address(n, "pump") for n in range(20, 20 + count)]
+    cards = "".join(f"<div><h3>Coin {n}</h3><p>CA: {coin}</p></div>" for n, coin in enumerate(coins))
+    page = site(f"{cards}<p hidden>{STRANGER}</p>{PROSE}")
+    assert [page.ownership(each) for each in (*coins, STRANGER)] == ["match"] * count + ["none"]
+
+
+def test_of_two_labelled_coins_the_one_that_is_sold_is_the_sites_own():
+    buy = f'<a href="https://pump.fun/coin/{PUMP}">Buy</a>'
+    assert site(f"<p>CA: {FRIEND}</p><p>CA: {PUMP}</p>{buy}").claim.presented[0] == PUMP

@@ -115,16 +115,28 @@ def read_claim(
     scripts = [Script(document.code), *(Script(code, name) for name, code in files.items())]
     found_in: dict[str, str] = {}
 
-    def has_empty_slot() -> bool:
-        if _has_empty_slot(document, summary):
+    def has_empty_slot(*, loading: bool = True) -> bool:
+        if _has_empty_slot(document, summary, loading=loading):
             return True
-        script = next(filter(Script.has_empty_slot, scripts), None)
-        if script and script.url:
-            found_in[SLOT] = script.url
-        return script is not None
+        for script in scripts:
+            of_tokens = holds_any(script.code, _OF_TOKENS) or speaks_of_tokens(document)
+            if script.has_empty_slot(of_tokens=of_tokens, loading=loading):
+                if script.url:
+                    found_in[SLOT] = script.url
+                return True
+        return False
+
+    def unless_loading(claim: Claim) -> Claim:
+        """A script may replace "CA: Loading…" with a server's answer, which is not seen here."""
+        runs_code = len(document.scripts) > len(document.linked_data)
+        if claim.placeholder and runs_code and not has_empty_slot(loading=False):
+            return replace(claim, placeholder=False, readable=False)
+        return claim
 
     if not in_markup and not any(script.addresses for script in scripts):
-        return SiteClaim(Claim(placeholder=may_have_slot and has_empty_slot(), found_in=found_in))
+        return SiteClaim(
+            unless_loading(Claim(placeholder=may_have_slot and has_empty_slot(), found_in=found_in))
+        )
 
     evidence = Evidence(_own_names(document, location.host))
     page = _Markup(document, markup, unquote_plus(url), evidence)
@@ -141,8 +153,8 @@ def read_claim(
             found_in |= dict.fromkeys(set(evidence.supported) - earlier, script.url)
     page.shown.update(_kept(evidence, [mints[-1] for mints in glued if mints[0] in page.shown]))
 
-    claim = evidence.claim(has_empty_slot)
-    if any(map(evidence.is_labelled, claim.presented)):
+    claim = unless_loading(evidence.claim(has_empty_slot))
+    if evidence.has_labelled:
         shown = [each for each in claim.addresses if each in page.shown or page.abbreviates(each)]
         return SiteClaim(replace(claim, addresses=tuple(shown)), is_settled=True)
     claim = replace(claim, found_in=found_in)
@@ -167,7 +179,7 @@ def _own_names(document: Document, host: str) -> frozenset[str]:
     return frozenset(names)
 
 
-def _has_empty_slot(document: Document, summary: str | None) -> bool:
+def _has_empty_slot(document: Document, summary: str | None, *, loading: bool) -> bool:
     markup = document.markup
     slots = []
     for name in islice(_SLOT_NAME.all(markup), _MOST_WEIGHED):
@@ -183,7 +195,8 @@ def _has_empty_slot(document: Document, summary: str | None) -> bool:
             slots.append(visible_text(piece))
     if slots and _CROSSES.first(markup):
         return True
-    return has_placeholder("\n| and |\n".join([summary or "", *slots]))
+    text = "\n| and |\n".join([summary or "", *slots])
+    return has_placeholder(text, of_tokens=speaks_of_tokens(document), loading=loading)
 
 
 class _Markup:

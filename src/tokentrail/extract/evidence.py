@@ -33,7 +33,7 @@ _LABEL_REACH = 160
 _LINK_REACH = 200
 _MOST_MENTIONS = 1000
 _MOST_OWN = 3
-"""More mints than this, on equal evidence, make a list of other people's tokens."""
+"""More mints than this, on evidence of one strength, make a list of other people's tokens."""
 
 _LINK_START = re.compile(r"(?:://|[a-z0-9]\.[a-z]{2,10}/)\S*$")
 # What stands before a mint, and never before a pool or wallet. Charts (dexscreener.com/solana/...) take either.
@@ -198,13 +198,19 @@ class Evidence:
         best = max(strengths.values())
         ranked = sorted((a for a in strengths if strengths[a] is best), key=lambda a: -self._mentions[a])
         if best is not _Strength.LINKED and len(ranked) <= _MOST_OWN:
-            return tuple(ranked)
+            # Coins that are listed as equals may all be other people's.
+            are_equals = len(ranked) > 1 and self._mentions[ranked[0]] == self._mentions[ranked[1]]
+            return () if are_equals else tuple(ranked)
         rivals = sum(self._mentions[a] or 1 for a in {*ranked, *self._spoken_of} - {ranked[0]})
         return (ranked[0],) if not rivals or self._mentions[ranked[0]] > rivals else ()
 
-    def is_labelled(self, address: str) -> bool:
-        """Whether a reader is told that it is the contract."""
-        return self._strength.get(address) is _Strength.LABELLED
+    @property
+    def has_labelled(self) -> bool:
+        """Whether a reader is told of any address that it is the contract."""
+        return any(
+            strength is _Strength.LABELLED and not address.islower()
+            for address, strength in self._strength.items()
+        )
 
     def is_named(self, address: str) -> bool:
         """Whether the page, its markup or its code calls it the contract."""
@@ -217,7 +223,8 @@ class Evidence:
     def claim(self, has_empty_slot: Callable[[], bool] = lambda: False, *, readable: bool = True) -> Claim:
         """Whoever says "CA: soon" has no mint yet. Slots get left behind, so it overrules only one weak sign."""
         presented = self._presented()
-        placeholder = readable and not any(map(self._is_firm, presented)) and has_empty_slot()
+        is_filled = self.has_labelled or any(map(self._is_firm, presented))
+        placeholder = readable and not is_filled and has_empty_slot()
         return Claim(
             presented=() if placeholder else presented,
             addresses=tuple(self._seen),
@@ -231,4 +238,4 @@ def claim_of_text(text: str) -> Claim:
     text = without_invisibles(unstyled(text))
     evidence = Evidence()
     evidence.add_text(text)
-    return evidence.claim(lambda: has_placeholder(text))
+    return evidence.claim(lambda: has_placeholder(text, of_tokens=False))

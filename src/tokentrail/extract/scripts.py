@@ -79,9 +79,11 @@ class Script:
         """Whether one of its strings is a label for a contract."""
         return bool(self._labels)
 
-    def has_empty_slot(self) -> bool:
+    def has_empty_slot(self, *, of_tokens: bool, loading: bool) -> bool:
         return bool(_TEMPLATE_CONSTANT.first(self.code)) or any(
-            has_placeholder(self._text_from(at)) for at in self._labels if not self._is_comment(at)
+            has_placeholder(self._text_from(at), of_tokens=of_tokens, loading=loading)
+            for at in self._labels
+            if not self._is_comment(at)
         )
 
     def weigh(self, evidence: Evidence, addresses: list[str], *, site_has_label: bool) -> None:

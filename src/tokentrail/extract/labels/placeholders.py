@@ -1,6 +1,7 @@
 """Slots for the mint that hold no address yet."""
 
 import re
+from functools import partial
 from itertools import islice
 
 from tokentrail.extract.labels.words import DONE, LABEL, OWN, unknown_words
@@ -8,10 +9,20 @@ from tokentrail.extract.labels.words import DONE, LABEL, OWN, unknown_words
 _MOST_LABELS = 1000
 _REACH = 200
 _LONGEST_FILLER = 60
-_LABEL_HINT = re.compile(r"c\.?a(?![a-z])|contra|mint|token|kontra|vertrags|sözl|hợp|合|代|コン|컨|контр")
+_LABEL_START = re.compile(r"c\.?a(?![a-z])|contra|mint|token|kontra|vertrags|sözl|hợp|合|代|コン|컨|контр")
 _LABELLED = rf"(?:{LABEL})(?:\W{{1,3}}(?:add?ress?e?|\(\w+\))|地址|アドレス| ?주소)?"
-_SLOT = re.compile(rf"(?<![a-z], )(?!mint\W*:){_LABELLED}[ \t]?[:：]\s*([^\n|]+)(?=(\s*\S*))")
+_SLOT = re.compile(
+    rf"(?<![a-z], )(?!mint\W*:)(?P<label>{_LABELLED})[ \t]?[:：]\s*(?P<value>[^\n|]+)(?=(?P<next>\s*\S*))"
+)
 """A place such as "Irvine, CA:" is no slot, and "Mint:" mostly heads the state of the mint authority."""
+_ANY_CONTRACT = re.compile(r"contra[ct]+[so]?|kontra[kt]+|sözleşme|hợp đồng|контракта?")
+"""Without "address", these are also said of jobs, leases and phones."""
+_TERM = re.compile(r"\W*(?:\d[\d.,]*|one|two|three|four|five|six|twelve)[ -]+[^\W\d]|[$€£]\d")
+"""An amount with its unit, such as "12 months"."""
+_LOADING = re.compile(
+    r"\W*(?:loading|fetching|retrieving|please wait|cargando|carregando|chargement|wird geladen|lädt|загрузка"
+    r"|加载|載入|読み込|로딩)"
+)
 _ANY_ADDRESS = re.compile(r"(?!(?:0x)?(\w)\1{5})(?:[a-z0-9]{32}|[a-z0-9]{3}(?:\.{2,}|…) ?[a-z0-9]{3})")
 """Of any chain, whole or shortened."""
 _ELSEWHERE = re.compile(r"\b(?:bio|pinned|below|above|see|check|audit\w*)\b|https?:|👇|⬇")
@@ -27,27 +38,39 @@ _NOT_YET = re.compile(
 )
 
 
-def has_placeholder(text: str) -> bool:
-    """Whether the text has a slot for the address with a filler in it, such as "CA: coming soon"."""
+def has_placeholder(text: str, *, of_tokens: bool = True, loading: bool = True) -> bool:
+    """Whether the text has a slot for the address with a filler in it, such as "CA: coming soon".
+
+    `of_tokens` says that a bare "Contract:" is a token's, and `loading` that "Loading…" counts as a filler.
+    """
+    holds_slot = partial(_has_placeholder, of_tokens=of_tokens, loading=loading)
     text = text.lower()
     # Looking for the label first is many times faster than trying the patterns at each character.
     start = end = 0
-    for hint in islice(_LABEL_HINT.finditer(text), _MOST_LABELS):
-        if hint.start() - 20 > end:
-            if _has_placeholder(text, start, end):
+    for label in islice(_LABEL_START.finditer(text), _MOST_LABELS):
+        if label.start() - 20 > end:
+            if holds_slot(text, start, end):
                 return True
-            start = hint.start() - 20
-        end = hint.end() + _REACH
-    return _has_placeholder(text, start, end)
+            start = label.start() - 20
+        end = label.end() + _REACH
+    return holds_slot(text, start, end)
 
 
-def _has_placeholder(text: str, start: int, end: int) -> bool:
+def _has_placeholder(text: str, start: int, end: int, *, of_tokens: bool, loading: bool) -> bool:
     if _NOT_YET.search(text, start, end):
         return True
-    return any(
-        _is_filler(slot[1]) and not _ANY_ADDRESS.search(slot[1]) and not _ANY_ADDRESS.match(slot[2].lstrip())
-        for slot in islice(_SLOT.finditer(text, start, end), _MOST_LABELS)
-    )
+    for slot in islice(_SLOT.finditer(text, start, end), _MOST_LABELS):
+        value = slot["value"]
+        if not _is_filler(value) or _ANY_ADDRESS.search(value) or _ANY_ADDRESS.match(slot["next"].lstrip()):
+            continue
+        is_for_mint = (
+            not _ANY_CONTRACT.fullmatch(slot["label"])
+            or _WORDLESS.search(value)
+            or (of_tokens and not _TERM.match(value))
+        )
+        if loading if _LOADING.match(value) else is_for_mint:
+            return True
+    return False
 
 
 def _is_filler(value: str) -> bool:

@@ -45,7 +45,7 @@ async def whole_claim(http: Http, cache: Cache, page: Page, document: Reply) -> 
         inner, url = await _cached(http, cache, seen.page, seen.replies[-1]), seen.replies[-1].url
         found_in = dict.fromkeys([*inner.addresses, *[SLOT] * inner.placeholder], url) | inner.found_in
         # The frame is what a visitor sees, so a mint that only the page around it holds is a hidden one.
-        around = () if inner.presented else page.claim.addresses
+        around = () if inner.presented or seen.page.is_settled else page.claim.addresses
         return replace(inner, addresses=tuple(dict.fromkeys(inner.addresses + around)), found_in=found_in)
     return await _cached(http, cache, page, document)
 
