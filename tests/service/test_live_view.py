@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import pytest
 
-from tests.support.command import start
+from tests.support.command import start, tokentrail, write_lines
 from tests.support.stand_in import mint
 
 NAMES = ["[red]x[/]", "\x1b]0;own\x07", "\u202eevil", "Z" + "\u0489" * 30]
@@ -33,6 +33,9 @@ def read(terminal, enough):
 def test_it_shows_launches_with_names_as_text_and_gives_the_terminal_back(tmp_path, stand_in, columns):
     terminal, its_end = os.openpty()
     env = stand_in.server.env() | {"TERM": "xterm", "COLUMNS": str(columns), "LINES": "24"}
+    earlier = {"mint": mint("old"), "name": "Old", "created_at": "2026-01-15T11:00:00Z", "twitter": ""}
+    rows = write_lines(tmp_path / "rows.jsonl", [earlier | {"graduated_at": "2026-01-15T11:30:00Z"}])
+    tokentrail("record", "--from", rows, "--offline", "--db", tmp_path / "db", env=env)
     arguments = ("run", "--events", "-", "--no-server", "--db", tmp_path / "db")
     with start(*arguments, env=env, stdin=subprocess.PIPE, stderr=its_end) as run:
         os.close(its_end)
@@ -51,6 +54,7 @@ def test_it_shows_launches_with_names_as_text_and_gives_the_terminal_back(tmp_pa
     view, _, after = shown.partition(SCREEN)[2].partition(SCREEN_BACK)
     text = OWN_CODES.sub("", view.replace("\x1b[H", "\n"))
     assert all(mint(n) in text for n in range(4)) and "[red]x[/]" in text
+    assert "graduated" in text.partition(mint("old"))[2].partition("Ctrl-C")[0]
     assert not set(text) & set("\x1b\x07\u202e\u0489")
     assert max(map(len, text.splitlines())) == columns
     assert "stopped: events 4" in after

@@ -58,13 +58,13 @@ async def live_view(
 ) -> AsyncIterator[None]:
     """Gives the terminal back on `stop`, because a second signal ends the process with no clean-up."""
     console, warnings = Console(stderr=True), _Warnings()
-    ask = Queries(context.store, context.clock)
+    queries = Queries(context.store, context.clock)
 
     async def picture() -> Group:
         top = await _header(context, service, url)
         bottom = [*(_line(line, "yellow") for line in warnings.lines), _line(_KEY, "dim")]
         room, wide = max(console.height - len(top) - len(bottom) - 1, 1), console.width >= _ONE_LINE_FROM
-        launches = await ask.tokens(limit=min(room, _MOST_LAUNCHES))
+        launches = await queries.tokens(limit=min(room, _MOST_LAUNCHES))
         rows = [line for token in launches.tokens for line in _launch(token, wide=wide)][:room]
         heading = _row(*(_line(name, "bold") for name in ("UTC", "Token", "Mint", "Links")))
         heading += _line(" Findings" if wide else "", "bold")
@@ -139,11 +139,9 @@ def _launch(token: Listed, *, wide: bool) -> Iterator[Text]:
         yield row
         if findings:
             yield _line("  ") + findings
-    facts = (
-        [f"cap {dollars(token.market.mcap_usd)}"]
-        if token.market and token.market.mcap_usd is not None
-        else []
-    )
+    facts = ["graduated"] if token.outcome and token.outcome.graduated else []
+    if token.market and token.market.mcap_usd is not None:
+        facts.append(f"cap {dollars(token.market.mcap_usd)}")
     facts += [f"{_tidy(whose)}: {record.text}" for whose, record in track_records(token)]
     if facts:
         yield _line(f"  {' · '.join(facts)}", "cyan")
