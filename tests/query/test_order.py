@@ -2,6 +2,7 @@
 
 import random
 from datetime import timedelta
+from itertools import permutations
 
 import pytest
 from msgspec.structs import replace
@@ -87,7 +88,8 @@ async def test_tokens_of_one_second_are_neither_first_nor_copies(scene, post):
     assert "(tied)" in "\n".join(card_lines(await scene.ask.token(mint("late"))))
 
 
-async def test_within_a_second_slots_decide_and_then_positions(scene, post):
+@pytest.mark.parametrize("arrival", ["together", *map("".join, permutations("abc"))])
+async def test_within_a_second_slots_decide_and_then_positions(scene, post, arrival):
     stated = scene.clock() + timedelta(milliseconds=900)
     seeds = [
         scene.seed("c", post, slot=8, position=5, from_chain=True),
@@ -95,7 +97,11 @@ async def test_within_a_second_slots_decide_and_then_positions(scene, post):
         scene.seed("a", post, slot=7, created_at=stated),
     ]
     scene.wait(seconds=2)
-    await scene.rig.record(*seeds)
+    if arrival == "together":
+        await scene.rig.record(*seeds)
+    else:
+        for seed in sorted(seeds, key=lambda each: arrival.index(each.name)):
+            await scene.rig.record(seed)
     assert await order(scene, post) == [("a", False), ("b", False), ("c", False)]
     assert (await scene.rows("0s"))["a"]["launched_at"] == stated
 
