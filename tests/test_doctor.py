@@ -75,12 +75,15 @@ def test_it_says_what_works_what_needs_a_key_and_what_has_changed(server, tmp_pa
     server.reply("/discord/invites/*", {"invitation": {"server": 1}})
     server.reply("/github/repos/*", {"message": f"Bad credentials {KEY}"}, status=401)
     server.reply("/syndication/*", "slow down", status=429)
+    server.reply("/arweave*", {"network": "arweave"})
+    server.reply("/irys*", "Forbidden", status=403)
     found = doctor(server, db=tmp_path / "trail.db", github_token=KEY)
     expected = {
-        "ok": "settings store jupiter ipfs pumpportal jupiter-recent fxtwitter telegram youtube-page rdap urlscan",
+        "ok": "settings store jupiter ipfs arweave "
+        "pumpportal jupiter-recent fxtwitter telegram youtube-page rdap urlscan",
         "needs_key": "solanatracker youtube-api",
         "changed": "discord dexscreener",
-        "failed": "github",
+        "failed": "github irys",
         "throttled": "syndication",
     }
     wanted = {name: state for state, names in expected.items() for name in names.split()}

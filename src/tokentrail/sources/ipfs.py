@@ -28,7 +28,7 @@ _CLOSED_GATEWAYS = (".ipfs.io", ".dweb.link", ".w3s.link", ".nftstorage.link", "
 _ON_ARWEAVE = re.compile(
     r"(?i:ar://|https?://(?:[\w-]+\.)?(?:arweave\.net|irys\.xyz)/)([\w-]{43,44})" + PATH, re.ASCII
 )
-_ARWEAVE_GATEWAYS = (
+ARWEAVE_GATEWAYS = (
     Service(name="arweave", base_url="https://arweave.net"),
     Service(name="irys", base_url="https://gateway.irys.xyz"),
 )
@@ -77,7 +77,7 @@ async def fetch_with_origin(
         return await http.fetch(direct), False
     if _ON_ARWEAVE.fullmatch(url):
         network = "Arweave"
-        gateways = sorted(_ARWEAVE_GATEWAYS, key=lambda each: each.name not in url.lower())
+        gateways = sorted(ARWEAVE_GATEWAYS, key=lambda each: each.name not in url.lower())
     else:
         network, name = "IPFS", f"ipfs/{name}"
         gateways = [_ipfs_gateway(position, address) for position, address in enumerate(http.gateways)]

@@ -13,7 +13,7 @@ from tokentrail.model.route import Route
 from tokentrail.model.status import Status
 from tokentrail.model.token_input import TokenInput
 from tokentrail.net.client import Http
-from tokentrail.net.messages import Service
+from tokentrail.net.messages import Request, Service
 from tokentrail.net.priority import FOREGROUND
 from tokentrail.net.telegram import TELEGRAM_BOT, Telegram
 from tokentrail.ops.doctor.checks import Check, attempt
@@ -30,7 +30,7 @@ from tokentrail.sources.chain import pump
 from tokentrail.sources.chain.feed import SOLANA_WS, Subscribed, chain_logs
 from tokentrail.sources.chain.node import Node
 from tokentrail.sources.dexscreener import DEXSCREENER
-from tokentrail.sources.ipfs import fetch_file
+from tokentrail.sources.ipfs import ARWEAVE_GATEWAYS, fetch_file
 from tokentrail.sources.jupiter import JUPITER
 from tokentrail.sources.lookup import TokenSources
 from tokentrail.sources.onchain import SOLANA_RPC
@@ -80,6 +80,8 @@ def _probes(http: Http, settings: Settings) -> Iterator[_Probe]:
     for source in TokenSources(http, settings, cache).sources:
         yield _Probe("tokens", source.name, source.service, partial(_source, source))
     yield _Probe("tokens", "ipfs", None, partial(_ipfs, http))
+    for gateway in ARWEAVE_GATEWAYS:
+        yield _Probe("tokens", gateway.name, gateway, partial(_gateway, http, gateway))
     yield _Probe("pools", "dexscreener-pairs", DEXSCREENER, partial(_pool, ask_dexscreener, http))
     yield _Probe("pools", GECKOTERMINAL.name, GECKOTERMINAL, partial(_pool, ask_geckoterminal, http))
     yield _Probe("bot", TELEGRAM_BOT.name, TELEGRAM_BOT, partial(_telegram_bot, settings))
@@ -128,6 +130,14 @@ async def _ipfs(http: Http) -> str:
     if reply.status != 200:
         raise FaultError(f"no gateway has a well-known file (HTTP {reply.status})")
     return "a gateway served a file"
+
+
+async def _gateway(http: Http, gateway: Service) -> str:
+    """No file is known to be on both gateways, so this shows only that one is up and does not refuse us."""
+    reply = await http.fetch(Request(url=f"{gateway.base_url}/", service=gateway))
+    if reply.status not in (200, 404):
+        raise FaultError(f"the gateway answered HTTP {reply.status}")
+    return "the gateway answers; no file was asked for"
 
 
 async def _feed(items: AsyncGenerator[TokenInput | feeds.Heartbeat, None]) -> str:
