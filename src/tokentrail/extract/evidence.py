@@ -25,7 +25,10 @@ from tokentrail.model.addresses import NOT_TOKENS, is_launched
 from tokentrail.model.claim import Claim
 
 MOST_ADDRESSES = 200
-"""How many are kept from one page or text."""
+"""Limit: the Solana addresses that are kept of a page.
+
+How many are kept from one page or text.
+"""
 
 _ADDRESS = re.compile(r"(?<![0-9A-Za-z])(?:[1-9A-HJ-NP-Za-km-z]{32,44}|[1-9a-z]{42,44})(?![0-9A-Za-z])")
 _ADDRESS_OR_GLUED = re.compile(f"{_ADDRESS.pattern}|({GLUED.pattern})")

@@ -20,7 +20,9 @@ from tokentrail.model.claim import Claim, Ownership
 from tokentrail.model.errors import UsageError
 
 _LONGEST_SUMMARY = 2000
+"""Limit: the characters that are kept of a page's summary."""
 _MOST_TAGS = 50
+"""Limit: the keywords that are kept of a page."""
 _LONGEST_REFRESH_SECONDS = 10
 _REFRESH = re.compile(r"""\s*(\d{1,6})[\d.]*\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 _NOSCRIPT_REFRESH = re.compile(rb"<noscript>\s*<meta[^<>]{0,500}refresh", re.IGNORECASE)

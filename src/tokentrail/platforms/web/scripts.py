@@ -26,9 +26,14 @@ if TYPE_CHECKING:
     from tokentrail.net.client import Http
 
 MOST_FILES = 16
+"""Limit: the scripts and JSON files of one site that are fetched in search of a mint."""
 MOST_BYTES = 8_000_000
-"""Of all files together. No further file is requested once it is reached."""
+"""Limit: the bytes of those files together.
+
+Of all files together. No further file is requested once it is reached.
+"""
 MOST_SECONDS = 10
+"""Limit: the seconds for fetching those files."""
 _LONGEST_FILE = 4_000_000
 _AT_ONCE = 4
 _MOST_HOPS = 3
