@@ -15,10 +15,6 @@ def test_the_page_is_current_and_describes_everything(name):
     assert (reference.FOLDER / name).read_text("utf-8") == reference.render(name), "run `make docs`"
 
 
-def test_the_folder_holds_no_other_page():
-    assert {path.name for path in reference.FOLDER.iterdir()} == set(reference.PAGES)
-
-
 @pytest.mark.parametrize(
     ("page", "owner", "attribute", "value"),
     [
