@@ -125,8 +125,8 @@ class Backfill:
     async def _read_stored(self) -> None:
         width = self._context.settings.concurrency
         if self._replay_order:
-            hints = list(filter(None, self._to_read.values()))
-            await for_each(hints, partial(self._place, self._replay_order), width)
+            token_inputs = list(filter(None, self._to_read.values()))
+            await for_each(token_inputs, partial(self._place, self._replay_order), width)
             await self._replay_order.run(self._read, width)
         else:
             await for_each(self._to_read, self._read, width)
@@ -206,19 +206,19 @@ class Backfill:
                 self._with_image[mint] = None
         self._progress("Storing", len(self._states), None)
 
-    async def _place(self, order: ReplayOrder, hint: TokenInput) -> None:
+    async def _place(self, order: ReplayOrder, token_input: TokenInput) -> None:
         """Only its lookup tells when a mint launched."""
-        done = await self._look_up(hint, _NO_ENTRY)
-        self._take(hint.mint, done)
+        done = await self._look_up(token_input, _NO_ENTRY)
+        self._take(token_input.mint, done)
         if done.state == "idle":
-            self._to_read[hint.mint] = None
-            order.add(hint.mint, done.entries)
+            self._to_read[token_input.mint] = None
+            order.add(token_input.mint, done.entries)
         else:
-            del self._to_read[hint.mint]
+            del self._to_read[token_input.mint]
 
     async def _read(self, mint: str) -> list[Entry]:
-        if hint := self._to_read.get(mint):
-            done = await self._look_up(hint, ON_RECORD)
+        if token_input := self._to_read.get(mint):
+            done = await self._look_up(token_input, ON_RECORD)
         else:
             done = await self._recorder.pending(mint, ON_RECORD, LOCK_WAIT_SECONDS)
         self._take(mint, done)
@@ -228,24 +228,26 @@ class Backfill:
         self._progress("Reading", self._done, max(self._done, len(self._to_read)))
         return done.entries
 
-    async def _look_up(self, hint: TokenInput, scope: Scope) -> Pass:
+    async def _look_up(self, token_input: TokenInput, scope: Scope) -> Pass:
         for _ in range(_MAX_WAITS_WITHOUT_PROGRESS):
-            done = await self._recorder.fresh(hint, Priority.BACKFILL, scope, LOCK_WAIT_SECONDS)
+            done = await self._recorder.fresh(token_input, Priority.BACKFILL, scope, LOCK_WAIT_SECONDS)
             wait = (
                 done.failure.retry_after if isinstance(done.failure, DeferredError | ThrottledError) else None
             )
             if wait is None or wait > _LONGEST_WAIT_SECONDS:
                 break
-            self._take(hint.mint, done)
+            self._take(token_input.mint, done)
             await asyncio.sleep(wait)
             done = replace(done, new=False)
         if done.state == "locked_out":
-            self._summary.waiting[hint.mint] = "another worker holds this token"
+            self._summary.waiting[token_input.mint] = "another worker holds this token"
             return done
         if done.state == "waiting" or done.failure:
-            self._note_lookup(hint.mint, str(done.failure or UNKNOWN_MINT), recorded=done.state != "waiting")
+            self._note_lookup(
+                token_input.mint, str(done.failure or UNKNOWN_MINT), recorded=done.state != "waiting"
+            )
         if self._images and done.state != "waiting":
-            self._with_image[hint.mint] = None
+            self._with_image[token_input.mint] = None
         return done
 
     def _note_lookup(self, mint: str, reason: str, *, recorded: bool) -> None:

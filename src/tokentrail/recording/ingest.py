@@ -133,9 +133,11 @@ def _lookup(
     if not needs_lookup(token):
         return None
     has_new_uri = bool(token.uri) and not (before and before.token.uri == token.uri)
-    hint = TokenInput(mint=token.mint, source=token.source)
+    bare_input = TokenInput(mint=token.mint, source=token.source)
     # However often a token is traded, its metadata keeps to its own backoff once some links are known.
-    return queued(waiting, hint, priority, now, ask_again=has_new_uri or (ask_again and not token.recorded))
+    return queued(
+        waiting, bare_input, priority, now, ask_again=has_new_uri or (ask_again and not token.recorded)
+    )
 
 
 def _entry_ops(before: TokenRows | None, after: TokenRows) -> list[Op]:

@@ -34,17 +34,26 @@ def needs_lookup(token: Token | None) -> bool:
 
 
 def queued(
-    pending: PendingLookup | None, hint: TokenInput, priority: Priority, now: datetime, *, ask_again: bool
+    pending: PendingLookup | None,
+    token_input: TokenInput,
+    priority: Priority,
+    now: datetime,
+    *,
+    ask_again: bool,
 ) -> PendingLookup:
     """The row itself if nothing changes. New facts, or `ask_again`, make it due now with all its tries."""
     if pending is None:
-        return PendingLookup(mint=hint.mint, hint=hint, priority=priority, due_at=now, recorded_at=now)
+        return PendingLookup(
+            mint=token_input.mint, hint=token_input, priority=priority, due_at=now, recorded_at=now
+        )
     names = [
-        name for name in hint.__struct_fields__ if getattr(hint, name) and not getattr(pending.hint, name)
+        name
+        for name in token_input.__struct_fields__
+        if getattr(token_input, name) and not getattr(pending.hint, name)
     ]
     if not names and not (ask_again and (pending.due_at > now or pending.priority > priority)):
         return pending
-    merged = replace(pending.hint, **{name: getattr(hint, name) for name in names})
+    merged = replace(pending.hint, **{name: getattr(token_input, name) for name in names})
     priority = min(priority, pending.priority)
     return replace(pending, hint=merged, priority=priority, due_at=now, tries=0, asked=False)
 

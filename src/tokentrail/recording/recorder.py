@@ -56,23 +56,25 @@ class Recorder:
         self._sources = sources
         self._link_resolver = link_resolver_for(context, reader)
 
-    async def fresh(self, hint: TokenInput, priority: Priority, scope: Scope, wait: float = 0) -> Pass:
+    async def fresh(self, token_input: TokenInput, priority: Priority, scope: Scope, wait: float = 0) -> Pass:
         """Looks the token up if it needs that, stores what was found, and reads its entries."""
         context = self.context
-        async with context.locks.hold(token_lock(hint.mint), wait) as won:
+        async with context.locks.hold(token_lock(token_input.mint), wait) as won:
             if not won:
                 return Pass("locked_out")
-            token = await context.store.get(TOKENS, hint.mint)
-            pending = await context.store.get(PENDING_LOOKUPS, hint.mint)
+            token = await context.store.get(TOKENS, token_input.mint)
+            pending = await context.store.get(PENDING_LOOKUPS, token_input.mint)
             backs_off = token and pending and scope.only_due and pending.due_at > context.clock()
             if needs_lookup(token) and not backs_off:
                 if not (token and pending):
-                    pending = queued(pending, hint, priority, context.clock(), ask_again=False)
+                    pending = queued(pending, token_input, priority, context.clock(), ask_again=False)
                 return await self._look_up(token, pending, scope)
             if pending and not needs_lookup(token):
-                await context.store.write([Delete(PENDING_LOOKUPS, {"mint": hint.mint})])
+                await context.store.write([Delete(PENDING_LOOKUPS, {"mint": token_input.mint})])
             return (
-                await self._read(token, await self._entries(hint.mint), scope) if token else Pass("missing")
+                await self._read(token, await self._entries(token_input.mint), scope)
+                if token
+                else Pass("missing")
             )
 
     async def pending(self, mint: str, scope: Scope, wait: float = 0) -> Pass:
@@ -109,7 +111,7 @@ class Recorder:
         if self._sources is None:
             found, failure, withheld = [], DeferredError("not looked up yet: recorded offline"), False
         else:
-            lookup = await self._sources.lookup(_hint_of(token, pending.hint))
+            lookup = await self._sources.lookup(_lookup_input(token, pending.hint))
             found, failure, withheld = lookup.found, lookup.failure, lookup.withheld
         entries, new = await self._entries(mint) if token and not found else [], False
         if found:
@@ -172,12 +174,12 @@ class Recorder:
         return [after]
 
 
-def _hint_of(token: Token | None, hint: TokenInput) -> TokenInput:
+def _lookup_input(token: Token | None, token_input: TokenInput) -> TokenInput:
     """What the sources need not find out again."""
     if token is None:
-        return hint
+        return token_input
     return replace(
-        hint,
+        token_input,
         name=token.name,
         symbol=token.symbol,
         uri=token.uri,

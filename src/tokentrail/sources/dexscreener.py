@@ -9,7 +9,7 @@ DEXSCREENER = Service(name="dexscreener", base_url="https://api.dexscreener.com"
 
 
 class DexScreener(BatchedSource):
-    """A seed is `complete` when the token has a profile. A pair's age is the pool's, so it is not used."""
+    """An input is `complete` when the token has a profile. A pair's age is the pool's, so it is not used."""
 
     name = DEXSCREENER.name
     service = DEXSCREENER

@@ -61,22 +61,22 @@ class TokenSources:
         self._dexscreener = DexScreener(http)
         self.sources: tuple[Source, ...] = (self._tracker, self.jupiter, self._onchain, self._dexscreener)
 
-    async def lookup(self, hint: TokenInput) -> Lookup:
-        """With a `complete` hint, only the metadata and a missing launch time are sought."""
-        _require_mint(hint.mint)
-        search = _Search(hint, self._http)
+    async def lookup(self, token_input: TokenInput) -> Lookup:
+        """With a `complete` input, only the metadata and a missing launch time are sought."""
+        _require_mint(token_input.mint)
+        search = _Search(token_input, self._http)
         patience = request_priority.get().patience
-        if hint.uri and not hint.uri_changeable:
-            await search.read_file(self._files, hint)
+        if token_input.uri and not token_input.uri_changeable:
+            await search.read_file(self._files, token_input)
         for index in (self._tracker, self.jupiter):
             if not (search.launched_at and search.links_known):
                 await search.ask(index, patience=0)
         if not search.launched_at and (wait := search.wait_for(self.jupiter)) < math.inf:
             # No other source gives a launch time, and a token without one has no rank.
             return Lookup([], DeferredError("waiting for our rate limit for jupiter", retry_after=wait))
-        if not hint.uri or hint.uri_changeable:
+        if not token_input.uri or token_input.uri_changeable:
             await search.ask(self._onchain, patience)
-            if holder := next((each for each in (*reversed(search.answers), hint) if each.uri), None):
+            if holder := next((each for each in (*reversed(search.answers), token_input) if each.uri), None):
                 await search.read_file(self._files, holder)
         if not search.links_known:
             await search.ask(self._dexscreener, patience=0)
@@ -103,8 +103,8 @@ class TokenSources:
 class _Search:
     """What one look-up has learned so far."""
 
-    def __init__(self, hint: TokenInput, http: Http) -> None:
-        self._hint = hint
+    def __init__(self, token_input: TokenInput, http: Http) -> None:
+        self._input = token_input
         self._http = http
         self.answers: list[TokenInput] = []
         self._failures: dict[str, ReadError] = {}
@@ -114,11 +114,13 @@ class _Search:
 
     @property
     def launched_at(self) -> datetime | None:
-        return min(filter(None, (launch_time(each)[0] for each in (self._hint, *self.answers))), default=None)
+        return min(
+            filter(None, (launch_time(each)[0] for each in (self._input, *self.answers))), default=None
+        )
 
     @property
     def links_known(self) -> bool:
-        return any(each and each.complete for each in (self._hint, self._file, *self.answers))
+        return any(each and each.complete for each in (self._input, self._file, *self.answers))
 
     async def ask(self, source: Source, patience: float) -> None:
         self._failures.pop(source.name, None)
@@ -126,7 +128,7 @@ class _Search:
             return
         token = request_priority.set(replace(request_priority.get(), patience=patience))
         try:
-            if found := await source.lookup(self._hint):
+            if found := await source.lookup(self._input):
                 # The time of a look-up must not pass for that of a launch.
                 self.answers.append(
                     replace(found, seen_at=None, read_at=found.seen_at, complete=bool(found.links))
@@ -141,12 +143,12 @@ class _Search:
     async def read_file(self, files: MetadataFiles, holder: TokenInput) -> None:
         uri = holder.uri or ""
         try:
-            file = await files.read(self._hint.mint, uri)
+            file = await files.read(self._input.mint, uri)
         except ReadError as failure:
             self._file_failure, self._withheld = failure, _is_withheld(uri, failure)
         else:
             vouched = file.launch_links and not holder.uri_changeable
-            self._file = replace(file, launch_links=vouched, withheld=self._hint.withheld)
+            self._file = replace(file, launch_links=vouched, withheld=self._input.withheld)
 
     def wait_for(self, source: Source) -> float:
         """The seconds until our own limit gives that source a turn, if that is what stopped it."""
@@ -161,15 +163,15 @@ class _Search:
         if self._file:
             # What the file calls the token need not be its name on chain.
             for name in ("name", "symbol"):
-                stated = (getattr(each, name) for each in (self._hint, *self.answers, self._file))
+                stated = (getattr(each, name) for each in (self._input, *self.answers, self._file))
                 setattr(self._file, name, next(filter(None, stated), None))
             found.insert(0, self._file)
         elif failure is None and OnChain.name not in self._failures:
             on_chain = any(each.source == OnChain.name for each in found)
-            if not (on_chain or found or self._hint.complete or self._hint.name):
+            if not (on_chain or found or self._input.complete or self._input.name):
                 return Lookup([], _joined(None, list(self._failures.values())))
             if on_chain or not is_new:
-                found.append(TokenInput(mint=self._hint.mint, source=OnChain.name, metadata="none"))
+                found.append(TokenInput(mint=self._input.mint, source=OnChain.name, metadata="none"))
             else:
                 failure = FaultError("the mint has no metadata yet")
         if is_new and isinstance(failure, NotFoundError):

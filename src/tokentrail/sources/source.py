@@ -16,7 +16,7 @@ class Source(Protocol):
     name: ClassVar[str]
     service: ClassVar[Service]
 
-    async def lookup(self, hint: TokenInput) -> TokenInput | None:
+    async def lookup(self, token_input: TokenInput) -> TokenInput | None:
         """What this source alone says. None if it does not know the mint; a ReadError if it cannot tell."""
 
 
@@ -29,8 +29,8 @@ class BatchedSource(ABC):
         self.http = http
         self._batcher = Batcher(self.read_batch, size=self.batch_size, http=http)
 
-    async def lookup(self, hint: TokenInput) -> TokenInput | None:
-        found = await self._batcher.get(hint.mint)
+    async def lookup(self, token_input: TokenInput) -> TokenInput | None:
+        found = await self._batcher.get(token_input.mint)
         return found and replace(found)
 
     async def read_batch(self, mints: list[str]) -> Mapping[str, TokenInput]:

@@ -95,9 +95,9 @@ async def _migrate(path: Path, scratch: Path, progress: Progress) -> bool:
                 await _copy_over(old, new, progress)
         except (apsw.Error, OSError, msgspec.MsgspecError, OverflowError) as fault:
             room = f". It may need {size / 1e6:,.0f} MB of free disk"
-            hint = room if isinstance(fault, (apsw.FullError, apsw.IOError, OSError)) else ""
+            advice = room if isinstance(fault, (apsw.FullError, apsw.IOError, OSError)) else ""
             raise StoreError(
-                f"cannot migrate the store at {path}, which was left as it is: {fault}{hint}"
+                f"cannot migrate the store at {path}, which was left as it is: {fault}{advice}"
             ) from None
         finally:
             _remove_leftover(scratch)
