@@ -1,4 +1,4 @@
-"""The fixed grid of slots, counted from an object's first link. Pure."""
+"""The fixed schedule of slots, counted from an object's first link. Pure."""
 
 from bisect import bisect_right
 from collections.abc import Sequence

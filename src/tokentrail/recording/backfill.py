@@ -42,7 +42,7 @@ _LONGEST_WAIT_SECONDS = 120
 A rate limit that asks for more, such as GitHub's hourly one, leaves its entries to a later run.
 """
 _MAX_WAITS_WITHOUT_PROGRESS = 5
-_LANE_WIDTH = 16
+_QUEUE_WIDTH = 16
 _MAX_EXAMPLES = 100
 _OFFLINE = "its launch metadata is not read yet: recorded offline"
 _NO_ENTRY = Scope(statuses=frozenset())
@@ -94,7 +94,7 @@ class Backfill:
         self._to_read: dict[str, TokenInput | None] = {}
         """What to look up, or None for a token that is stored."""
         self._replay_order = ReplayOrder() if self._context.settings.replay else None
-        self._lanes: dict[str, dict[str, datetime]] = defaultdict(dict)
+        self._queues: dict[str, dict[str, datetime]] = defaultdict(dict)
         self._with_image: dict[str, None] = {}
         self._done = 0
         self._began_at = self._context.clock()
@@ -119,7 +119,7 @@ class Backfill:
             await self._read_stored()
         if self._images and self._with_image and await self._images.within_budget():
             self._done = 0
-            await for_each(self._with_image, partial(self._fingerprint, self._images), _LANE_WIDTH)
+            await for_each(self._with_image, partial(self._fingerprint, self._images), _QUEUE_WIDTH)
         return self._summed()
 
     async def _read_stored(self) -> None:
@@ -131,14 +131,14 @@ class Backfill:
         else:
             await for_each(self._to_read, self._read, width)
             if self._recorder.reader:
-                await for_each(list(self._lanes), self._drain, len(self._lanes))
+                await for_each(list(self._queues), self._drain, len(self._queues))
 
     async def _add_resolved(self, items: list[T], mint_of: Callable[[T], Awaitable[str | None]]) -> None:
         async def add(item: T) -> None:
             if (mint := await mint_of(item)) and mint not in self._states:
                 self._to_read.setdefault(mint, TokenInput(mint=mint, source="lookup"))
 
-        await for_each(items, add, _LANE_WIDTH)
+        await for_each(items, add, _QUEUE_WIDTH)
 
     async def _resolve_row(self, row: UnresolvedRow) -> str | None:
         for _ in range(_MAX_WAITS_WITHOUT_PROGRESS):
@@ -263,35 +263,35 @@ class Backfill:
         self._note(mint, done.entries)
         for entry in done.entries:
             if entry.status is Status.PENDING and entry.platform and entry.due_at:
-                self._lanes[entry.platform][mint] = entry.due_at
+                self._queues[entry.platform][mint] = entry.due_at
 
     async def _drain(self, platform: str) -> None:
-        """Reads what our own rate limit put off. A lane waits as one, and holds no lock while it does."""
-        lane = self._lanes[platform]
+        """Reads what our own rate limit put off. A queue waits as one, and holds no lock while it does."""
+        queue = self._queues[platform]
         scope = replace(ON_RECORD, statuses=frozenset({Status.PENDING}), platform=platform)
         fruitless = 0
 
         async def read(mint: str) -> None:
-            del lane[mint]
+            del queue[mint]
             self._take(mint, await self._recorder.pending(mint, scope, LOCK_WAIT_SECONDS))
 
         def until_put_off(mints: list[str]) -> Iterator[str]:
-            before = len(lane)
+            before = len(queue)
             for started, mint in enumerate(mints):
-                if len(lane) - (before - started) >= _LANE_WIDTH:
+                if len(queue) - (before - started) >= _QUEUE_WIDTH:
                     return
                 yield mint
 
-        while lane and fruitless < _MAX_WAITS_WITHOUT_PROGRESS:
-            before = len(lane)
+        while queue and fruitless < _MAX_WAITS_WITHOUT_PROGRESS:
+            before = len(queue)
             self._progress(f"Waiting for the rate limit of {platform}: {before} tokens left", 0, None)
-            mints = sorted(lane, key=lane.__getitem__)
-            wait = (lane[mints[0]] - self._context.clock()).total_seconds()
+            mints = sorted(queue, key=queue.__getitem__)
+            wait = (queue[mints[0]] - self._context.clock()).total_seconds()
             if wait > _LONGEST_WAIT_SECONDS:
                 return
             await asyncio.sleep(max(wait, 0))
-            await for_each(until_put_off(mints), read, _LANE_WIDTH)
-            fruitless = fruitless + 1 if len(lane) >= before and wait > 0 else 0
+            await for_each(until_put_off(mints), read, _QUEUE_WIDTH)
+            fruitless = fruitless + 1 if len(queue) >= before and wait > 0 else 0
 
     async def _fingerprint(self, images: Images, mint: str) -> None:
         await images.fingerprint(mint)

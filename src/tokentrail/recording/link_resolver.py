@@ -41,7 +41,7 @@ class LinkResolver:
         self._context = context
         self._reader = reader
         self._under_way: Counter[str] = Counter()
-        self._grid = Schedule(context.settings.refresh_schedule)
+        self._schedule = Schedule(context.settings.refresh_schedule)
 
     async def settle(self, token: Token, entries: list[Entry], route: Route) -> list[Entry]:
         """The entries as they now stand. The caller holds the token's lock."""
@@ -169,9 +169,9 @@ class LinkResolver:
         return [] if finished else [ended(link, now) for link in links]
 
     def _schedule_ops(self, chain: RedirectChain, outcome: Outcome, now: datetime) -> list[Op]:
-        if not chain.token.live or not self._grid or outcome.read.provider is None:
+        if not chain.token.live or not self._schedule or outcome.read.provider is None:
             return []
         return [
-            InsertIfAbsent(SCHEDULE, self._grid.first_row(each.object, each.type, each.platform, now))
+            InsertIfAbsent(SCHEDULE, self._schedule.first_row(each.object, each.type, each.platform, now))
             for each in outcome.read.sightings
         ]

@@ -13,7 +13,7 @@ from tokentrail.store.base import Store
 from tokentrail.store.query import OneOf, Range, Upsert
 from tokentrail.store.tables import KEY_VALUES, SCHEDULE
 
-LANES = (*PLATFORMS, LISTINGS)
+QUEUES = (*PLATFORMS, LISTINGS)
 DROP_ORDER = (
     "The refresh uses at most half of each rate limit and of the paid budget. When that is too little it "
     "drops late slots first (the weekly ones, then the last of the schedule), and never a new launch."
@@ -40,14 +40,14 @@ class RefreshBacklog(Struct, kw_only=True):
 
 
 async def refresh_backlog(store: Store, now: datetime) -> RefreshBacklog:
-    notes = await store.get_many(KEY_VALUES, [_key(lane, now) for lane in LANES])
-    due = await due_by_lane(store, now)
+    rows = await store.get_many(KEY_VALUES, [_key(queue, now) for queue in QUEUES])
+    due = await due_by_queue(store, now)
     platforms = {}
-    for lane in LANES:
-        counts = _counts(notes.get(_key(lane, now)))
-        counts.followed, counts.due = await store.count(SCHEDULE, {"platform": lane}), due.get(lane, 0)
+    for queue in QUEUES:
+        counts = _counts(rows.get(_key(queue, now)))
+        counts.followed, counts.due = await store.count(SCHEDULE, {"platform": queue}), due.get(queue, 0)
         if counts != PlatformBacklog():
-            platforms[lane] = counts
+            platforms[queue] = counts
     every = platforms.values()
     return RefreshBacklog(
         followed=sum(each.followed for each in every),
@@ -58,24 +58,24 @@ async def refresh_backlog(store: Store, now: datetime) -> RefreshBacklog:
     )
 
 
-async def due_by_lane(store: Store, now: datetime) -> dict[str, int]:
-    # Naming every lane and rank lets the index skip the rows that are not due.
-    where = {"platform": OneOf(LANES), "slot": OneOf(list(RANKS)), "due_at": Range(le=now)}
+async def due_by_queue(store: Store, now: datetime) -> dict[str, int]:
+    # Naming every queue and rank lets the index skip the rows that are not due.
+    where = {"platform": OneOf(QUEUES), "slot": OneOf(list(RANKS)), "due_at": Range(le=now)}
     return dict(await store.tally(SCHEDULE, ["platform"], where))
 
 
 async def add_counts(
-    store: Store, lane: str, now: datetime, sampled: Counter[str], dropped: Counter[str]
+    store: Store, queue: str, now: datetime, sampled: Counter[str], dropped: Counter[str]
 ) -> None:
-    """The caller holds the lane's lock."""
+    """The caller holds the queue's lock."""
     if sampled or dropped:
-        counts = _counts(await store.get(KEY_VALUES, _key(lane, now)))
+        counts = _counts(await store.get(KEY_VALUES, _key(queue, now)))
         value = {
             "sampled": dict(Counter(counts.sampled) + sampled),
             "dropped": dict(Counter(counts.dropped) + dropped),
         }
         await store.write(
-            [Upsert(KEY_VALUES, KeyValue(key=_key(lane, now), value=value, expires_at=now + _KEEP_COUNTS))]
+            [Upsert(KEY_VALUES, KeyValue(key=_key(queue, now), value=value, expires_at=now + _KEEP_COUNTS))]
         )
 
 
@@ -83,5 +83,5 @@ def _counts(note: KeyValue | None) -> PlatformBacklog:
     return msgspec.convert(note.value if note else {}, PlatformBacklog)
 
 
-def _key(lane: str, now: datetime) -> str:
-    return f"refresh:{now.date().isoformat()}:{lane}"
+def _key(queue: str, now: datetime) -> str:
+    return f"refresh:{now.date().isoformat()}:{queue}"

@@ -30,14 +30,14 @@ _LISTINGS_AT_ONCE = 90
 
 class RefreshQueue:
     def __init__(
-        self, context: Context, grid: Schedule, platform: str, take: Take, outcome: RefreshOutcome
+        self, context: Context, schedule: Schedule, platform: str, take: Take, outcome: RefreshOutcome
     ) -> None:
         self._context = context
-        self._grid = grid
+        self._schedule = schedule
         self._platform = platform
         self._take = take
         self._outcome = outcome
-        self._schedule_rows = ScheduleRows(context, grid)
+        self._schedule_rows = ScheduleRows(context, schedule)
         self._width = _LISTINGS_AT_ONCE if platform == LISTINGS else traits_of(platform).reads_at_once
         self._deadline = time.monotonic() + _READING_SECONDS
         self._excused_in_a_row = 0
@@ -73,7 +73,7 @@ class RefreshQueue:
         for _ in range(_MAX_CHUNKS):
             # Once it can read no more, it still counts and moves the rows whose slots have closed.
             now = self._context.clock()
-            until = now if self._may_read() else now - self._grid.width(rank)
+            until = now if self._may_read() else now - self._schedule.width(rank)
             where = {"platform": self._platform, "slot": rank, "due_at": Range(le=until)}
             found = await self._context.store.find(SCHEDULE, where, order=["due_at"], limit=_CHUNK)
             rows = [row for row in found if (row.type, row.object, row.due_at) not in handled]

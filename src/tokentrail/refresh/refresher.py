@@ -12,7 +12,7 @@ from tokentrail.model.objects import AnyObject
 from tokentrail.model.schedule import Schedule
 from tokentrail.net.priority import REFRESH, request_priority
 from tokentrail.recording.recorder import Recorder
-from tokentrail.refresh.backlog import LANES, due_by_lane
+from tokentrail.refresh.backlog import QUEUES, due_by_queue
 from tokentrail.refresh.listing import Listings
 from tokentrail.refresh.outcome import RefreshOutcome
 from tokentrail.refresh.queue import RefreshQueue
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 class Refresher:
     def __init__(self, recorder: Recorder, sources: TokenSources) -> None:
         self._context = recorder.context
-        self._grid = Schedule(self._context.settings.refresh_schedule)
+        self._schedule = Schedule(self._context.settings.refresh_schedule)
         self._sampler = Sampler(recorder)
         self._listings = Listings(recorder, sources)
 
@@ -40,31 +40,31 @@ class Refresher:
         """One batch, of at most `limit` reads for each platform. Any number of workers may call it at once."""
         outcome = RefreshOutcome()
         await recheck_due(self._context, self._take, limit, outcome)
-        if not self._grid:
+        if not self._schedule:
             return outcome
-        reads_left = dict.fromkeys(LANES, limit)
+        reads_left = dict.fromkeys(QUEUES, limit)
         running: dict[asyncio.Task[int], str] = {}
 
-        async def start_idle_lanes() -> None:
-            for platform in await due_by_lane(self._context.store, self._context.clock()):
+        async def start_idle_queues() -> None:
+            for platform in await due_by_queue(self._context.store, self._context.clock()):
                 if reads_left[platform] > 0 and platform not in running.values():
-                    lane = self._run_lane(platform, reads_left[platform], outcome)
-                    running[asyncio.create_task(lane)] = platform
+                    queue = self._run_queue(platform, reads_left[platform], outcome)
+                    running[asyncio.create_task(queue)] = platform
 
         try:
-            await start_idle_lanes()
+            await start_idle_queues()
             first = set(running)
             while running:
                 done, _ = await asyncio.wait(running, timeout=_LOOK_AGAIN_SECONDS)
                 reads_left |= {running.pop(task): task.result() for task in done}
                 # While a slow platform keeps the batch open, the others go on with what falls due.
                 if first & running.keys():
-                    await start_idle_lanes()
+                    await start_idle_queues()
         finally:
             for task in running:
                 task.cancel()
             await asyncio.gather(*running, return_exceptions=True)
-        outcome.remaining = sum((await due_by_lane(self._context.store, self._context.clock())).values())
+        outcome.remaining = sum((await due_by_queue(self._context.store, self._context.clock())).values())
         return outcome
 
     async def refresh_token(self, mint: str, add_to: RefreshOutcome | None = None) -> RefreshOutcome:
@@ -91,9 +91,9 @@ class Refresher:
             await for_each(wave, read, _TOKEN_WIDTH)
         return outcome
 
-    async def _run_lane(self, platform: str, limit: int, outcome: RefreshOutcome) -> int:
+    async def _run_queue(self, platform: str, limit: int, outcome: RefreshOutcome) -> int:
         request_priority.set(REFRESH)
-        return await RefreshQueue(self._context, self._grid, platform, self._take, outcome).run(limit)
+        return await RefreshQueue(self._context, self._schedule, platform, self._take, outcome).run(limit)
 
     async def _take(self, task: RefreshTask, task_of: TaskOf) -> TaskResult:
         try:

@@ -1,4 +1,4 @@
-"""One object's or token's turn to be read again, and how that read ended."""
+"""One object's or token's task of being read again, and how that read ended."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class RefreshTask:
 
 
 TaskOf = Callable[[AnyObject], Awaitable[RefreshTask | None]]
-"""The turn of an object that came in another's reply, if one is open."""
+"""The task of an object that came in another's reply, if one is open."""
 
 
 class TaskResult(Struct, frozen=True):

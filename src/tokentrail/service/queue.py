@@ -8,7 +8,7 @@ _SHORTEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1, 10
 class WorkQueue:
     """A start spends one credit, an answer earns two, and a try that is put off earns none.
 
-    So a lane that is answered runs at full width, and one that is put off sends a few probes now and then.
+    So a queue that is answered runs at full width, and one that is put off sends a few probes now and then.
     """
 
     def __init__(self, width: int, probes: int) -> None:

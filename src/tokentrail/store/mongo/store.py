@@ -73,9 +73,9 @@ class MongoStore(MongoReads, Store):
             or self._pipelines
         ):
             return await super().find(table, where, order, limit, offset)
-        if (lane := (table.name, *fields)) not in self._lookups:
-            self._lookups[lane] = Batcher(partial(self._look_up, table, fields))
-        return await self._lookups[lane].ask(key)
+        if (batch_key := (table.name, *fields)) not in self._lookups:
+            self._lookups[batch_key] = Batcher(partial(self._look_up, table, fields))
+        return await self._lookups[batch_key].ask(key)
 
     async def backup(self, path: Path) -> None:
         from tokentrail.store.mongo.backup import backup

@@ -48,21 +48,23 @@ class Writer:
     def __init__(self, database: AsyncDatabase[Document], name: str) -> None:
         self._database = database
         self._name = name
-        self._lanes: dict[tuple[str, str], _Lane] = {}
+        self._queues: dict[tuple[str, str], _WriteQueue] = {}
 
     async def write(self, ops: Sequence[Op]) -> None:
         steps = [(op, _request(op)) for op in ops]
         for key, run in groupby(steps, lambda step: (step[0].table.name, _command(step[0]))):
-            if key not in self._lanes:
-                self._lanes[key] = _Lane(self._database[key[0]], self._name, if_absent=key[1] == _IF_ABSENT)
-            await self._lanes[key].send(list(run))
+            if key not in self._queues:
+                self._queues[key] = _WriteQueue(
+                    self._database[key[0]], self._name, if_absent=key[1] == _IF_ABSENT
+                )
+            await self._queues[key].send(list(run))
 
     async def close(self) -> None:
-        for lane in list(self._lanes.values()):
-            await lane.drained()
+        for queue in list(self._queues.values()):
+            await queue.drained()
 
 
-class _Lane:
+class _WriteQueue:
     def __init__(self, collection: AsyncCollection[Document], name: str, *, if_absent: bool) -> None:
         """With `if_absent`, it inserts and ignores duplicates, which costs the server a third of an upsert."""
         self._collection = collection
