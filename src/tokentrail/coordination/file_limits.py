@@ -1,6 +1,6 @@
 """Rate limits for one machine: a small file beside the store, for each service.
 
-A turn takes no transaction and no flush to the disk, so it never waits behind the store's writer.
+A permit takes no transaction and no flush to the disk, so it never waits behind the store's writer.
 """
 
 import asyncio
@@ -10,7 +10,7 @@ from array import array
 from pathlib import Path
 from urllib.parse import quote
 
-from tokentrail.coordination.limits import Ask, SharedLimiter, Window
+from tokentrail.coordination.limits import PermitRequest, SharedLimiter, Window
 from tokentrail.model.errors import StoreError
 
 _BUSY_SECONDS = 0.002
@@ -18,27 +18,27 @@ _INTEGER_BYTES = 8
 
 
 class FileLimiter(SharedLimiter):
-    """A file holds 64-bit integers: the end of the pause, then the turns."""
+    """A file holds 64-bit integers: the end of the pause, then the permits."""
 
     def __init__(self, store_path: Path) -> None:
         super().__init__()
         self._folder = f"{store_path}-limits"
 
-    async def _answer(self, name: str, asks: list[Ask]) -> list[int]:
+    async def _answer(self, name: str, requests: list[PermitRequest]) -> list[int]:
         try:
-            while (waits := self._attempt(f"{self._folder}/{quote(name, safe='')}", asks)) is None:  # noqa: ASYNC110
+            while (waits := self._attempt(f"{self._folder}/{quote(name, safe='')}", requests)) is None:  # noqa: ASYNC110
                 await asyncio.sleep(_BUSY_SECONDS)
         except OSError as fault:
             raise StoreError(f"cannot keep rate limits in {self._folder}: {fault.strerror}") from None
         return waits
 
-    def _attempt(self, path: str, asks: list[Ask]) -> list[int] | None:
+    def _attempt(self, path: str, requests: list[PermitRequest]) -> list[int] | None:
         """None while another process has the file."""
         try:
             file = os.open(path, os.O_RDWR)
         except FileNotFoundError:
-            if not any(map(any, asks)):
-                return [0] * len(asks)
+            if not any(map(any, requests)):
+                return [0] * len(requests)
             os.makedirs(self._folder, exist_ok=True)
             file = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
         try:
@@ -46,10 +46,10 @@ class FileLimiter(SharedLimiter):
             size = os.fstat(file).st_size
             numbers = array("q", os.pread(file, size - size % _INTEGER_BYTES, 0))
             window = Window(numbers[0] if numbers else 0, numbers[1:])
-            waits = window.answer(asks)
+            waits = window.answer(requests)
             if window.changed:
                 written = os.pwrite(
-                    file, (array("q", [window.paused_until]) + array("q", window.turns)).tobytes(), 0
+                    file, (array("q", [window.paused_until]) + array("q", window.permits)).tobytes(), 0
                 )
                 os.ftruncate(file, written)
         except BlockingIOError:

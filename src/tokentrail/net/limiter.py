@@ -7,13 +7,13 @@ from tokentrail.net.messages import Rate
 
 class Limiter(Protocol):
     async def take(self, name: str, rate: Rate | None, share: float = 1) -> float:
-        """Takes a turn and returns 0, or takes none and returns the seconds until one may be free.
+        """Takes a permit and returns 0, or takes none and returns the seconds until one may be free.
 
-        A caller with a `share` below 1 gets a turn only while less than that share of the window is used.
+        A caller with a `share` below 1 gets a permit only while less than that share of the window is used.
         """
 
     async def pause(self, name: str, seconds: float) -> None:
-        """Gives no turn for this long."""
+        """Gives no permit for this long."""
 
     async def paused_for(self, name: str) -> float:
         """The seconds left of a pause, or 0."""

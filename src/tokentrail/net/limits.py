@@ -57,17 +57,17 @@ def asked_pause(headers: Mapping[str, str], at: datetime) -> float | None:
 
 
 class MemoryLimiter:
-    """A sliding window: no stretch of `rate.seconds` ever holds more than `rate.count` turns."""
+    """A sliding window: no stretch of `rate.seconds` ever holds more than `rate.count` permits."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
-        self._turns: dict[str, deque[float]] = {}
-        """When each turn leaves its window."""
+        self._permits: dict[str, deque[float]] = {}
+        """When each permit leaves its window."""
         self._pauses: dict[str, float] = {}
         self._sweep_at = _SMALLEST_SWEEP
 
     def __len__(self) -> int:
-        return len(self._turns) + len(self._pauses)
+        return len(self._permits) + len(self._pauses)
 
     async def take(self, name: str, rate: Rate | None, share: float = 1) -> float:
         at = self._clock()
@@ -75,15 +75,15 @@ class MemoryLimiter:
             return paused
         if rate is None:
             return 0
-        if (turns := self._turns.get(name)) is None:
+        if (permits := self._permits.get(name)) is None:
             self._sweep(at)
-            turns = self._turns[name] = deque()
-        while turns and turns[0] <= at:
-            turns.popleft()
+            permits = self._permits[name] = deque()
+        while permits and permits[0] <= at:
+            permits.popleft()
         allowed = max(1, int(rate.count * min(share, 1)))
-        if len(turns) >= allowed:
-            return turns[-allowed] - at
-        turns.append(at + rate.seconds)
+        if len(permits) >= allowed:
+            return permits[-allowed] - at
+        permits.append(at + rate.seconds)
         return 0
 
     async def pause(self, name: str, seconds: float) -> None:
@@ -97,15 +97,17 @@ class MemoryLimiter:
 
     def _sweep(self, at: float) -> None:
         if len(self) >= self._sweep_at:
-            self._turns = {name: turns for name, turns in self._turns.items() if turns and turns[-1] > at}
+            self._permits = {
+                name: permits for name, permits in self._permits.items() if permits and permits[-1] > at
+            }
             self._pauses = {name: until for name, until in self._pauses.items() if until > at}
             self._sweep_at = max(_SMALLEST_SWEEP, 2 * len(self))
 
 
 class Arrivals:
-    """A service counts requests as they arrive, which may be at any time between their turn and their end.
+    """A service counts requests as they arrive, which may be at any time between their permit and their end.
 
-    So here a request fills its window from its turn until a whole window after its end.
+    So here a request fills its window from its permit until a whole window after its end.
     """
 
     def __init__(self) -> None:

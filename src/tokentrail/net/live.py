@@ -55,13 +55,13 @@ class LiveSender(Sender):
             if self._monitors[line].hanging and self._slots.busy(line):
                 raise OutageError(f"{line} is not answering", retry_after=seconds)
         lines = [(line, size)] if service else [(line, size), ("any site", self._site_slots)]
-        entered, turn = [], None
+        entered, permit = [], None
         try:
             for line, size in lines:
                 await self._slots.enter(line, size, max(request_priority.get().patience, 1))
                 entered.append(line)
-            # The turn is taken last, so that requests leave as evenly as they were admitted.
-            turn = await self._permits.take_turn(service, hop.host)
+            # The permit is taken last, so that requests leave as evenly as they were admitted.
+            permit = await self._permits.acquire(service, hop.host)
             if first:
                 await self._permits.charge(request)
             began = time.monotonic()
@@ -71,8 +71,8 @@ class LiveSender(Sender):
                 outcome = failure
             spent = time.monotonic() - began
         finally:
-            if turn:
-                turn.end()
+            if permit:
+                permit.end()
             for line in entered:
                 self._slots.leave(line)
         if first and isinstance(outcome, Reply) and outcome.status in _TURNED_AWAY:
@@ -83,7 +83,7 @@ class LiveSender(Sender):
 
     async def open_websocket(self, service: Service, hop: Hop) -> ClientWebSocketResponse:
         monitor = self._monitors[service.name]
-        turn = await self._permits.take_turn(service, hop.host)
+        permit = await self._permits.acquire(service, hop.host)
         monitor.called()
         try:
             socket = await self._transport.open_websocket(hop, self._settings.request_timeout)
@@ -91,8 +91,8 @@ class LiveSender(Sender):
             monitor.failed(str(failure), self._clock())
             raise
         finally:
-            if turn:
-                turn.end()
+            if permit:
+                permit.end()
         monitor.succeeded(self._clock())
         return socket
 

@@ -55,14 +55,14 @@ class Permits:
             else self._sites.pause(host, seconds)
         )
 
-    async def take_turn(self, service: Service | None, host: str) -> Arrivals | None:
+    async def acquire(self, service: Service | None, host: str) -> Arrivals | None:
         """The caller calls `end` on what it gets, once the request is over."""
         if service is None:
-            return await self._wait_for_turn(self._sites, host, self._endpoints.host_rate(host), host)
+            return await self._wait_for_permit(self._sites, host, self._endpoints.host_rate(host), host)
         self.require_usable(service)
         if service.paid and (left := await self._services.paused_for(self._name(service) + _CREDIT)):
             raise PaidUnavailableError(f"{service.name} is out of credit", retry_after=left)
-        return await self._wait_for_turn(
+        return await self._wait_for_permit(
             self._services, self._name(service), self._endpoints.of(service).rate, service.name
         )
 
@@ -75,7 +75,7 @@ class Permits:
         if self._budget is not None and request.service and request.service.paid:
             await self._budget.refund(request.service.name, request.cost_usd, len(request.items) or 1)
 
-    async def _wait_for_turn(
+    async def _wait_for_permit(
         self, limiter: Limiter, name: str, rate: Rate | None, who: str
     ) -> Arrivals | None:
         give_up_at = time.monotonic() + request_priority.get().patience
@@ -91,7 +91,7 @@ class Permits:
         arrivals = self._arrivals[name]
         if wait := arrivals.wait(rate):
             return wait
-        # Of other workers' requests only the turns are known, so a shared window needs a margin.
+        # Of other workers' requests only the permits are known, so a shared window needs a margin.
         padded = Rate(rate.count, rate.seconds + min(rate.seconds / 10, 1))
         arrivals.begin()
         try:

@@ -1,4 +1,4 @@
-"""How pressing the running task's requests are. It decides who gets scarce turns and paid budget."""
+"""How pressing the running task's requests are. It decides who gets scarce permits and paid budget."""
 
 from contextvars import ContextVar
 
@@ -10,14 +10,14 @@ class RequestPriority(Struct, frozen=True):
     """The part of each provider's rate window that this work may fill."""
     budget_share: float
     patience: float
-    """The most seconds to wait for a turn. Locks are held meanwhile, so it is short."""
+    """The most seconds to wait for a permit. Locks are held meanwhile, so it is short."""
 
 
 FOREGROUND = RequestPriority(rate_share=1, budget_share=1, patience=5)
 """A command that the user ran, or a traded token."""
 LAUNCH = RequestPriority(rate_share=1, budget_share=0.8, patience=5)
 CATCH_UP = RequestPriority(rate_share=0.85, budget_share=0.8, patience=1)
-"""An earlier launch that waits in the store. A backlog of them leaves turns for those that come now."""
+"""An earlier launch that waits in the store. A backlog of them leaves permits for those that come now."""
 RETRY = RequestPriority(rate_share=0.7, budget_share=0.7, patience=1)
 UNPAID_RETRY = RequestPriority(rate_share=0.7, budget_share=0, patience=1)
 """The service's own quick retries. Paid ones are left to the batch, with its limit and interval."""

@@ -115,8 +115,10 @@ class TelegramClient:
 
     async def _send(self, chat: Chat, message: Mapping[str, object]) -> None:
         async with self._sending.setdefault(chat, asyncio.Lock()):
-            await self._take_turn(f"chat {chat}", None if isinstance(chat, int) and chat > 0 else _GROUP_RATE)
-            await self._take_turn("sendMessage", self._endpoint.rate)
+            await self._acquire_permit(
+                f"chat {chat}", None if isinstance(chat, int) and chat > 0 else _GROUP_RATE
+            )
+            await self._acquire_permit("sendMessage", self._endpoint.rate)
             try:
                 await self.call("sendMessage", {"chat_id": chat, **message})
             except ThrottledError as throttled:
@@ -126,7 +128,7 @@ class TelegramClient:
             finally:
                 await self._limiter.pause(f"chat {chat}", _CHAT_SECONDS)
 
-    async def _take_turn(self, name: str, rate: Rate | None) -> None:
+    async def _acquire_permit(self, name: str, rate: Rate | None) -> None:
         while wait := await self._limiter.paused_for("sendMessage") or await self._limiter.take(name, rate):
             if wait > _LONGEST_SLEEP_SECONDS:
                 raise ThrottledError("waiting for Telegram's rate limit", retry_after=wait)

@@ -112,8 +112,8 @@ class Scheduler:
         seconds = max((until - self._context.clock()).total_seconds(), 0)
         for platform in PLATFORMS:
             pending = soon | {"platform": platform, "status": Status.PENDING}
-            has_turns = self._queues[platform, Priority.LAUNCH].wait <= seconds
-            if has_turns and await store.values(ENTRIES, ["mint"], pending, limit=1):
+            has_permits = self._queues[platform, Priority.LAUNCH].wait <= seconds
+            if has_permits and await store.values(ENTRIES, ["mint"], pending, limit=1):
                 return False
         # Those that have not been asked about are due first, so a large backlog is seldom read far.
         for limit in (16, None):

@@ -30,7 +30,7 @@ class Jupiter(BatchedSource):
 
     async def fetch_many(self, mints: list[str]) -> dict[str, TokenInput]:
         if len(mints) == self.batch_size:
-            # This runs in its batch's own task. Bulk work leaves the last turn to live look-ups and the feed.
+            # This runs in its batch's own task. Bulk work leaves the last permit to live look-ups and the feed.
             usual = request_priority.get()
             request_priority.set(replace(usual, rate_share=min(usual.rate_share, BULK_SHARE)))
         url, query = f"{JUPITER.base_url}/search", {"query": ",".join(mints)}

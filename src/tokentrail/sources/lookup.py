@@ -151,7 +151,7 @@ class _Search:
             self._file = replace(file, launch_links=vouched, withheld=self._input.withheld)
 
     def wait_for(self, source: Source) -> float:
-        """The seconds until our own limit gives that source a turn, if that is what stopped it."""
+        """The seconds until our own limit gives that source a permit, if that is what stopped it."""
         failure = self._failures.get(source.name)
         return (isinstance(failure, DeferredError) and failure.retry_after) or math.inf
 

@@ -4,13 +4,13 @@ import time
 from contextlib import suppress
 from operator import attrgetter
 
-from tokentrail.coordination.limits import Ask, SharedLimiter
+from tokentrail.coordination.limits import PermitRequest, SharedLimiter
 from tokentrail.coordination.redis.connection import Server
 from tokentrail.model.errors import StoreError
 
 _SHUN_SECONDS = 10
-# KEYS: the pause, and a list of when each turn leaves the window. ARGV: the fields of each Ask.
-# For each it answers the wait or, below zero, the turn that it gave.
+# KEYS: the pause, and a list of when each permit leaves the window. ARGV: the fields of each PermitRequest.
+# For each it answers the wait or, below zero, the permit that it gave.
 _TAKE = """
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.ceil(time[2] / 1000)
@@ -40,34 +40,39 @@ end
 return answers
 """
 _GIVE_BACK = """
-for _, turn in ipairs(ARGV) do
-  redis.call('LREM', KEYS[1], -1, turn)
+for _, permit in ipairs(ARGV) do
+  redis.call('LREM', KEYS[1], -1, permit)
 end
 return {}
 """
 
 
 class RedisLimiter(SharedLimiter):
-    """With several servers each keeps the window and each must give the turn: losing one forgets nothing.
+    """With several servers each keeps the window and each must give the permit: losing one forgets nothing.
 
-    They are asked one after another, in the same order by every worker, and a turn that a later one refuses
-    is given back. Otherwise their windows fill with turns that nobody got, and never open at the same time.
+    They are asked one after another, in the same order by every worker, and a permit that a later one refuses
+    is given back. Otherwise their windows fill with permits that nobody got, and never open at the same time.
     """
 
     def __init__(self, servers: list[Server]) -> None:
         super().__init__()
         self._shunned_until = dict.fromkeys(sorted(servers, key=attrgetter("name")), 0.0)
 
-    async def _answer(self, name: str, asks: list[Ask]) -> list[int]:
+    async def _answer(self, name: str, requests: list[PermitRequest]) -> list[int]:
         servers = [server for server, until in self._shunned_until.items() if until <= time.monotonic()]
-        keys, waits = [f"pause:{name}", f"turns:{name}"], [0] * len(asks)
+        keys, waits = [f"pause:{name}", f"turns:{name}"], [0] * len(requests)
         answered: dict[Server, list[int]] = {}
         faults = []
         for server in servers or self._shunned_until:
-            # One that must wait asks for no more turns. A pause still goes to every server.
-            asks = [Ask(ask.pause_ms) if wait else ask for ask, wait in zip(asks, waits, strict=True)]
+            # One that must wait asks for no more permits. A pause still goes to every server.
+            requests = [
+                PermitRequest(request.pause_ms) if wait else request
+                for request, wait in zip(requests, waits, strict=True)
+            ]
             try:
-                answered[server] = await server.run(_TAKE, keys, [field for ask in asks for field in ask])
+                answered[server] = await server.run(
+                    _TAKE, keys, [field for request in requests for field in request]
+                )
             except StoreError as fault:
                 self._shunned_until[server] = time.monotonic() + _SHUN_SECONDS
                 faults.append(fault)
@@ -76,7 +81,7 @@ class RedisLimiter(SharedLimiter):
         if not answered:
             raise faults[0]
         for server, answers in answered.items():
-            if unused := [-turn for turn, wait in zip(answers, waits, strict=True) if turn < 0 < wait]:
+            if unused := [-permit for permit, wait in zip(answers, waits, strict=True) if permit < 0 < wait]:
                 with suppress(StoreError):
                     await server.run(_GIVE_BACK, keys[1:], unused)
         return waits

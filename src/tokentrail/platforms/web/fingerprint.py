@@ -76,7 +76,7 @@ class Lookups:
         self.registration = await self._once_a_day(f"rdap:{self.domain}", Registration, ask)
 
     async def _ask_urlscan(self) -> None:
-        # Its allowance is small and most new sites have no scan, so a turn is not worth waiting for.
+        # Its allowance is small and most new sites have no scan, so a permit is not worth waiting for.
         request_priority.set(replace(request_priority.get(), patience=0))
         search = partial(latest_scan, self._http, self.host)
         self.scan = await self._once_a_day(f"urlscan:{self.host}", Scan, search) or self.scan

@@ -133,7 +133,7 @@ class Node:
     async def _call(self, method: str, *params: object) -> Any:
         give_up_at, retries = time.monotonic() + _LONGEST_WAIT_SECONDS, iter(_RETRY_SECONDS)
         while True:
-            await self._take_turn(method)
+            await self._acquire_permit(method)
             try:
                 return await self._send(method, params)
             except (ThrottledError, DeferredError) as busy:
@@ -145,7 +145,7 @@ class Node:
                     raise
                 await asyncio.sleep(seconds)
 
-    async def _take_turn(self, method: str) -> None:
+    async def _acquire_permit(self, method: str) -> None:
         """Keeps to this work's share of the limit that the node states for the method."""
         calls = self._windows[method]
         sent = calls.sent
@@ -156,12 +156,12 @@ class Node:
             while sent and sent[0] <= now - window:
                 sent.popleft()
             full = limit and len(sent) >= max(int(limit * self._priority.rate_share), 1)
-            turn = max(calls.paused_until, sent[0] + window if full else 0)
-            if turn <= now:
+            free_at = max(calls.paused_until, sent[0] + window if full else 0)
+            if free_at <= now:
                 sent.append(now)
                 return
             # The first answer may lift the limit.
-            await asyncio.sleep(min(turn - now, 1))
+            await asyncio.sleep(min(free_at - now, 1))
 
     async def _send(self, method: str, params: tuple[object, ...]) -> Any:
         call = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
