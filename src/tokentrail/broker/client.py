@@ -62,10 +62,10 @@ class Broker:
             link.queues.launches, Message(msgspec.json.encode(token_input), Envelope(launch=True)), None
         )
 
-    async def _publish(self, queue: str, letter: Message, delay: float | None) -> None:
+    async def _publish(self, queue: str, message: Message, delay: float | None) -> None:
         link = await self._publishing_link()
         try:
-            await link.publish(queue, letter, delay)
+            await link.publish(queue, message, delay)
         except StoreError:
             if self._publisher is link:
                 self._publisher = None

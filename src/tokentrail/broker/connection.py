@@ -120,11 +120,11 @@ class Link:
             async with asyncio.timeout(_CLOSE_SECONDS), self.speaking():
                 await self._connection.close()
 
-    async def publish(self, queue: str, letter: Message, delay: float | None = None) -> None:
+    async def publish(self, queue: str, message: Message, delay: float | None = None) -> None:
         """Returns once the broker has confirmed that the queue holds it."""
         async with self.speaking():
             await self.channel.basic_publish(
-                letter.body, routing_key=queue, properties=letter.properties(delay), mandatory=True
+                message.body, routing_key=queue, properties=message.properties(delay), mandatory=True
             )
 
     async def depth(self, queue: str) -> int:

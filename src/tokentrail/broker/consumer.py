@@ -112,32 +112,32 @@ class Consumer:
         except StoreError as fault:
             self._unsettled = fault
 
-    async def _settle(self, letter: Message) -> bool:
+    async def _settle(self, message: Message) -> bool:
         """Whether it may be acknowledged."""
-        queues, faults = self._link.queues, letter.envelope.faults
+        queues, faults = self._link.queues, message.envelope.faults
         try:
-            await self._deliver_patiently(letter)
+            await self._deliver_with_backoff(message)
         except InputError as fault:
             log.warning("a message was set aside: %s", fault)
-            await self._pass_on(queues.dead, letter, str(fault), faults)
+            await self._pass_on(queues.dead, message, str(fault), faults)
         except StoreError as fault:
             if self._ending.is_set():
                 return False
             # Never to the dead letters, however long it takes: the fault is not the message's.
-            await self._pass_on(queues.retry, letter, str(fault), faults)
+            await self._pass_on(queues.retry, message, str(fault), faults)
         except Exception as fault:
             log.exception("a message could not be recorded, at try %d of %d", faults + 1, MAX_FAULTS)
             queue = queues.retry if faults + 1 < MAX_FAULTS else queues.dead
             await self._pass_on(
-                queue, letter, f"recording it raised {type(fault).__name__}: {fault}", faults + 1
+                queue, message, f"recording it raised {type(fault).__name__}: {fault}", faults + 1
             )
         return True
 
-    async def _deliver_patiently(self, letter: Message) -> None:
+    async def _deliver_with_backoff(self, message: Message) -> None:
         give_up_at, seconds = time.monotonic() + self._pace.hold, 0.25
         while True:
             try:
-                return await self._deliver(letter)
+                return await self._deliver(message)
             except StoreError as fault:
                 if self._ending.is_set() or time.monotonic() + seconds > give_up_at:
                     raise
@@ -147,20 +147,20 @@ class Consumer:
             await rest(self._ending, seconds)
             seconds = min(seconds * 2, _LONGEST_REST_SECONDS)
 
-    async def _deliver(self, letter: Message) -> None:
-        envelope = letter.envelope
+    async def _deliver(self, message: Message) -> None:
+        envelope = message.envelope
         if not envelope.launch:
             return await self._event_ingest.event(
-                letter.body, envelope.message_id, envelope.redelivered, delivery=envelope.delivery
+                message.body, envelope.message_id, envelope.redelivered, delivery=envelope.delivery
             )
         try:
-            token_input = msgspec.json.decode(letter.body, type=TokenInput)
+            token_input = msgspec.json.decode(message.body, type=TokenInput)
         except (ValueError, msgspec.DecodeError) as fault:
             raise InputError(f"the launch cannot be read: {fault}") from None
         return await self._event_ingest.launch(token_input)
 
-    async def _pass_on(self, queue: str, letter: Message, reason: str, faults: int) -> None:
+    async def _pass_on(self, queue: str, message: Message, reason: str, faults: int) -> None:
         reason = reason[:_LONGEST_REASON].encode(errors="replace").decode()
-        envelope = replace(letter.envelope, reason=reason, faults=faults, failed_at=now())
+        envelope = replace(message.envelope, reason=reason, faults=faults, failed_at=now())
         delay = self._pace.retry if queue == self._link.queues.retry else None
-        await self._publish(queue, Message(letter.body, envelope), delay)
+        await self._publish(queue, Message(message.body, envelope), delay)
