@@ -20,7 +20,7 @@ async def rest(stop: asyncio.Event, seconds: float) -> None:
 
 
 async def through_outages(step: Callable[[], Awaitable[T]], stop: asyncio.Event, *, enabled: bool) -> T:
-    """A server comes back, so intake waits for it. A local file that cannot be written needs a person."""
+    """A server comes back, so ingest waits for it. A local file that cannot be written needs a person."""
     seconds = 0.5
     while True:
         try:

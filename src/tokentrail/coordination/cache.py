@@ -1,4 +1,4 @@
-"""The memo, kept in the store so that every process shares it."""
+"""The cache, kept in the store so that every process shares it."""
 
 from collections.abc import Awaitable, Callable
 from datetime import timedelta
@@ -32,12 +32,12 @@ class StoreCache:
             if kept := await self._kept(name):
                 return msgspec.json.decode(kept, type=shape)
             answer = await ask()
-            note = KeyValue(
+            row = KeyValue(
                 key=name, value=msgspec.json.encode(answer).decode(), expires_at=self._clock() + keep
             )
-            await self._store.write([Upsert(KEY_VALUES, note)])
+            await self._store.write([Upsert(KEY_VALUES, row)])
             return answer
 
     async def _kept(self, name: str) -> str | None:
-        note = await self._store.get(KEY_VALUES, name)
-        return str(note.value) if note and note.expires_at and note.expires_at > self._clock() else None
+        row = await self._store.get(KEY_VALUES, name)
+        return str(row.value) if row and row.expires_at and row.expires_at > self._clock() else None

@@ -106,15 +106,15 @@ class StoreLocks(LeaseLocks):
                 return False
             # Only if it is still run out: its holder may be renewing it just now.
             ops.append(Delete(KEY_VALUES, {"key": held.key, "expires_at": Range(le=now())}))
-        return await self._wins([*ops, Insert(KEY_VALUES, self._note(name, token))])
+        return await self._wins([*ops, Insert(KEY_VALUES, self._row(name, token))])
 
     async def _extend(self, name: str, token: int) -> bool:
-        return await self._wins([CompareAndSwap(KEY_VALUES, self._note(name, token), token)])
+        return await self._wins([CompareAndSwap(KEY_VALUES, self._row(name, token), token)])
 
     async def _release(self, name: str, token: int) -> None:
         await self._store.write([Delete(KEY_VALUES, {"key": LEASE_KEY + name, "version": token})])
 
-    def _note(self, name: str, token: int) -> KeyValue:
+    def _row(self, name: str, token: int) -> KeyValue:
         expires_at = now() + timedelta(milliseconds=int(self._seconds * 1000))
         return KeyValue(key=LEASE_KEY + name, value=None, expires_at=expires_at, version=token)
 

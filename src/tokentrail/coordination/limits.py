@@ -113,7 +113,7 @@ class StoreLimiter(SharedLimiter):
         waits = window.answer(requests)
         if window.changed:
             paused_until, permits = window.paused_until, window.permits
-            note = KeyValue(
+            row = KeyValue(
                 key=key,
                 value={"paused_until": paused_until, "turns": permits},
                 expires_at=from_ms(max([paused_until, *permits])),
@@ -121,6 +121,6 @@ class StoreLimiter(SharedLimiter):
                 version=secrets.randbits(53),
             )
             await self._store.write(
-                [CompareAndSwap(KEY_VALUES, note, stored.version) if stored else Insert(KEY_VALUES, note)]
+                [CompareAndSwap(KEY_VALUES, row, stored.version) if stored else Insert(KEY_VALUES, row)]
             )
         return waits

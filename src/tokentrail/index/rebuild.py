@@ -45,17 +45,17 @@ async def _build(store: Store, indexer: Indexer, after: str, *, resumable: bool)
             await indexer.refresh({mint for (mint,) in batch})
             (after,), done = batch[-1], done + len(batch)
             if resumable:
-                await _note(store, after)
+                await _save_progress(store, after)
         most_used = await store.tally(USES, ["key"], {}, limit=total // 2)
         keys = [key for key, count in most_used if count >= FEWEST_ROWS]
         for start in range(0, len(keys), _KEYS_AT_ONCE):
             progress("Counting", start, len(keys))
             await sum_uses(store, keys[start : start + _KEYS_AT_ONCE])
         await sum_totals(store)
-    await _note(store, None)
+    await _save_progress(store, None)
     return done
 
 
-async def _note(store: Store, after: str | None) -> None:
+async def _save_progress(store: Store, after: str | None) -> None:
     older = Delete(INDEX_STATE, {"version": Range(lt=INDEX_VERSION)})
     await store.write([older, Upsert(INDEX_STATE, IndexState(version=INDEX_VERSION, built_to=after))])

@@ -1,4 +1,4 @@
-"""Meeting an object in a copy that is older than the stored one: a replayed capture, an archive's crawl.
+"""Merging a copy of an object that is older than the stored one: a replayed capture, an archive's crawl.
 
 Its values go into the row's history, so that they count from their own time. The present ones stay.
 """

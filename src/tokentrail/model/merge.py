@@ -1,4 +1,4 @@
-"""Meeting a stored object again: unknown values are filled, and known ones are left to the refresh.
+"""Merging a new read into a stored object: unknown values are filled, and known ones are left to the refresh.
 
 A new handle, a deletion and a bio that names other mints are the exceptions. They count at once, as dated changes.
 """
@@ -189,7 +189,7 @@ def _is_new_handle(stored: Account | Venue, seen: Account | Venue) -> bool:
 
 
 def _with_handle(handles: list[Handle], value: str, at: datetime) -> list[Handle]:
-    """Spells of use in order. A handle that is given up and taken back has two."""
+    """Intervals of use in order. A handle that is given up and taken back has two."""
     before = [each for each in handles if each.first_seen <= at]
     after = handles[len(before) :]
     if before and before[-1].value.lower() == value.lower():

@@ -1,6 +1,6 @@
 """The graph's nodes: accounts, venues and contents.
 
-A generator fills in what the platform says. The write plan adds `source_ref`, `handles`, `metrics_at`,
+A provider fills in what the platform says. The write plan adds `source_ref`, `handles`, `metrics_at`,
 `recorded_at` and, where the provider gave no crawl time, `observed_at`.
 """
 

@@ -1,4 +1,4 @@
-"""What a generator makes of one reply."""
+"""What a provider makes of one reply."""
 
 from datetime import datetime
 

@@ -80,7 +80,7 @@ class Spend(Struct, kw_only=True):
 
 
 class KeyValue(Struct, kw_only=True):
-    """Any small JSON value by name: memos, cursors, heartbeats, leases."""
+    """Any small JSON value by name: cached values, cursors, heartbeats, leases."""
 
     key: str
     value: Any

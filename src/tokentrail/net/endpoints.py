@@ -1,4 +1,4 @@
-"""Where a service really is, and its key. Only this module and the wire ever see either."""
+"""Where a service really is, and its key. Only this module and the transport ever see either."""
 
 import re
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit

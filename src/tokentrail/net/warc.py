@@ -90,10 +90,10 @@ def append(path: Path, new_records: list[bytes]) -> tuple[int, int]:
         fcntl.flock(file, fcntl.LOCK_EX)
         whole = whole_length(path)
         file.truncate(whole)
-        _note(path).write_text(str(whole))
+        _length_file(path).write_text(str(whole))
         file.writelines(new_records)
         file.flush()
-        _note(path).unlink()
+        _length_file(path).unlink()
     return whole, whole + sum(map(len, new_records))
 
 
@@ -101,12 +101,12 @@ def whole_length(path: Path) -> int:
     """The file's length, less what a writer has not finished."""
     size = os.path.getsize(path)
     try:
-        return min(int(_note(path).read_text()), size)
+        return min(int(_length_file(path).read_text()), size)
     except (FileNotFoundError, ValueError):
         return size
 
 
-def _note(path: Path) -> Path:
+def _length_file(path: Path) -> Path:
     return path.with_name(f".{path.name}.writing")
 
 

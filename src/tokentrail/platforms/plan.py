@@ -1,4 +1,4 @@
-"""The write plan: checks a generator's groups, and gives each object one depth."""
+"""The write plan: checks a provider's groups, and gives each object one depth."""
 
 import re
 from collections.abc import Callable, Iterator

@@ -41,16 +41,16 @@ _OLD_COPY = timedelta(minutes=1)
 
 @cache
 def platform_of(platform: str) -> Platform:
-    generator: Platform = import_module(f"tokentrail.platforms.{platform}.platform").PLATFORM
-    return generator
+    definition: Platform = import_module(f"tokentrail.platforms.{platform}.platform").PLATFORM
+    return definition
 
 
 def uncovered_source_types() -> list[str]:
     missing = []
     for platform in PLATFORMS:
-        generator = platform_of(platform)
+        definition = platform_of(platform)
         covered = _COMMON_TYPES.union(
-            generator.url_only, generator.unsupported, *(each.source_types for each in generator.providers)
+            definition.url_only, definition.unsupported, *(each.source_types for each in definition.providers)
         )
         declared = import_module(f"tokentrail.platforms.{platform}.urls").SHAPES.source_types
         missing += [f"{platform}:{name}" for name in declared if name not in covered]
@@ -71,8 +71,8 @@ def needs_call(platform: str, source_type: str) -> bool:
 
 def _way_without_call(platform: str, source_type: str) -> Callable[[Route, datetime], Reading] | str | None:
     """What reads such a link from its URL alone, or why it is never read."""
-    generator = platform_of(platform)
-    if way := generator.url_only.get(source_type) or generator.unsupported.get(source_type):
+    definition = platform_of(platform)
+    if way := definition.url_only.get(source_type) or definition.unsupported.get(source_type):
         return way
     if source_type == "other":
         return f"this {platform} address names no post, account or venue"

@@ -37,7 +37,7 @@ async def object_ops(
                 ops += await _earlier_ops(store, seen, now)
             if row is not stored:
                 ops.append(CompareAndSwap(table, row, stored.version))
-        # Without transactions a crash can fall between a row and its point, and the next meeting mends that.
+        # Without transactions a crash can fall between a row and its point, and the next merge mends that.
         if stored is None or row.metrics_at != stored.metrics_at or not store.atomic:
             ops += [InsertIfAbsent(SERIES, point) for point in _latest_point(row, now)]
         marks = dict.fromkeys(_marks(seen))

@@ -56,9 +56,9 @@ async def _held(context: Context, holder: Account | Venue, handle: str, link: Li
         return any((each.handle or "").lower() == handle.lower() for each in seen)
     window = context.reuse_window
     return any(
-        spell.first_seen - window <= link.observed_at <= spell.last_seen + window
-        for spell in holder.handles
-        if spell.value.lower() == handle.lower()
+        interval.first_seen - window <= link.observed_at <= interval.last_seen + window
+        for interval in holder.handles
+        if interval.value.lower() == handle.lower()
     )
 
 

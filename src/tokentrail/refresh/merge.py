@@ -1,4 +1,4 @@
-"""What a sample does to a stored object, beyond what any meeting does. Pure."""
+"""What a sample does to a stored object, beyond what any merge does. Pure."""
 
 from datetime import datetime
 
@@ -44,7 +44,7 @@ def _is_news(stored: AnyObject, seen: AnyObject) -> bool:
 
 def _is_new_point(stored: AnyObject, seen: AnyObject, slot_opened_at: datetime) -> bool:
     if not (stored.metrics_latest and stored.metrics_at and seen.metrics_latest and seen.metrics_at):
-        return False  # A first point is the meeting's to add.
+        return False  # A first point is the merge's to add.
     # Some providers give 0 for each count that the platform withholds.
     blanked = not any(seen.metrics_latest.values()) and any(stored.metrics_latest.values())
     # A point from inside the slot means that a worker sampled it and died before saying so.

@@ -18,13 +18,13 @@ Named = tuple[ObjectType, str]
 
 async def remember_pruned(store: Store, type: ObjectType, keys: Iterable[str], at: datetime) -> None:
     await store.write(
-        [Upsert(KEY_VALUES, KeyValue(key=_note_key((type, key)), value=to_ms(at))) for key in keys]
+        [Upsert(KEY_VALUES, KeyValue(key=_state_key((type, key)), value=to_ms(at))) for key in keys]
     )
 
 
 async def without_pruned(store: Store, objects: Sequence[AnyObject], asked: AnyObject) -> list[AnyObject]:
     """What may be stored of the reply to a read of `asked`. A token that linked that later lifts the bar too."""
-    named = {_note_key(each): each for found in objects for each in _itself_and_creator(found)}
+    named = {_state_key(each): each for found in objects for each in _itself_and_creator(found)}
     barred = set()
     for key, note in (await store.get_many(KEY_VALUES, named.keys())).items():
         at = from_ms(note.value)
@@ -50,6 +50,6 @@ async def _linked_after(store: Store, named: Named, at: datetime) -> bool:
     return bool(await store.values(LINKS, ["mint"], where, limit=1))
 
 
-def _note_key(named: Named) -> str:
+def _state_key(named: Named) -> str:
     """A digest, since a key may spell a handle."""
     return "pruned:" + sha256(":".join(named).encode(errors="replace")).hexdigest()[:32]

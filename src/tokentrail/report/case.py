@@ -38,16 +38,16 @@ class _Listed(NamedTuple):
 
 
 async def write_case(
-    ask: Queries, archive: EvidenceArchive, seed: str, path: str, **options: Any
+    queries: Queries, archive: EvidenceArchive, seed: str, path: str, **options: Any
 ) -> CaseSummary:
     """`options` are those of `Queries.trace`. The file appears whole or not at all."""
     if not path.lower().endswith(".zip"):
         raise UsageError(f"the evidence is a ZIP file: end {path} with .zip")
-    trace = await ask.trace(seed, **options)
+    trace = await queries.trace(seed, **options)
     if not trace.tokens:
         raise InputError(" ".join([f"no recorded token uses {trace.label}.", *trace.notes]))
     when = {name: options[name] for name in ("as_of", "basis") if name in options}
-    cards = [await ask.token(each.mint, **when) for each in trace.tokens]
+    cards = [await queries.token(each.mint, **when) for each in trace.tokens]
     captures: dict[bytes, _Listed] = {}
 
     def members() -> Iterator[tuple[str, Iterable[bytes]]]:

@@ -1,4 +1,4 @@
-"""The door for launches and `token.flow` events. A call returns once nothing of it can be lost."""
+"""The handler of launches and `token.flow` events. A call returns once nothing of it can be lost."""
 
 from collections import Counter
 from collections.abc import Callable

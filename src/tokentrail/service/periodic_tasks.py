@@ -93,10 +93,10 @@ class PeriodicTasks:
             providers=self._http.health() if self._http else {},
         )
         expires_at = now + timedelta(seconds=4 * _REPORT_SECONDS)
-        note = KeyValue(
+        row = KeyValue(
             key=WORKER_NOTE + self._worker, value=msgspec.json.encode(report).decode(), expires_at=expires_at
         )
-        await self._context.store.write([Upsert(KEY_VALUES, note)])
+        await self._context.store.write([Upsert(KEY_VALUES, row)])
         return _REPORT_SECONDS
 
     async def _keep_house(self) -> float:

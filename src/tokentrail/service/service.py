@@ -75,7 +75,7 @@ class Service:
         listens = settings.feeds if settings.feeds is not None else not (settings.amqp_url or events)
         async with AsyncExitStack() as stack:
             broker = await stack.enter_async_context(self._broker()) if settings.amqp_url else None
-            # Unwound last to first: intake stops, then nothing new starts, then running work drains.
+            # Unwound last to first: ingest stops, then nothing new starts, then running work drains.
             stack.push_async_callback(self._periodic_tasks.sign_off)
             stack.push_async_callback(self._scheduler.drain, DRAIN_SECONDS)
             loops = {"dispatcher": self._dispatch, **self._periodic_tasks.enabled()}

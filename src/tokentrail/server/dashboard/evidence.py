@@ -30,11 +30,11 @@ def _text(value: Any) -> str:
     return "\n".join(filter(None, parts))
 
 
-async def unread_link(ask: Queries, who: Who, when: dict[str, Any]) -> EntryView | None:
+async def unread_link(queries: Queries, who: Who, when: dict[str, Any]) -> EntryView | None:
     """A thing that was never read has no object, so its status is that of the latest listed token's link."""
     if who.object or not who.tokens or who.kind in ("wallet", "image", "tracking", "ip"):
         return None
-    entries = (await ask.token(who.tokens[-1].mint, **when)).entries
+    entries = (await queries.token(who.tokens[-1].mint, **when)).entries
     return next(
         (each for each in entries if each.target == who.target and each.status is not Status.OK), None
     )

@@ -44,7 +44,7 @@ from tokentrail.store.tables import TOKENS
 
 Page = Callable[..., Awaitable[web.Response]]
 _FILTERED_ROWS = 20
-"""Each row that passes a finding's filter costs the study of several that do not."""
+"""Each row that passes a finding's filter costs the signals of several that do not."""
 _REFRESH_SECONDS = 1.5
 _ARCHIVE_SECONDS = 5
 
