@@ -15,7 +15,6 @@ from tokentrail.query.coverage import read_coverage
 from tokentrail.query.lookup import Lookup
 from tokentrail.query.outcomes import read_outcomes
 from tokentrail.query.resolve import NoTokenError, resolve, resolve_subject
-from tokentrail.query.ties import Tie, with_posts
 from tokentrail.query.trace_answer import (
     Trace,
     TraceEdge,
@@ -25,6 +24,7 @@ from tokentrail.query.trace_answer import (
     TraceToken,
     ticker,
 )
+from tokentrail.query.trace_uses import TracedUse, with_posts
 from tokentrail.query.trace_walk import Node, Walk
 from tokentrail.query.who import label_of
 from tokentrail.store.base import Store
@@ -34,7 +34,7 @@ from tokentrail.store.tables import TOKENS
 class _Seed(NamedTuple):
     label: str
     mint: str | None = None
-    subjects: Sequence[Tie] = ()
+    subjects: Sequence[TracedUse] = ()
     missing: UnknownTokenError | None = None
     """The text may have meant a token. If no token uses it as a subject either, this is the answer."""
 
@@ -63,12 +63,14 @@ async def read_trace(
         for key, each in walk.tokens.items()
     ]
     tokens.sort(key=lambda each: (each.launched_at is None, each.launched_at, each.mint))
-    nodes = sorted(_worth_listing(walk), key=lambda each: (not each.seed, -len(each.ties), each.subject.key))
+    nodes = sorted(_worth_listing(walk), key=lambda each: (not each.seed, -len(each.uses), each.subject.key))
     listed = [_subject(walk, node) for node in nodes]
     edges = [
-        TraceEdge(mint=key, subject=node.subject.key, strength=tie.strength, reason=tie.reason, at=tie.at)
+        TraceEdge(
+            mint=key, subject=node.subject.key, strength=traced.strength, reason=traced.reason, at=traced.at
+        )
         for node in nodes
-        for key, tie in sorted(node.ties.items())
+        for key, traced in sorted(node.uses.items())
     ]
     graduated = Counter(each.graduated for each in outcomes.values())
     peaks = [each.peak_mcap_usd for each in outcomes.values() if each.peak_mcap_usd is not None]
@@ -119,8 +121,8 @@ async def _seed(store: Store, view: AsOf, text: str) -> _Seed:
     except InputError as fault:
         raise missing or fault from None
     label = label_of(named)
-    sites = [Tie(subjects.site(each), each, "", None, platform="web") for each in named.domains]
-    whole = Tie(with_posts(named.subject), label, "", None, platform=named.platform, url=named.url)
+    sites = [TracedUse(subjects.site(each), each, "", None, platform="web") for each in named.domains]
+    whole = TracedUse(with_posts(named.subject), label, "", None, platform=named.platform, url=named.url)
     return _Seed(label, subjects=sites or [whole], missing=missing)
 
 
@@ -149,8 +151,8 @@ def _subject(walk: Walk, node: Node) -> TraceSubject:
         platform=node.about.platform,
         url=node.about.url,
         seed=node.seed,
-        tokens=len(node.ties),
-        total=max(node.total, len(node.ties)),
+        tokens=len(node.uses),
+        total=max(node.total, len(node.uses)),
         hub=bool(node.hub),
         followed=not why_not,
         why_not=why_not,
@@ -215,7 +217,7 @@ def _events(walk: Walk, tokens: Sequence[TraceToken], nodes: Sequence[Node]) -> 
     for node in (each for each in nodes if each.seed or not each.hub):
         key, label = node.subject.key, node.about.label
         if born := min(
-            (t.item.born_at for t in node.ties.values() if t.item and t.item.born_at), default=None
+            (t.item.born_at for t in node.uses.values() if t.item and t.item.born_at), default=None
         ):
             verb = {"site": "registered", "post": "published"}.get(node.subject.kind, "created")
             yield TraceEvent(at=born, kind="created", text=f"{label} {verb}", subject=key)

@@ -21,7 +21,7 @@ from tokentrail.query.lookup import Lookup
 from tokentrail.query.row_views import read_points
 from tokentrail.query.snapshot import SnapshotRows
 from tokentrail.query.subjects import Subject
-from tokentrail.query.ties import Tie, ties_of, with_posts
+from tokentrail.query.trace_uses import TracedUse, traced_uses, with_posts
 from tokentrail.store.base import Store
 from tokentrail.store.query import OneOf
 from tokentrail.store.tables import MARKS
@@ -34,10 +34,10 @@ OF_A_HUB = 50
 class Node:
     """A subject. Tokens whose link is read and tokens whose link is not meet here by a shared key."""
 
-    about: Tie
+    about: TracedUse
     subject: Subject
     seed: bool = False
-    ties: dict[str, Tie] = field(default_factory=dict)
+    uses: dict[str, TracedUse] = field(default_factory=dict)
     """By mint."""
     users: list[User] = field(default_factory=list)
     """The first ones in the store."""
@@ -66,7 +66,7 @@ class Walk:
         self._by_key: dict[str, Node] = {}
         self._unread: dict[Node, None] = {}
 
-    async def run(self, mint: str | None, seeds: Sequence[Tie], depth: int) -> None:
+    async def run(self, mint: str | None, seeds: Sequence[TracedUse], depth: int) -> None:
         starts = [self._node(each) for each in seeds]
         for node in starts:
             node.seed = True
@@ -81,7 +81,7 @@ class Walk:
         await asyncio.gather(*(self._judge(node) for node in set(waiting) if not node.seed))
         onward = {mint} if mint else {each.mint for node in starts for each in node.users}
         for step in range(1, depth + 1):
-            ready = [node for node in waiting if not node.hub and not onward.isdisjoint(node.ties)]
+            ready = [node for node in waiting if not node.hub and not onward.isdisjoint(node.uses)]
             if not (found := self._new_tokens(ready)):
                 break
             await self._add_tokens(found, step)
@@ -121,26 +121,26 @@ class Walk:
             if not (snapshot := rows.snapshot(mint, view)):
                 continue
             self.tokens[mint] = Reached(snapshot.token, depth, via, rows.changes_of(view, "token", mint))
-            for tie in ties_of(snapshot, own[mint]):
-                node = self._node(tie)
-                if mint not in node.ties or (tie.strength == "own" != node.ties[mint].strength):
-                    node.ties[mint] = tie
-                if tie.item and (link := tie.item.link) and link.metrics:
+            for traced in traced_uses(snapshot, own[mint]):
+                node = self._node(traced)
+                if mint not in node.uses or (traced.strength == "own" != node.uses[mint].strength):
+                    node.uses[mint] = traced
+                if traced.item and (link := traced.item.link) and link.metrics:
                     node.counts.append((link.platform, link.metrics))
-                if tie.item and (thing := tie.item.object):
+                if traced.item and (thing := traced.item.object):
                     node.identified |= not thing.stub
                     changes = rows.changes_of(view, thing.type, thing.key)
                     node.changes += [each for each in changes if each not in node.changes]
 
-    def _node(self, tie: Tie, node: Node | None = None) -> Node:
-        keys = tie.subject.keys
+    def _node(self, traced: TracedUse, node: Node | None = None) -> Node:
+        keys = traced.subject.keys
         node = node or next((self._by_key[key] for key in keys if key in self._by_key), None)
         if node is None:
-            node = Node(tie, replace(tie.subject, keys=()))
+            node = Node(traced, replace(traced.subject, keys=()))
             self.nodes.append(node)
         if more := [key for key in keys if key not in node.subject.keys]:
             if not node.seed and len(keys) > len(node.about.subject.keys):
-                node.about = tie
+                node.about = traced
             node.subject = replace(node.about.subject, keys=(*node.subject.keys, *more))
             self._unread[node] = None
             for key in more:
@@ -156,7 +156,7 @@ class Walk:
         for node in nodes:
             users = found[node.subject.keys].at(at)
             node.total, node.users = users.counts()[1], users.listed(limit=most)
-        if unknown := [node for node in nodes if not node.identified and node.total > len(node.ties)]:
+        if unknown := [node for node in nodes if not node.identified and node.total > len(node.uses)]:
             await asyncio.gather(*map(self._identify, unknown))
             nodes += await self._read_users()
         return nodes
@@ -186,7 +186,7 @@ class Walk:
         kept: dict[str, Node] = {}
         for node in self.nodes:
             if (first := kept.setdefault(node.subject.key, node)) is not node:
-                first.ties = node.ties | first.ties
+                first.uses = node.uses | first.uses
                 first.hub = first.hub or node.hub
         self.nodes = list(kept.values())
 
@@ -194,7 +194,7 @@ class Walk:
         """The index also files a token under what it reaches less directly, such as by a redirect."""
         for node in self.nodes:
             for user in node.users:
-                if user.mint in self.tokens and user.mint not in node.ties and (node.seed or not user.depth):
+                if user.mint in self.tokens and user.mint not in node.uses and (node.seed or not user.depth):
                     reason = "links a post that quotes it" if user.depth else "has a link that leads to it"
                     at = from_ms(user.ranked_at) if user.ranked_at < NEVER else None
-                    node.ties[user.mint] = Tie(node.subject, node.about.label, reason, at)
+                    node.uses[user.mint] = TracedUse(node.subject, node.about.label, reason, at)

@@ -23,7 +23,7 @@ from tokentrail.query.subjects import Subject
 from tokentrail.query.trace_answer import Strength
 
 
-class Tie(Struct, frozen=True):
+class TracedUse(Struct, frozen=True):
     subject: Subject
     label: str
     reason: str
@@ -34,15 +34,15 @@ class Tie(Struct, frozen=True):
     item: LinkedItem | None = None
 
 
-def ties_of(snapshot: TokenSnapshot, own_marks: Collection[str]) -> Iterator[Tie]:
+def traced_uses(snapshot: TokenSnapshot, own_marks: Collection[str]) -> Iterator[TracedUse]:
     token = snapshot.token
     launch = token.launched_at
     if token.creator:
         wallet = subjects.wallet(token.creator)
-        yield Tie(wallet, words.short(token.creator), "names it as its creator", launch, "own")
+        yield TracedUse(wallet, words.short(token.creator), "names it as its creator", launch, "own")
     for mark in sorted(keys.image_keys(token), key=lambda mark: ":phash:" in mark):
         reason = "has an image that looks like it" if ":phash:" in mark else "has this image"
-        yield Tie(_marked("image", mark), words.short(mark.rpartition(":")[2]), reason, launch)
+        yield TracedUse(_marked("image", mark), words.short(mark.rpartition(":")[2]), reason, launch)
     with_author = {use.entry.target for use in snapshot.uses if not use.named and not use.depth}
     for use in snapshot.uses:
         # A quote is its author's choice and not the token's, and a site stands for its pages.
@@ -52,10 +52,10 @@ def ties_of(snapshot: TokenSnapshot, own_marks: Collection[str]) -> Iterator[Tie
     for entry in snapshot.entries:
         if entry.source_type == "web_tool" and entry.target:
             tool, label = subjects.of_target("link", entry.target), words.label(None, entry.url, entry.target)
-            yield Tie(tool, label, "links it", _time(entry, token), "linked", "web", entry.url)
+            yield TracedUse(tool, label, "links it", _time(entry, token), "linked", "web", entry.url)
         if (domain := entry.origin_domain) and domain != entry.domain and list_of(domain) == "site":
             reason = "links it, and it leads elsewhere"
-            yield Tie(subjects.site(domain), domain, reason, _time(entry, token), "linked", "web")
+            yield TracedUse(subjects.site(domain), domain, reason, _time(entry, token), "linked", "web")
 
 
 def with_posts(subject: Subject) -> Subject:
@@ -77,7 +77,7 @@ def _posts_target(platform: str, handle: str) -> str | None:
     return subjects.handle_target(platform, traits_of(platform).post_url_names, handle)
 
 
-def _of_link(use: LinkedItem, at: datetime | None, is_own: bool, has_author: bool) -> Iterator[Tie]:
+def _of_link(use: LinkedItem, at: datetime | None, is_own: bool, has_author: bool) -> Iterator[TracedUse]:
     entry, found = use.entry, use.object
     platform, url = entry.platform, (found and found.url) or entry.url
     strength: Strength = "own" if is_own else "linked"
@@ -94,21 +94,23 @@ def _of_link(use: LinkedItem, at: datetime | None, is_own: bool, has_author: boo
         label = post_label(url, use.author)
     elif not found and route and route.id and any(_handles(use.subject)):
         label = f"@{route.id}"
-    yield Tie(with_posts(use.subject), label, reason, at, strength, platform, url, use)
+    yield TracedUse(with_posts(use.subject), label, reason, at, strength, platform, url, use)
     if use.kind == "site" and found:
         for id in found.data.get("tracking_ids") or ():
-            yield Tie(
+            yield TracedUse(
                 _marked("tracking", tracking_mark(id)), id, f"links {label}, which has it", at, strength
             )
         if address := found.data.get("ip"):
-            yield Tie(_marked("ip", ip_mark(address)), address, f"links {label}, which was there", at)
+            yield TracedUse(_marked("ip", ip_mark(address)), address, f"links {label}, which was there", at)
     handle = route.handle if route and use.kind == "post" and not has_author else None
     if route and handle and (target := _posts_target(route.platform, handle)):
         profile = keys.route_of(f"@{handle}", route.platform)
         kind = profile and keys.kind_of(profile.platform, profile.kind, profile.source_type)
         author = with_posts(subjects.of_target(kind or "account", target))
         reason = "links an unread or deleted post under its handle, which a URL can forge"
-        yield Tie(author, f"@{handle}", reason, at, "linked", platform, profile.url if profile else None)
+        yield TracedUse(
+            author, f"@{handle}", reason, at, "linked", platform, profile.url if profile else None
+        )
 
 
 def _marked(kind: SubjectKind, mark: str) -> Subject:
