@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from tokentrail.model.errors import FaultError, NotFoundError
-from tokentrail.net.batcher import Batcher
+from tokentrail.net.batcher import LookupBatcher
 from tokentrail.net.limits import MemoryLimiter
 from tokentrail.net.messages import Rate
 from tokentrail.net.priority import FOREGROUND, REFRESH, request_priority
@@ -49,7 +49,7 @@ async def test_a_batch_answers_each_caller_by_key():
         batches.append(keys)
         return {1: "one", 2: NotFoundError("gone"), 4: "four"}
 
-    batcher = Batcher(fetch_many, size=3, http=LIVE)
+    batcher = LookupBatcher(fetch_many, size=3, http=LIVE)
     found = await asyncio.gather(*map(batcher.get, [1, 1, 2, 3, 4]), return_exceptions=True)
     assert batches == [[1, 2, 3], [4]]
     assert [str(each) for each in found] == ["one", "one", "gone", "None", "four"]
@@ -63,7 +63,7 @@ async def test_a_batch_outlives_a_cancelled_caller_and_takes_the_highest_urgency
         request_priority.set(pressing)
         return await batcher.get(key)
 
-    batcher = Batcher(fetch_many, size=9, http=LIVE)
+    batcher = LookupBatcher(fetch_many, size=9, http=LIVE)
     first, second = asyncio.create_task(get(1, REFRESH)), asyncio.create_task(get(2, FOREGROUND))
     await asyncio.sleep(0)
     first.cancel()

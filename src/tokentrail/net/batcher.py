@@ -26,7 +26,7 @@ class _Lookup(Generic[K]):
     wanted: bool = True
 
 
-class Batcher(Generic[K, V]):
+class LookupBatcher(Generic[K, V]):
     def __init__(
         self,
         fetch_many: Callable[[list[K]], Awaitable[Mapping[K, V | ReadError]]],

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 from msgspec import Raw
 
 from tokentrail.model.errors import FaultError, PaidUnavailableError, ReadError
-from tokentrail.net.batcher import Batcher
+from tokentrail.net.batcher import LookupBatcher
 from tokentrail.platforms.replies import dated, decode
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class Batches(Generic[T]):
         delay: float = 0.02,
     ) -> None:
         self._ask, self._shape, self._id_of, self._absent = ask, shape, id_of, absent
-        self._batcher = Batcher(self._fetch, size=size, http=http, delay=delay)
+        self._batcher = LookupBatcher(self._fetch, size=size, http=http, delay=delay)
 
     async def get(self, id: str, asked_as: str | None = None) -> tuple[T, datetime]:
         """The item with this id, else one that has none (a bare error), with the reply's time."""

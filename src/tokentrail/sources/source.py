@@ -7,7 +7,7 @@ from typing import ClassVar, Protocol
 from msgspec.structs import replace
 
 from tokentrail.model.token_input import TokenInput
-from tokentrail.net.batcher import Batcher
+from tokentrail.net.batcher import LookupBatcher
 from tokentrail.net.client import Http
 from tokentrail.net.messages import Service
 
@@ -27,7 +27,7 @@ class BatchedSource(ABC):
 
     def __init__(self, http: Http) -> None:
         self.http = http
-        self._batcher = Batcher(self.read_batch, size=self.batch_size, http=http)
+        self._batcher = LookupBatcher(self.read_batch, size=self.batch_size, http=http)
 
     async def lookup(self, token_input: TokenInput) -> TokenInput | None:
         found = await self._batcher.get(token_input.mint)

@@ -18,7 +18,7 @@ from tokentrail.model.errors import (
 from tokentrail.model.objects import Content, Text, Venue, inferred_key
 from tokentrail.model.reading import Reading
 from tokentrail.model.route import Route
-from tokentrail.net.batcher import Batcher
+from tokentrail.net.batcher import LookupBatcher
 from tokentrail.net.messages import Rate, Reply, Request, Service
 from tokentrail.platforms.contract import Platform, Provider
 from tokentrail.platforms.replies import account, dated, expect_ok, given, mentions_in, one_group, tags_in
@@ -44,7 +44,7 @@ class Pages(Provider):
     def __init__(self, http: Http, settings: Settings, cache: Cache) -> None:
         super().__init__(http, settings, cache)
         # Blank cards that come together share one look at the known channel.
-        self._checks = Batcher(self._check_served, size=100, http=http)
+        self._checks = LookupBatcher(self._check_served, size=100, http=http)
 
     async def read(self, route: Route) -> Reading:
         if route.source_type == "post":

@@ -31,7 +31,7 @@ from tokentrail.platforms.x.metrics import account_metrics, community_metrics, p
 from tokentrail.platforms.x.quotes import Post, read_with_quotes, unread
 
 if TYPE_CHECKING:
-    from tokentrail.net.batcher import Batcher
+    from tokentrail.net.batcher import LookupBatcher
 
 TWITTERAPI = Service(
     name="twitterapi",
@@ -188,17 +188,19 @@ class TwitterApi(Provider):
         return one_group(reply.at, venue=_community(id, info, creator), venue_creator=creator)
 
     @cached_property
-    def _posts(self) -> Batcher[str, Reply]:
+    def _posts(self) -> LookupBatcher[str, Reply]:
         return self._batcher("tweets", "tweet_ids", _POST_USD)
 
     @cached_property
-    def _accounts(self) -> Batcher[str, Reply]:
+    def _accounts(self) -> LookupBatcher[str, Reply]:
         return self._batcher("user/batch_info_by_ids", "userIds", _ACCOUNT_USD)
 
-    def _batcher(self, path: str, parameter: str, usd_each: float) -> Batcher[str, Reply]:
-        from tokentrail.net.batcher import Batcher
+    def _batcher(self, path: str, parameter: str, usd_each: float) -> LookupBatcher[str, Reply]:
+        from tokentrail.net.batcher import LookupBatcher
 
-        return Batcher(partial(self._get_many, path, parameter, usd_each), size=_BATCH_SIZE, http=self.http)
+        return LookupBatcher(
+            partial(self._get_many, path, parameter, usd_each), size=_BATCH_SIZE, http=self.http
+        )
 
     async def _get_many(
         self, path: str, parameter: str, usd_each: float, ids: list[str]
@@ -238,7 +240,7 @@ class TwitterApi(Provider):
         return reply, answer
 
 
-async def _item(batcher: Batcher[str, Reply], id: str) -> Reply:
+async def _item(batcher: LookupBatcher[str, Reply], id: str) -> Reply:
     reply = await batcher.get(id)
     assert reply is not None, "a batch answers for every id"
     return reply
