@@ -17,7 +17,7 @@ from tokentrail.model.working import PendingLookup
 from tokentrail.recording.context import LOCK_WAIT_SECONDS, Context, token_lock
 from tokentrail.recording.lookups import needs_lookup, queued
 from tokentrail.recording.outcomes import record_outcomes
-from tokentrail.recording.token_merge import TokenRows, launch_copy, merged
+from tokentrail.recording.token_merge import TokenWithEntries, launch_copy, merged
 from tokentrail.store.base import until_no_conflict
 from tokentrail.store.query import CompareAndSwap, Delete, Insert, InsertIfAbsent, OneOf, Op, Upsert
 from tokentrail.store.tables import CHANGES, ENTRIES, LINKS, PENDING_LOOKUPS, SCHEDULE, TOKENS
@@ -113,17 +113,17 @@ async def _write_rows(
     return done
 
 
-async def _load(context: Context, mints: Collection[str]) -> dict[str, TokenRows]:
+async def _load(context: Context, mints: Collection[str]) -> dict[str, TokenWithEntries]:
     tokens = await context.store.get_many(TOKENS, mints)
     entries = defaultdict(list)
     for entry in await context.store.find(ENTRIES, {"mint": OneOf(list(tokens))}) if tokens else ():
         entries[entry.mint].append(entry)
-    return {mint: TokenRows(token, entries[mint]) for mint, token in tokens.items()}
+    return {mint: TokenWithEntries(token, entries[mint]) for mint, token in tokens.items()}
 
 
 def _lookup(
-    before: TokenRows | None,
-    after: TokenRows,
+    before: TokenWithEntries | None,
+    after: TokenWithEntries,
     waiting: PendingLookup | None,
     priority: Priority,
     now: datetime,
@@ -140,7 +140,7 @@ def _lookup(
     )
 
 
-def _entry_ops(before: TokenRows | None, after: TokenRows) -> list[Op]:
+def _entry_ops(before: TokenWithEntries | None, after: TokenWithEntries) -> list[Op]:
     stored = {entry.id: entry for entry in before.entries} if before else {}
     ops: list[Op] = []
     for entry in after.entries:
@@ -153,13 +153,13 @@ def _entry_ops(before: TokenRows | None, after: TokenRows) -> list[Op]:
     return ops
 
 
-def _redates(before: TokenRows, after: TokenRows) -> bool:
+def _redates(before: TokenWithEntries, after: TokenWithEntries) -> bool:
     """Whether a read that is under way would write outdated entries, or links with outdated times."""
     changed = any(old is not new for old, new in zip(before.entries, after.entries, strict=False))
     return changed or (bool(before.entries) and after.token.launched_at != before.token.launched_at)
 
 
-def _redated_links(links: list[Link], after: TokenRows, now: datetime) -> list[Op]:
+def _redated_links(links: list[Link], after: TokenWithEntries, now: datetime) -> list[Op]:
     ops: list[Op] = []
     for link in links:
         declared = [entry.declared_at for entry in after.entries if entry.target == link.target]

@@ -27,18 +27,18 @@ _FILLED_LATER = ("name", "symbol", "description", "image")
 _DEV_HISTORY = ("dev_mints", "dev_migrations", "dev_seen_at")
 
 
-class TokenRows(Struct, frozen=True):
+class TokenWithEntries(Struct, frozen=True):
     token: Token
     entries: list[Entry]
 
 
 def merged(
-    stored: TokenRows | None, token_inputs: Sequence[TokenInput], now: datetime, priority: Priority
-) -> TokenRows:
+    stored: TokenWithEntries | None, token_inputs: Sequence[TokenInput], now: datetime, priority: Priority
+) -> TokenWithEntries:
     """A stored row that changes gets one revision, and any other is returned as it is."""
     if stored is None and len(token_inputs) == 1:
         token = new_token(token_inputs[0], now, priority)
-        return TokenRows(token, new_entries(token_inputs[0], token.launched_at, now, priority))
+        return TokenWithEntries(token, new_entries(token_inputs[0], token.launched_at, now, priority))
     token = _merged_token(stored.token if stored else None, token_inputs, now, priority)
     before = {entry.id: entry for entry in stored.entries} if stored else {}
     entries = [_with_evidence(entry, stored.token) for entry in stored.entries] if stored else []
@@ -54,7 +54,7 @@ def merged(
         if at_launch is not None and entry.id not in at_launch and entry.source != "metadata":
             entry.stated_timing = "launch" if entry.stated_timing == "launch" else "added"
         entries[index] = _redated(before.get(entry.id), entry, token, now)
-    return TokenRows(token, entries)
+    return TokenWithEntries(token, entries)
 
 
 def launch_copy(row: Entry | Link, token: Token) -> dict[str, Any]:
@@ -96,7 +96,7 @@ def _learned(token: Token, token_input: TokenInput, seen: Token) -> dict[str, An
     return values
 
 
-def _known_since(stored: TokenRows) -> datetime | None:
+def _known_since(stored: TokenWithEntries) -> datetime | None:
     """Since when the token is known to have had these links and no others."""
     token = stored.token
     if not token.recorded:
