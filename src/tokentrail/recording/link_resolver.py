@@ -21,7 +21,7 @@ from tokentrail.recording.graph import object_ops
 from tokentrail.recording.identity import join_inferred
 from tokentrail.recording.links import ended, link_ops
 from tokentrail.recording.reads import (
-    Outcome,
+    ReadOutcome,
     failed,
     is_reusable,
     outcome_of,
@@ -101,31 +101,31 @@ class LinkResolver:
     def _is_reusable(self, chain: RedirectChain, read: Read) -> bool:
         return is_reusable(self._context, read, chain.token, chain.last_tried_at)
 
-    def _without_call(self, chain: RedirectChain) -> Outcome | None:
+    def _without_call(self, chain: RedirectChain) -> ReadOutcome | None:
         now = self._time_without_call(chain)
         known = read_without_call(chain.route, now)
         if isinstance(known, UnsupportedError):
             return failed(chain.route, known, now)
         return outcome_of(chain.route, known, now, attempted=False) if known else None
 
-    async def _reused(self, chain: RedirectChain) -> Outcome | None:
+    async def _reused(self, chain: RedirectChain) -> ReadOutcome | None:
         read = chain.earlier = await self._context.store.get(READS, chain.route.target)
         if read is None or chain.route.target in chain.passed:
             return None
-        return Outcome(read) if self._is_reusable(chain, read) else None
+        return ReadOutcome(read) if self._is_reusable(chain, read) else None
 
-    async def _read(self, chain: RedirectChain) -> Outcome:
+    async def _read(self, chain: RedirectChain) -> ReadOutcome:
         return await read_target(self._context, self._reader, chain.route)
 
-    def _failed(self, chain: RedirectChain, failure: ReadError) -> Outcome:
+    def _failed(self, chain: RedirectChain, failure: ReadError) -> ReadOutcome:
         return replace(failed(chain.route, failure, self._context.clock()), attempted=False)
 
-    async def _store(self, chain: RedirectChain, outcome: Outcome) -> list[Entry]:
+    async def _store(self, chain: RedirectChain, outcome: ReadOutcome) -> list[Entry]:
         entries = await until_no_conflict(partial(self._write, chain, outcome))
         await join_inferred(self._context, outcome.read.sightings)
         return entries
 
-    async def _write(self, chain: RedirectChain, outcome: Outcome) -> list[Entry]:
+    async def _write(self, chain: RedirectChain, outcome: ReadOutcome) -> list[Entry]:
         store, read = self._context.store, outcome.read
         before = await chain.entries_to_write(store)
         links = (
@@ -168,7 +168,7 @@ class LinkResolver:
         finished = any(link.root and link.status is Status.OK for link in links)
         return [] if finished else [ended(link, now) for link in links]
 
-    def _schedule_ops(self, chain: RedirectChain, outcome: Outcome, now: datetime) -> list[Op]:
+    def _schedule_ops(self, chain: RedirectChain, outcome: ReadOutcome, now: datetime) -> list[Op]:
         if not chain.token.live or not self._schedule or outcome.read.provider is None:
             return []
         return [

@@ -8,7 +8,7 @@ from tokentrail.net.since import after
 from tokentrail.platforms.reader import Reader
 from tokentrail.recording.context import Context
 from tokentrail.recording.link_resolver import LinkResolver
-from tokentrail.recording.reads import Outcome, read_target
+from tokentrail.recording.reads import ReadOutcome, read_target
 from tokentrail.recording.redirect_chain import RedirectChain
 
 _CLOCK_SKEW = timedelta(minutes=1)
@@ -36,7 +36,7 @@ class ReplayResolver(LinkResolver):
         """Reads of earlier runs came from other captures than those that are being replayed."""
         return read.recorded_at >= self._began_at and super()._is_reusable(chain, read)
 
-    async def _read(self, chain: RedirectChain) -> Outcome:
+    async def _read(self, chain: RedirectChain) -> ReadOutcome:
         start = _earliest_capture(chain)
         outcome = await read_target(self._context, self._reader, chain.route, start)
         if start and outcome.read.moved_to:
