@@ -10,7 +10,7 @@ import pytest
 from tests.support.command import tokentrail
 from tests.support.loopback import Loopback
 from tests.support.servers import free_port
-from tokentrail.broker.connection import Link
+from tokentrail.broker.connection import BrokerConnection
 from tokentrail.coordination.redis.connection import Server
 from tokentrail.model.errors import UsageError
 from tokentrail.settings import Settings
@@ -21,7 +21,7 @@ from tokentrail.store.servers import public_name
 PARSERS = {
     "mongodb": lambda url: connect(url, name := public_name(url, "db")).name + name,
     "redis": lambda url: Server(url, "t").name,
-    "amqp": lambda url: Link(Settings(amqp_url=url)).name,
+    "amqp": lambda url: BrokerConnection(Settings(amqp_url=url)).name,
 }
 
 

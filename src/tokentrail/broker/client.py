@@ -8,7 +8,7 @@ from typing import Self
 
 import msgspec
 
-from tokentrail.broker.connection import Link
+from tokentrail.broker.connection import BrokerConnection
 from tokentrail.broker.consumer import Consumer, Handler, Pace
 from tokentrail.broker.messages import Envelope, Message
 from tokentrail.model.errors import StoreError
@@ -25,7 +25,7 @@ class Broker:
         self._pace = pace or Pace()
         # Publishing has its own connection. A broker that is short of memory blocks those that publish,
         # and only consuming can relieve it.
-        self._publisher: Link | None = None
+        self._publisher: BrokerConnection | None = None
         self._connecting = asyncio.Lock()
 
     async def __aenter__(self) -> Self:
@@ -41,7 +41,7 @@ class Broker:
         """Until it is cancelled. `beat` is called each time that the broker shows itself alive."""
         backoff = _FIRST_BACKOFF_SECONDS
         while True:
-            link, began = Link(self._settings, self._pace.reply), time.monotonic()
+            link, began = BrokerConnection(self._settings, self._pace.reply), time.monotonic()
             try:
                 await link.open()
                 await Consumer(link, event_ingest, self._publish, self._pace).run(
@@ -72,13 +72,13 @@ class Broker:
                 await link.close()
             raise
 
-    async def _publishing_link(self) -> Link:
+    async def _publishing_link(self) -> BrokerConnection:
         async with self._connecting:
             if self._publisher and self._publisher.channel.is_closed:
                 stale, self._publisher = self._publisher, None
                 await stale.close()
             if self._publisher is None:
-                link = Link(self._settings, self._pace.reply)
+                link = BrokerConnection(self._settings, self._pace.reply)
                 await link.open()
                 self._publisher = link
             return self._publisher

@@ -62,7 +62,7 @@ class Queues:
         self.dead = f"{self.events}.dead"
 
 
-class Link:
+class BrokerConnection:
     """Every fault of the broker or of the connection is raised as a StoreError."""
 
     channel: AbstractChannel

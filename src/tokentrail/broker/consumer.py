@@ -12,7 +12,7 @@ import msgspec
 from aiormq.abc import DeliveredMessage
 from msgspec.structs import replace
 
-from tokentrail.broker.connection import REPLY_SECONDS, Link
+from tokentrail.broker.connection import REPLY_SECONDS, BrokerConnection
 from tokentrail.broker.messages import Message, message_of
 from tokentrail.concurrency.backoff import rest
 from tokentrail.model.errors import InputError, StoreError
@@ -51,7 +51,7 @@ class Pace:
 
 
 class Consumer:
-    def __init__(self, link: Link, event_ingest: Handler, publish: Publish, pace: Pace) -> None:
+    def __init__(self, link: BrokerConnection, event_ingest: Handler, publish: Publish, pace: Pace) -> None:
         self._link = link
         self._event_ingest = event_ingest
         self._publish = publish

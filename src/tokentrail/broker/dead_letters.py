@@ -8,7 +8,7 @@ from datetime import datetime
 from aiormq.abc import DeliveredMessage
 from msgspec import Struct
 
-from tokentrail.broker.connection import Link
+from tokentrail.broker.connection import BrokerConnection
 from tokentrail.broker.messages import Envelope, Message, message_of
 from tokentrail.settings import Settings
 
@@ -67,7 +67,7 @@ async def replay_dead_letters(settings: Settings, limit: int | None) -> int:
         return replayed
 
 
-async def _send_back(link: Link, letter: Message) -> None:
+async def _send_back(link: BrokerConnection, letter: Message) -> None:
     was = letter.envelope
     envelope = Envelope(
         delivery=was.delivery, launch=was.launch, message_id=was.message_id, redelivered=was.redelivered
@@ -78,15 +78,15 @@ async def _send_back(link: Link, letter: Message) -> None:
     )
 
 
-async def _next(link: Link) -> DeliveredMessage | None:
+async def _next(link: BrokerConnection) -> DeliveredMessage | None:
     async with link.speaking():
         message = await link.channel.basic_get(link.queues.dead)
     return message if message.delivery_tag else None
 
 
 @asynccontextmanager
-async def _dead_queue(settings: Settings) -> AsyncIterator[tuple[Link, int]]:
-    link = Link(settings)
+async def _dead_queue(settings: Settings) -> AsyncIterator[tuple[BrokerConnection, int]]:
+    link = BrokerConnection(settings)
     await link.open(declare=False)
     try:
         yield link, await link.depth(link.queues.dead)

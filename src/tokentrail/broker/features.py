@@ -9,7 +9,7 @@ from functools import partial
 import msgspec
 from aiormq import spec
 
-from tokentrail.broker.connection import Link
+from tokentrail.broker.connection import BrokerConnection
 from tokentrail.concurrency.backoff import rest
 from tokentrail.concurrency.repeat import repeat
 from tokentrail.model.errors import UsageError
@@ -85,7 +85,7 @@ class _Publisher:
         row = KeyValue(key=self._key, value=checked, expires_at=self._context.clock() + _CATCH_UP)
         await self._context.store.write([Upsert(KEY_VALUES, row)])
 
-    async def _publish(self, link: Link, row: FeatureRow) -> None:
+    async def _publish(self, link: BrokerConnection, row: FeatureRow) -> None:
         properties = spec.Basic.Properties(
             content_type="application/json", delivery_mode=2, message_id=f"{row['mint']}:{self._label}"
         )
@@ -98,9 +98,9 @@ class _Publisher:
             )
 
 
-async def _connected(context: Context) -> Link:
+async def _connected(context: Context) -> BrokerConnection:
     """The exchange is not that of the trade events, where a binding with a wildcard would bring rows back."""
-    link = Link(context.settings)
+    link = BrokerConnection(context.settings)
     await link.open(declare=False)
     try:
         await link.require_exchange(context.settings.amqp_features_exchange)

@@ -54,9 +54,9 @@ async def check_redis(urls: str) -> str:
 
 
 async def check_rabbitmq(settings: Settings) -> str:
-    from tokentrail.broker.connection import Link
+    from tokentrail.broker.connection import BrokerConnection
 
-    link = Link(settings)
+    link = BrokerConnection(settings)
     await link.open(declare=False)
     await link.close()
     return link.name
