@@ -16,7 +16,7 @@ from tokentrail.recording import coverage
 from tokentrail.recording.context import Context
 from tokentrail.sources.chain.decode import STREAMS
 from tokentrail.sources.chain.launchpad import Event, Graduation, Stream
-from tokentrail.sources.chain.node import Listed, Node, NoHistoryError
+from tokentrail.sources.chain.node import ListedSignature, Node, NoHistoryError
 from tokentrail.store.query import Range
 from tokentrail.store.tables import GAPS, TOKENS
 
@@ -114,7 +114,7 @@ class ChainHistory:
 
     async def _pages(
         self, stream: Stream, start: datetime, end: datetime
-    ) -> AsyncGenerator[list[Listed], None]:
+    ) -> AsyncGenerator[list[ListedSignature], None]:
         """The period's transactions that succeeded, newest first."""
         before = await self._cursor(stream, end)
         page = await self._node.signatures(stream.address, before)
@@ -152,7 +152,7 @@ class ChainHistory:
                     later[token.launched_at] = token.signature or ""
         return later[min(later)] or None if later else None
 
-    async def _stored(self, rows: list[Listed], start: datetime) -> set[str | None]:
+    async def _stored(self, rows: list[ListedSignature], start: datetime) -> set[str | None]:
         if not (times := [row.at for row in rows if row.at]):
             return set()
         where = {"launched_at": Range(ge=max(min(times), start + _IN_FLIGHT), le=max(times))}
@@ -163,12 +163,12 @@ class ChainHistory:
             if token.launch_source == "chain"
         }
 
-    async def _fetch(self, rows: list[Listed]) -> list[tuple[Listed, ReadError]]:
+    async def _fetch(self, rows: list[ListedSignature]) -> list[tuple[ListedSignature, ReadError]]:
         """Stores what the transactions hold, also when the node fails midway. Gives those that it lacks."""
         events: list[Event] = []
         failures: dict[str, ReadError] = {}
 
-        async def fetch(row: Listed) -> None:
+        async def fetch(row: ListedSignature) -> None:
             try:
                 events.extend(await self._node.events(row.signature, row))
             except (NoHistoryError, FaultError) as failure:
@@ -191,9 +191,11 @@ class ChainHistory:
             await self._store(sorted(launches, key=lambda each: (each.slot or 0, each.position or 0)))
 
 
-async def _all_or_nothing(pages: AsyncGenerator[list[Listed], None]) -> AsyncGenerator[list[Listed], None]:
+async def _all_or_nothing(
+    pages: AsyncGenerator[list[ListedSignature], None],
+) -> AsyncGenerator[list[ListedSignature], None]:
     """Lists a busy stream's period before any of it is fetched, to see that it is affordable."""
-    rows: list[Listed] = []
+    rows: list[ListedSignature] = []
     count = 0
     try:
         async for page in pages:

@@ -18,7 +18,7 @@ from tokentrail.recording.context import Context
 from tokentrail.sources.chain import pump
 from tokentrail.sources.chain.feed import Logged
 from tokentrail.sources.chain.launchpad import Stream
-from tokentrail.sources.chain.node import Listed, Node
+from tokentrail.sources.chain.node import ListedSignature, Node
 
 SAVE_SECONDS = 2
 _LIVE_FOR = timedelta(seconds=3 * SAVE_SECONDS)
@@ -109,7 +109,7 @@ class LiveCoverage:
             key: each for key, each in self._unaudited.items() if each[0] > start - _QUIET
         }
         subscribed = dict(self._since)
-        rows: list[Listed] = []
+        rows: list[ListedSignature] = []
         before = None
         while start < end and (page := await node.signatures(pump.LAUNCHES.address, before)):
             rows += [row for row in page if row.err is None and row.at and start < row.at <= end]

@@ -41,7 +41,7 @@ class NoHistoryError(ReadError):
     """The node does not hold that part of the chain."""
 
 
-class Listed(Struct, rename="camel"):
+class ListedSignature(Struct, rename="camel"):
     signature: str
     slot: int
     err: Any = None
@@ -83,11 +83,15 @@ class Node:
         self._priority = priority
         self._windows = _WINDOWS.setdefault(http, defaultdict(_Window))
 
-    async def signatures(self, address: str, before: str | None = None, limit: int = PAGE) -> list[Listed]:
+    async def signatures(
+        self, address: str, before: str | None = None, limit: int = PAGE
+    ) -> list[ListedSignature]:
         """Newest first, with failed transactions. Empty where the node's history ends."""
         options = {"limit": limit, **_CONFIRMED, **({"before": before} if before else {})}
         try:
-            return _shaped(await self._call("getSignaturesForAddress", address, options) or [], list[Listed])
+            return _shaped(
+                await self._call("getSignaturesForAddress", address, options) or [], list[ListedSignature]
+            )
         except NoHistoryError:
             return []
 
@@ -98,7 +102,7 @@ class Node:
                 return row.at
         raise NoHistoryError(f"{SOLANA_RPC.name} lists no launches: the node keeps no history")
 
-    async def events(self, signature: str, listed: Listed | None = None) -> list[Event]:
+    async def events(self, signature: str, listed: ListedSignature | None = None) -> list[Event]:
         options = {"encoding": "json", "maxSupportedTransactionVersion": 1, **_CONFIRMED}
         # A node that has just announced a transaction may not serve it yet.
         for seconds in (*_RETRY_SECONDS[: 2 if listed else None], None):
@@ -190,7 +194,7 @@ class Node:
         raise OutageError(reason) if code in _PASSING_ERRORS else ReadError(reason)
 
 
-def _add_place(launch: TokenInput, listed: Listed) -> None:
+def _add_place(launch: TokenInput, listed: ListedSignature) -> None:
     launch.created_at = launch.created_at or listed.at
     launch.slot = listed.slot if launch.slot is None else launch.slot
     launch.position = listed.transaction_index if launch.position is None else launch.position
