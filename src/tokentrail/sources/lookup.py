@@ -42,7 +42,7 @@ _UPLOAD_LAG = timedelta(minutes=10)
 """A launcher may publish the metadata after the token. For this long, its absence is not believed."""
 
 
-class Lookup(Struct, frozen=True):
+class LookupResult(Struct, frozen=True):
     found: list[TokenInput]
     """What each source said, the launch metadata first. Empty when none knows the mint."""
     failure: ReadError | None = None
@@ -61,7 +61,7 @@ class TokenSources:
         self._dexscreener = DexScreener(http)
         self.sources: tuple[Source, ...] = (self._tracker, self.jupiter, self._onchain, self._dexscreener)
 
-    async def lookup(self, token_input: TokenInput) -> Lookup:
+    async def lookup(self, token_input: TokenInput) -> LookupResult:
         """With a `complete` input, only the metadata and a missing launch time are sought."""
         _require_mint(token_input.mint)
         search = _Search(token_input, self._http)
@@ -73,7 +73,7 @@ class TokenSources:
                 await search.ask(index, patience=0)
         if not search.launched_at and (wait := search.wait_for(self.jupiter)) < math.inf:
             # No other source gives a launch time, and a token without one has no rank.
-            return Lookup([], DeferredError("waiting for our rate limit for jupiter", retry_after=wait))
+            return LookupResult([], DeferredError("waiting for our rate limit for jupiter", retry_after=wait))
         if not token_input.uri or token_input.uri_changeable:
             await search.ask(self._onchain, patience)
             if holder := next((each for each in (*reversed(search.answers), token_input) if each.uri), None):
@@ -155,7 +155,7 @@ class _Search:
         failure = self._failures.get(source.name)
         return (isinstance(failure, DeferredError) and failure.retry_after) or math.inf
 
-    def result(self) -> Lookup:
+    def result(self) -> LookupResult:
         launched_at = self.launched_at
         is_new = bool(launched_at and self._http.clock() - launched_at < _UPLOAD_LAG)
         found = sorted(self.answers, key=lambda each: not each.links)
@@ -169,7 +169,7 @@ class _Search:
         elif failure is None and OnChain.name not in self._failures:
             on_chain = any(each.source == OnChain.name for each in found)
             if not (on_chain or found or self._input.complete or self._input.name):
-                return Lookup([], _joined(None, list(self._failures.values())))
+                return LookupResult([], _joined(None, list(self._failures.values())))
             if on_chain or not is_new:
                 found.append(TokenInput(mint=self._input.mint, source=OnChain.name, metadata="none"))
             else:
@@ -182,7 +182,7 @@ class _Search:
         for each in found:
             # A token has no links only if everyone who might have had them has answered.
             each.complete |= each.metadata == "none" and not outages
-        return Lookup(found, _joined(failure, outages), is_new and self._withheld)
+        return LookupResult(found, _joined(failure, outages), is_new and self._withheld)
 
 
 def _is_withheld(uri: str, failure: ReadError) -> bool:
