@@ -18,7 +18,7 @@ from tokentrail.model.url import is_ip
 from tokentrail.net.messages import Certificate, Reply
 from tokentrail.net.priority import request_priority
 from tokentrail.platforms.web.rdap import Rdap, Registration
-from tokentrail.platforms.web.urlscan import URLSCAN, Scan, count_technologies, latest_scan
+from tokentrail.platforms.web.urlscan import URLSCAN, SiteScan, count_technologies, latest_scan
 
 if TYPE_CHECKING:
     from tokentrail.extract.reader import Page
@@ -43,7 +43,7 @@ class Lookups:
         self.host = host
         self.domain = owner_domain(host)
         self.registration: Registration | None = None
-        self.scan = Scan()
+        self.scan = SiteScan()
         self.tech_count: int | None = None
         self._http, self._cache, self._rdap = http, cache, rdap
         self._tasks: list[asyncio.Task[None]] = []
@@ -79,7 +79,7 @@ class Lookups:
         # Its allowance is small and most new sites have no scan, so a permit is not worth waiting for.
         request_priority.set(replace(request_priority.get(), patience=0))
         search = partial(latest_scan, self._http, self.host)
-        self.scan = await self._once_a_day(f"urlscan:{self.host}", Scan, search) or self.scan
+        self.scan = await self._once_a_day(f"urlscan:{self.host}", SiteScan, search) or self.scan
         if (uuid := self.scan.uuid) and (self._http.has_key(URLSCAN) or self._http.replaying):
             count = partial(count_technologies, self._http, uuid)
             self.tech_count = await self._once_a_day(f"urlscan-result:{uuid}", int | None, count)

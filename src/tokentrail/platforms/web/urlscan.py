@@ -24,7 +24,7 @@ URLSCAN = Service(
 _BAD_KEY_SECONDS = 600
 
 
-class Scan(Struct, frozen=True, kw_only=True):
+class SiteScan(Struct, frozen=True, kw_only=True):
     """All None when nobody has scanned the host."""
 
     uuid: str | None = None
@@ -75,13 +75,13 @@ class _Result(Struct):
     meta: _Meta = _Meta()
 
 
-async def latest_scan(http: Http, host: str) -> Scan:
+async def latest_scan(http: Http, host: str) -> SiteScan:
     """Raises a ReadError when there is no answer."""
     names = [host, f"www.{host}"] if host == owner_domain(host) else [host]
     params = {"q": " OR ".join(f'page.domain.keyword:"{name}"' for name in names), "size": "1"}
     hits = decode(await _get(http, "search/", params), _Search).results
     hit = next((each for each in hits if each.page.domain in names), _Hit())
-    return Scan(
+    return SiteScan(
         uuid=hit.uuid,
         time=moment(hit.task.time),
         ip=hit.page.ip or None,
