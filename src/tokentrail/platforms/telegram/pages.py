@@ -31,7 +31,7 @@ _BLOCKS = "blockquote, pre, p, li"
 _ADDRESS = re.compile(r"\w{32}")
 
 
-class Card(Struct, frozen=True, kw_only=True):
+class ProfilePage(Struct, frozen=True, kw_only=True):
     kind: Literal["channel", "group", "bot", "user"]
     title: str
     description: str | None
@@ -65,7 +65,7 @@ class _View(Struct):
     p: Annotated[int, Meta(ge=1, le=2**62)]
 
 
-def read_card(body: bytes) -> Card | None:
+def read_card(body: bytes) -> ProfilePage | None:
     """None for the blank card, which a missing name, a dead invite and a throttled caller all get."""
     page = LexborHTMLParser(body)
     title = page.css_first(".tgme_page_title")
@@ -90,7 +90,7 @@ def read_card(body: bytes) -> Card | None:
     else:
         raise FaultError("unexpected reply: the card is of no kind that we know")
     description = page.css_first(".tgme_page_description")
-    return Card(
+    return ProfilePage(
         kind=kind,
         title=_text(title.css_first("span") or title) or "",
         description=_text(description),

@@ -26,7 +26,7 @@ from tokentrail.platforms.replies import account, dated, expect_ok, given, menti
 if TYPE_CHECKING:
     from tokentrail.model.cache import Cache
     from tokentrail.net.client import Http
-    from tokentrail.platforms.telegram.pages import Card
+    from tokentrail.platforms.telegram.pages import ProfilePage
     from tokentrail.settings import Settings
 
 TELEGRAM = Service(name="telegram", base_url="https://t.me", rate=Rate(120, 60))
@@ -146,7 +146,7 @@ class Pages(Provider):
         return expect_ok(await self.http.fetch(request))
 
 
-def _venue(route: Route, card: Card, key: str) -> Venue:
+def _venue(route: Route, card: ProfilePage, key: str) -> Venue:
     return Venue(
         key=key,
         platform="telegram",
