@@ -37,7 +37,7 @@ def _from_bson(value: object) -> object:
 _to_json = msgspec.json.Encoder(enc_hook=_from_bson).encode
 
 
-class Shape:
+class DocumentLayout:
     NATIVE = (datetime, bytes)
 
     def __init__(self, table: Table[Any]) -> None:
@@ -93,8 +93,8 @@ class Shape:
 
 
 @cache
-def shape_of(table: Table[Any]) -> Shape:
-    return Shape(table)
+def shape_of(table: Table[Any]) -> DocumentLayout:
+    return DocumentLayout(table)
 
 
 def _storable(value: Any) -> Any:
