@@ -26,15 +26,15 @@ class DeadLetter(Struct, kw_only=True):
     """Its beginning."""
 
 
-class Listing(Struct):
+class DeadLetters(Struct):
     total: int = 0
     messages: list[DeadLetter] = []
 
 
-async def list_dead_letters(settings: Settings, limit: int) -> Listing:
+async def list_dead_letters(settings: Settings, limit: int) -> DeadLetters:
     """They stay in the queue: what is not acknowledged returns to it with the connection."""
     async with _dead_queue(settings) as (link, total):
-        listing = Listing(total)
+        listing = DeadLetters(total)
         while len(listing.messages) < min(total, limit) and (message := await _next(link)):
             letter = message_of(message)
             listing.messages.append(
