@@ -58,7 +58,7 @@ class _Error(Struct):
     message: str = ""
 
 
-class _Answer(Struct):
+class _RpcReply(Struct):
     result: Any = None
     error: _Error | None = None
 
@@ -179,7 +179,7 @@ class Node:
             calls.limit = int(limit)
         if reply.headers.get("x-ratelimit-method-remaining") == "0":
             calls.paused_until = time.monotonic() + _LIMIT_WINDOW_SECONDS
-        answer = _shaped(fields.answer_of(SOLANA_RPC, reply), _Answer)
+        answer = _shaped(fields.answer_of(SOLANA_RPC, reply), _RpcReply)
         if answer.error is None:
             calls.limit = calls.limit if limit.isdecimal() else None
             return answer.result
