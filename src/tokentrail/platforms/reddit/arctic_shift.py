@@ -104,7 +104,7 @@ class _User(Struct):
     id: Id | None = None
 
 
-class _Answer(Struct):
+class _Results(Struct):
     data: list[Raw] | None = None
     error: str | None = None
 
@@ -179,7 +179,7 @@ class ArcticShift(Provider):
     ) -> tuple[list[Raw], datetime]:
         url = f"{ARCTIC_SHIFT.base_url}/{path}"
         reply = await self.http.fetch(Request(url=url, service=ARCTIC_SHIFT, params=params, items=ids))
-        answer = decode(expect_ok(reply).body, _Answer)
+        answer = decode(expect_ok(reply).body, _Results)
         if answer.data is None:
             raise FaultError(f"unexpected reply: {brief(answer.error or 'it has no data')}")
         return answer.data, reply.at
