@@ -53,7 +53,7 @@ class LookupBatcher(Generic[K, V]):
         # A batch is as pressing as its most pressing member.
         priorities = [each.priority for each in batch]
         request_priority.set(
-            max(priorities, key=lambda each: (each.rate_share, each.budget_share, each.patience))
+            max(priorities, key=lambda each: (each.rate_share, each.budget_share, each.max_wait))
         )
         read_scope.set(shared := ReadScope())
         keys = list(dict.fromkeys(each.key for each in batch if each.wanted))

@@ -147,19 +147,19 @@ class Slots:
     def busy(self, name: str) -> bool:
         return name in self._lines
 
-    async def enter(self, name: str, size: int, patience: float) -> None:
+    async def enter(self, name: str, size: int, max_wait: float) -> None:
         if (line := self._lines.get(name)) is None:
             line = self._lines[name] = _Line(size)
         line.users += 1
         try:
             if line.slots.locked():
-                async with asyncio.timeout(patience):
+                async with asyncio.timeout(max_wait):
                     await line.slots.acquire()
             else:
                 await line.slots.acquire()
         except TimeoutError:
             self._forget(name)
-            raise DeferredError(f"waiting for a free connection to {name}", retry_after=patience) from None
+            raise DeferredError(f"waiting for a free connection to {name}", retry_after=max_wait) from None
         except BaseException:
             self._forget(name)
             raise

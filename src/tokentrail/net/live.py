@@ -58,7 +58,7 @@ class LiveSender(Sender):
         entered, permit = [], None
         try:
             for line, size in lines:
-                await self._slots.enter(line, size, max(request_priority.get().patience, 1))
+                await self._slots.enter(line, size, max(request_priority.get().max_wait, 1))
                 entered.append(line)
             # The permit is taken last, so that requests leave as evenly as they were admitted.
             permit = await self._permits.acquire(service, hop.host)

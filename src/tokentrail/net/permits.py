@@ -78,7 +78,7 @@ class Permits:
     async def _wait_for_permit(
         self, limiter: Limiter, name: str, rate: Rate | None, who: str
     ) -> Arrivals | None:
-        give_up_at = time.monotonic() + request_priority.get().patience
+        give_up_at = time.monotonic() + request_priority.get().max_wait
         while wait := await (self._take(limiter, name, rate) if rate else limiter.take(name, None)):
             if paused := await limiter.paused_for(name):
                 raise ThrottledError(f"{who} asked us to slow down", retry_after=paused)

@@ -20,7 +20,7 @@ from tokentrail.store.tables import KEY_VALUES, OUTCOMES, TOKENS
 
 _LOCK = "outcomes"
 _CURSOR = "outcomes:scheduled"
-_PRIORITY = RequestPriority(rate_share=BULK_SHARE, budget_share=0, patience=0)
+_PRIORITY = RequestPriority(rate_share=BULK_SHARE, budget_share=0, max_wait=0)
 _LONGEST_WAIT_FOR_A_BATCH = timedelta(seconds=60)
 _COMMIT_LAG = timedelta(seconds=60)
 """A token may be stored this long after its `recorded_at`."""

@@ -115,8 +115,8 @@ async def _first_success(
             if requests:
                 request = requests.pop(0)
                 running[asyncio.create_task(_attempt(http, request, last=not requests))] = request
-            patience = _HEAD_START_SECONDS if requests else None
-            done, _ = await asyncio.wait(running, timeout=patience, return_when=asyncio.FIRST_COMPLETED)
+            max_wait = _HEAD_START_SECONDS if requests else None
+            done, _ = await asyncio.wait(running, timeout=max_wait, return_when=asyncio.FIRST_COMPLETED)
             for task in done:
                 request = running.pop(task)
                 if not isinstance(outcome := task.result(), Reply):
@@ -151,7 +151,7 @@ def _no_gateway(failures: list[tuple[Request, ReadError]], network: str) -> Read
 async def _attempt(http: Http, request: Request, *, last: bool) -> Reply | ReadError:
     if not last:
         # This runs in its own task. The next gateway is quicker than a wait for this one's rate limit.
-        request_priority.set(replace(request_priority.get(), patience=0))
+        request_priority.set(replace(request_priority.get(), max_wait=0))
     try:
         reply = await http.fetch(request)
     except ReadError as failure:

@@ -65,25 +65,25 @@ class TokenSources:
         """With a `complete` input, only the metadata and a missing launch time are sought."""
         _require_mint(token_input.mint)
         search = _Search(token_input, self._http)
-        patience = request_priority.get().patience
+        max_wait = request_priority.get().max_wait
         if token_input.uri and not token_input.uri_changeable:
             await search.read_file(self._files, token_input)
         for index in (self._tracker, self.jupiter):
             if not (search.launched_at and search.links_known):
-                await search.ask(index, patience=0)
+                await search.ask(index, max_wait=0)
         if not search.launched_at and (wait := search.wait_for(self.jupiter)) < math.inf:
             # No other source gives a launch time, and a token without one has no rank.
             return LookupResult([], DeferredError("waiting for our rate limit for jupiter", retry_after=wait))
         if not token_input.uri or token_input.uri_changeable:
-            await search.ask(self._onchain, patience)
+            await search.ask(self._onchain, max_wait)
             if holder := next((each for each in (*reversed(search.answers), token_input) if each.uri), None):
                 await search.read_file(self._files, holder)
         if not search.links_known:
-            await search.ask(self._dexscreener, patience=0)
+            await search.ask(self._dexscreener, max_wait=0)
         # Only now, with nobody else left to ask, is an index's rate limit worth waiting for.
         for source in sorted((self._tracker, self.jupiter, self._dexscreener), key=search.wait_for):
-            if not search.links_known and search.wait_for(source) <= patience:
-                await search.ask(source, patience)
+            if not search.links_known and search.wait_for(source) <= max_wait:
+                await search.ask(source, max_wait)
         return search.result()
 
     async def current_links(self, mint: str) -> TokenInput | None:
@@ -122,11 +122,11 @@ class _Search:
     def links_known(self) -> bool:
         return any(each and each.complete for each in (self._input, self._file, *self.answers))
 
-    async def ask(self, source: Source, patience: float) -> None:
+    async def ask(self, source: Source, max_wait: float) -> None:
         self._failures.pop(source.name, None)
         if source.service.needs_key and self._http.unusable(source.service):
             return
-        token = request_priority.set(replace(request_priority.get(), patience=patience))
+        token = request_priority.set(replace(request_priority.get(), max_wait=max_wait))
         try:
             if found := await source.lookup(self._input):
                 # The time of a look-up must not pass for that of a launch.

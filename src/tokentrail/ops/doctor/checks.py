@@ -38,15 +38,15 @@ class Check(Struct, frozen=True):
         return self.state not in _HARMLESS
 
 
-async def attempt(group: str, name: str, step: Callable[[], Awaitable[str]], patience: float) -> Check:
+async def attempt(group: str, name: str, step: Callable[[], Awaitable[str]], max_wait: float) -> Check:
     """`step` says what it found, or raises."""
     began = time.monotonic()
     state: State
     try:
-        async with asyncio.timeout(patience):
+        async with asyncio.timeout(max_wait):
             state, detail = "ok", await step()
     except TimeoutError:
-        state, detail = "unreachable", f"no answer in {patience:g} s"
+        state, detail = "unreachable", f"no answer in {max_wait:g} s"
     except ReadError as failure:
         state, detail = _state_of(failure), str(failure)
         if state == "changed" and (failure.status in GONE or isinstance(failure, MaybeGoneError)):

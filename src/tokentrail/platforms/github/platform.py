@@ -127,7 +127,7 @@ class Rest(Provider):
     async def _get(self, path: str) -> Reply:
         request = Request(url=GITHUB.base_url + path, service=GITHUB, headers=_HEADERS, follow=False)
         # GitHub asks for one call at a time, and counts parallel ones against a secondary limit.
-        await self._line.enter(GITHUB.name, 1, max(request_priority.get().patience, 1))
+        await self._line.enter(GITHUB.name, 1, max(request_priority.get().max_wait, 1))
         try:
             return await self.http.fetch(request)
         finally:

@@ -77,7 +77,7 @@ class Lookups:
 
     async def _ask_urlscan(self) -> None:
         # Its allowance is small and most new sites have no scan, so a permit is not worth waiting for.
-        request_priority.set(replace(request_priority.get(), patience=0))
+        request_priority.set(replace(request_priority.get(), max_wait=0))
         search = partial(latest_scan, self._http, self.host)
         self.scan = await self._once_a_day(f"urlscan:{self.host}", SiteScan, search) or self.scan
         if (uuid := self.scan.uuid) and (self._http.has_key(URLSCAN) or self._http.replaying):
