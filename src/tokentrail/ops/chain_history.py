@@ -16,7 +16,7 @@ from tokentrail.recording import coverage
 from tokentrail.recording.context import Context
 from tokentrail.sources.chain.decode import STREAMS
 from tokentrail.sources.chain.launchpad import Event, Graduation, Stream
-from tokentrail.sources.chain.node import ListedSignature, Node, NoHistoryError
+from tokentrail.sources.chain.node import ListedSignature, NoHistoryError, RpcNode
 from tokentrail.store.query import Range
 from tokentrail.store.tables import GAPS, TOKENS
 
@@ -70,7 +70,7 @@ async def store_graduation(context: Context, event: Graduation) -> None:
 
 class ChainHistory:
     def __init__(
-        self, context: Context, node: Node, store: Callable[[list[TokenInput]], Awaitable[None]]
+        self, context: Context, node: RpcNode, store: Callable[[list[TokenInput]], Awaitable[None]]
     ) -> None:
         self._context = context
         self._node = node

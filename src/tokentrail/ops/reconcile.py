@@ -18,7 +18,7 @@ from tokentrail.recording.backfill import Backfill, Progress
 from tokentrail.recording.recorder import Recorder
 from tokentrail.sources.chain import pump
 from tokentrail.sources.chain.decode import STREAMS
-from tokentrail.sources.chain.node import Node
+from tokentrail.sources.chain.node import RpcNode
 from tokentrail.sources.lookup import TokenSources
 from tokentrail.store.query import Range
 from tokentrail.store.tables import GAPS, TOKENS
@@ -82,7 +82,7 @@ class _Reconciliation:
         self._progress = progress
         self.outcome = ReconcileOutcome()
 
-    async def from_chain(self, node: Node, within: tuple[datetime, datetime] | None) -> None:
+    async def from_chain(self, node: RpcNode, within: tuple[datetime, datetime] | None) -> None:
         context, outcome = self._context, self.outcome
         known = await read_watermarks(context.store)
         if scopes := [scope for stream in STREAMS for scope in stream.scopes if within or scope in known]:

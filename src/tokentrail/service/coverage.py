@@ -18,7 +18,7 @@ from tokentrail.recording.context import Context
 from tokentrail.sources.chain import pump
 from tokentrail.sources.chain.feed import Logged
 from tokentrail.sources.chain.launchpad import Stream
-from tokentrail.sources.chain.node import ListedSignature, Node
+from tokentrail.sources.chain.node import ListedSignature, RpcNode
 
 SAVE_SECONDS = 2
 _LIVE_FOR = timedelta(seconds=3 * SAVE_SECONDS)
@@ -98,7 +98,7 @@ class LiveCoverage:
             except StoreError as fault:
                 log.error("the feed's progress could not be saved: %s", fault)
 
-    async def audit(self, node: Node) -> tuple[int, list[TokenInput]]:
+    async def audit(self, node: RpcNode) -> tuple[int, list[TokenInput]]:
         """Compares what the socket gave with the node's list, since a socket can skip frames and stay open.
 
         Gives how many it skipped, and the launches that share a slot, now with their positions.

@@ -27,7 +27,7 @@ from tokentrail.service.gap_filler import GapFiller
 from tokentrail.service.health import Health
 from tokentrail.sources.chain.feed import SOLANA_WS, Logged, Subscribed, chain_logs
 from tokentrail.sources.chain.launchpad import Event
-from tokentrail.sources.chain.node import Node
+from tokentrail.sources.chain.node import RpcNode
 from tokentrail.sources.feeds import Heartbeat, jupiter_recent, pumpportal
 from tokentrail.store.query import Upsert
 from tokentrail.store.tables import KEY_VALUES
@@ -86,7 +86,7 @@ class _Listener:
         self._deliver = deliver
         self._health = health
         self._patiently = patiently
-        self._live_node, self._background_node = Node(http, LAUNCH), Node(http, RETRY)
+        self._live_node, self._background_node = RpcNode(http, LAUNCH), RpcNode(http, RETRY)
         self._coverage = LiveCoverage(context)
         self._gap_filler = GapFiller(context, self._background_node)
         self._shares = FeedShares(_FEEDS)

@@ -17,7 +17,7 @@ from tokentrail.recording.context import Context
 from tokentrail.recording.ingest import ingest
 from tokentrail.sources.chain.decode import STREAMS
 from tokentrail.sources.chain.launchpad import Stream
-from tokentrail.sources.chain.node import Node
+from tokentrail.sources.chain.node import RpcNode
 from tokentrail.store.query import InsertIfAbsent
 from tokentrail.store.tables import KEY_VALUES
 
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 
 class GapFiller:
-    def __init__(self, context: Context, node: Node) -> None:
+    def __init__(self, context: Context, node: RpcNode) -> None:
         self._context = context
         self._node = node
         self._history = ChainHistory(context, node, self._store)

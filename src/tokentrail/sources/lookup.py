@@ -24,7 +24,7 @@ from tokentrail.model.errors import (
 from tokentrail.model.launch import launch_time
 from tokentrail.model.token_input import TokenInput
 from tokentrail.net.priority import RequestPriority, request_priority
-from tokentrail.sources.chain.node import Node
+from tokentrail.sources.chain.node import RpcNode
 from tokentrail.sources.dexscreener import DexScreener
 from tokentrail.sources.ipfs import content_id
 from tokentrail.sources.jupiter import Jupiter
@@ -92,8 +92,8 @@ class TokenSources:
         found = await self._dexscreener.lookup(TokenInput(mint=mint, source=self._dexscreener.name))
         return found if found and found.complete else None
 
-    def node(self, priority: RequestPriority) -> Node:
-        return Node(self._http, priority)
+    def node(self, priority: RequestPriority) -> RpcNode:
+        return RpcNode(self._http, priority)
 
     def launched_between(self, start: datetime, end: datetime) -> AsyncIterator[TokenInput]:
         """Oldest first. UsageError without a key."""

@@ -28,7 +28,7 @@ from tokentrail.settings import Settings
 from tokentrail.sources import feeds
 from tokentrail.sources.chain import pump
 from tokentrail.sources.chain.feed import SOLANA_WS, Subscribed, chain_logs
-from tokentrail.sources.chain.node import Node
+from tokentrail.sources.chain.node import RpcNode
 from tokentrail.sources.dexscreener import DEXSCREENER
 from tokentrail.sources.ipfs import ARWEAVE_GATEWAYS, fetch_file
 from tokentrail.sources.jupiter import JUPITER
@@ -86,7 +86,7 @@ def _probes(http: Http, settings: Settings) -> Iterator[_Probe]:
     yield _Probe("pools", GECKOTERMINAL.name, GECKOTERMINAL, partial(_pool, ask_geckoterminal, http))
     yield _Probe("bot", TELEGRAM_BOT.name, TELEGRAM_BOT, partial(_telegram_bot, settings))
     yield _Probe("feeds", "solana-ws", SOLANA_WS, partial(_chain_feed, http))
-    yield _Probe("feeds", "solana-history", SOLANA_RPC, partial(_chain_history, Node(http, FOREGROUND)))
+    yield _Probe("feeds", "solana-history", SOLANA_RPC, partial(_chain_history, RpcNode(http, FOREGROUND)))
     yield _Probe("feeds", "pumpportal", feeds.PUMPPORTAL, lambda: _feed(feeds.pumpportal(http)))
     yield _Probe("feeds", "jupiter-recent", JUPITER, lambda: _feed(feeds.jupiter_recent(http)))
     reader = Reader(http, settings, cache)
@@ -178,7 +178,7 @@ async def _chain_feed(http: Http) -> str:
     raise ContractError("it sends pump.fun's logs, and none reads as a launch")
 
 
-async def _chain_history(node: Node) -> str:
+async def _chain_history(node: RpcNode) -> str:
     rows = await node.signatures(pump.LAUNCHES.address, limit=_CHAIN_SAMPLE)
     for row in rows:
         for event in [] if row.err else await node.events(row.signature, row):

@@ -75,7 +75,7 @@ _WINDOWS: WeakKeyDictionary[Http, defaultdict[str, _Window]] = WeakKeyDictionary
 """The node counts the live feed's calls and the backfill's together."""
 
 
-class Node:
+class RpcNode:
     """Every method raises a ReadError once its retries are used up."""
 
     def __init__(self, http: Http, priority: RequestPriority) -> None:
