@@ -111,9 +111,8 @@ def launch_place(token: Token) -> Place:
     if token.launched_at is None:
         return _UNRANKED
     at = to_ms(token.launched_at)
-    if (
-        token.slot
-    ):  # The chain's times are whole seconds, and one source's milliseconds must not outrank slots.
+    # The chain's times are whole seconds, and one source's milliseconds must not outrank slots.
+    if token.slot:
         at -= at % 1000
     precise = PRECISE_TIME if at % 1000 and token.launch_source == "creation" else 0
     return at, token.slot or 0, 0 if token.position is None else token.position + 1, precise

@@ -1,4 +1,4 @@
-"""One object's or token's task of being read again, and how that read ended."""
+"""The task of reading one object or token again, and how that read ended."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
