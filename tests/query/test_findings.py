@@ -82,7 +82,7 @@ async def test_a_recycled_account_and_a_handle_that_changed_hands(scene):
     recycled = (await scene.findings("new"))["recycled_account"]
     assert (recycled.severity, recycled.text) == (
         "alert",
-        "@fresh was @other 2 days before launch, for 3 other tokens",
+        "@fresh was @other 2 days before launch; 3 other tokens linked it under an old handle",
     )
     assert recycled.evidence["handles"][0]["tokens"] == [mint(number) for number in range(3)]
     assert (await scene.said(0))[
@@ -116,7 +116,7 @@ async def test_own_and_borrowed_sites(scene):
     assert await scene.said("soon") == {
         "site_placeholder": "old.com has an empty slot for the mint",
         "old_domain": "domain registered 2 years before launch",
-        "name_in_domain": "the domain old.com holds this token's name or ticker",
+        "name_in_domain": "the domain old.com contains this token's name or ticker",
     }
     assert await scene.said("plain") == {"site_no_mint": "plain.com shows no mint"}
     rows = await scene.rows()

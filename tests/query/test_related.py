@@ -62,7 +62,7 @@ async def test_planted_groups_are_found_among_real_tokens_that_form_no_cluster(s
     assert said["related_by_account"] == "@cat has also named the mint of 2 other tokens"
     assert (
         said["related_by_tracking"]
-        == f"its site shares the tracking id {ID} with 2 other tokens, and is not known to have shown it later"
+        == f"its site shares the tracking id {ID} with 2 other tokens; no other is known to have had it first"
     )
     assert [each.name for each in (await scene.ask.who(ID.lower())).tokens] == ["0", "1", "2"]
 

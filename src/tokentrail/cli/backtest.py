@@ -71,7 +71,7 @@ def _lines(result: Backtest, at: str) -> Iterator[str]:
         yield from table(rows, right=range(2, 10), header=True)
         yield ""
         yield dim(
-            "With unknowns, those count as not graduated. Peaks are sampled market caps, so lower bounds."
+            "The second rate counts unknowns as not graduated. Peaks are sampled market caps, so lower bounds."
         )
     yield left_out_words(result.left_out)
 

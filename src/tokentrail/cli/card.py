@@ -44,7 +44,7 @@ def card_lines(card: Card) -> Iterator[str]:
         ("Reuse", _reuse(card)),
         ("Track records", _records(card, room)),
         ("First look", table([(_name(card, look), _look(look)) for look in card.first_look if look.roles])),
-        ("Shares with other tokens", _related(card)),
+        ("In common with other tokens", _related(card)),
         ("Demand", _demand(card.demand)),
         ("Changes", _changes(card, room)),
     ):
@@ -61,7 +61,7 @@ def _outcome(card: Card) -> str:
         line = line.replace("Graduated", f"Graduated {around_launch(outcome.graduated_at, card.launched_at)}")
     for point in reversed(card.market):
         if point.mcap_usd is not None:
-            line += f"; last read at {dollars(point.mcap_usd)}, {around_launch(point.observed_at, card.launched_at)}"
+            line += f"; last market cap {dollars(point.mcap_usd)}, {around_launch(point.observed_at, card.launched_at)}"
             break
     return click.style(line, fg="green" if outcome.graduated else None)
 
@@ -76,7 +76,7 @@ def _records(card: Card, room: int) -> list[str]:
 
 
 def fact_line(fact: ProviderFact, most: int) -> str:
-    return cut(fact.text, most) + dim(f" ({fact.provider}'s word, seen {moment(fact.seen_at)})")
+    return cut(fact.text, most) + dim(f" (according to {fact.provider}, seen {moment(fact.seen_at)})")
 
 
 def _launch_facts(card: Card) -> list[str]:
@@ -129,7 +129,7 @@ def _reuse(card: Card) -> list[str]:
             cut(each.label, 60),
             f"{ordinal(each.rank)} of {each.effective:,}" if each.rank else counted(each.effective, "token"),
             ", ".join(words.rank_remarks(each)),
-            f"{each.effective - each.direct:,} by a quote" if each.direct < each.effective else "",
+            f"{each.effective - each.direct:,} through a quote" if each.direct < each.effective else "",
             dim(f"first: {name_of(first, 20) or short(first.mint)}{words.first_remark(first)}")
             if (first := each.first) and each.rank != 1 and not each.tied_with_first
             else "",

@@ -83,7 +83,7 @@ def footer(answer: Card | Who | Top | Trace, coverage: Coverage | None = None) -
         line += f" Ranks are among the tokens recorded here, which are complete from {moment(coverage.since)}"
         line += f", with {counted(len(coverage.gaps), 'recent gap')}." if coverage.gaps else "."
     elif coverage:
-        line += " Ranks are among the tokens recorded here, and no complete feed has run."
+        line += " Ranks are among the tokens recorded here, so launches may be missing."
     return ["", *map(plain, answer.notes), dim(line)]
 
 

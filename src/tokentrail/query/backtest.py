@@ -227,8 +227,8 @@ def _cautions(whole: Contrast, undated: int) -> Iterable[str]:
 def left_out_words(left_out: LeftOut) -> str:
     parts = [
         f"{left_out.too_young:,} younger than 24 hours",
-        f"{left_out.graduated_before_horizon:,} that had graduated by the horizon",
-        left_out.not_recorded and f"{left_out.not_recorded:,} not recorded by the horizon",
+        f"{left_out.graduated_before_horizon:,} that graduated before the filter could apply",
+        left_out.not_recorded and f"{left_out.not_recorded:,} not recorded in time",
         left_out.no_launch_time and f"{left_out.no_launch_time:,} with no launch time",
     ]
     return f"Left out: {', '.join(each for each in parts if each)}."

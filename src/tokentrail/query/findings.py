@@ -194,7 +194,7 @@ def _handles(token: Token, item: ItemSignals) -> Iterator[Finding]:
         if len(item.formers) > 1:
             text += f", and had {counted(len(item.formers) - 1, 'other handle')} before"
         if mints:
-            text += f", for {counted(len(mints), 'other token')}"
+            text += f"; {counted(len(mints), 'other token')} linked it under an old handle"
         formers = [
             {"handle": each.handle, "last_seen": each.last_seen, "tokens": each.mints[:NAMED_AT_MOST]}
             for each in item.formers
@@ -281,7 +281,7 @@ def _age(token: Token, item: ItemSignals) -> Iterator[Finding]:
 def _site(token: Token, use: LinkedItem) -> Iterator[Finding]:
     # A mint on the page settles whose it is. Until then, the name is some evidence.
     if use.ownership not in (Ownership.MATCH, Ownership.OTHER) and name_in_domain(token, use.subject.key):
-        text = f"the domain {use.subject.key} holds this token's name or ticker"
+        text = f"the domain {use.subject.key} contains this token's name or ticker"
         yield _about(use, "name_in_domain", "note", text, name=token.name, symbol=token.symbol)
     data = use.object.data if use.object else {}
     if data.get("pattern") == "P7":
@@ -300,7 +300,7 @@ def _shared(signals: TokenSignals) -> Iterator[Finding]:
         if relation.via == "tracking":
             text = f"its site shares the tracking id {relation.subject.partition(':')[2]} with {others}"
             later = relation.subject in signals.later_ids
-            text += ", and showed it later" if later else ", and is not known to have shown it later"
+            text += ", and another had it first" if later else "; no other is known to have had it first"
             severity = "alert" if later else "note"
         yield _sharing(
             f"related_by_{relation.via}",

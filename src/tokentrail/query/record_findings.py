@@ -20,7 +20,7 @@ def record_findings(signals: TokenSignals) -> Iterator[Finding]:
     token = signals.snapshot.token
     yield from _same_creator(signals)
     if token.creator and (record := _telling(signals.creator_record)):
-        text = f"its creator's record, {record.text}"
+        text = f"its creator's track record, {record.text}"
         yield Finding(
             code="creator_record",
             severity="note",
@@ -33,7 +33,7 @@ def record_findings(signals: TokenSignals) -> Iterator[Finding]:
         # What became of other tokens on a famous author's posts, or in one newspaper, says little of this one.
         theirs = (use.named or item.own) and not use.depth
         if theirs and (use.kind != "site" or is_home_page(use.entry)) and (record := _telling(item.record)):
-            text = f"the record of {_name(item)}, {record.text}"
+            text = f"track record of {_name(item)}, {record.text}"
             yield Finding(
                 code=f"{use.kind}_record",
                 severity="note",
@@ -85,7 +85,7 @@ def _same_creator(signals: TokenSignals) -> Iterator[Finding]:
     else:
         return
     shared = creator.effective > MOST_LAUNCHES
-    text += "; it may be a launch tool's, so it relates nobody" if shared else ""
+    text += "; it may be a launch tool's wallet, so they may be unrelated" if shared else ""
     yield Finding(
         code="same_creator",
         severity="note" if shared else "warning",

@@ -181,7 +181,8 @@ def _summary(
     if nouns := Counter(each.noun for each in things.values()):
         used = ", ".join(_counted(count, noun) for noun, count in nouns.most_common())
         shared = sum(each.tokens > 1 for each in things.values())
-        yield f"Apart from hubs, they use {used}; {shared:,} shared." if tokens[1:] else f"It uses {used}."
+        hubs = "Apart from hubs, which strangers share, they" if any(each.hub for each in listed) else "They"
+        yield f"{hubs} use {used}; {shared:,} shared." if tokens[1:] else f"It uses {used}."
     owners = Counter(each.subject for each in edges if each.strength == "own" and each.subject in things)
     close = {each.mint for each in edges if each.strength == "own" and owners[each.subject] > 1}
     if len(tokens) > 1:

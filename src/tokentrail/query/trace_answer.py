@@ -14,8 +14,8 @@ Strength = Literal["own", "linked"]
 DEPTH, MOST_DEPTH = 3, 10
 LIMIT, MOST_TOKENS = 500, 5000
 CAUTION = (
-    "Anyone can link anything, or copy an image: a linked edge does not show who is behind a token. An own edge"
-    " leads to the token's creator, or to something that has named the token's mint."
+    'Anyone can link anything, or copy an image: "linked" does not show who is behind a token. "Own" means'
+    " the token's creator, or something that has named the token's mint."
 )
 _NOUNS = {"tracking": "tracking id", "ip": "IP address"}
 

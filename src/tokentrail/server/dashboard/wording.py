@@ -96,6 +96,15 @@ def finding_tone(finding: Finding) -> str:
 
 
 def badge(finding: Finding) -> str:
+    """A venue goes by its platform's word, such as `subreddit`."""
+    text = _badge(finding)
+    if "venue" in text and finding.subject:
+        home = finding.subject.removeprefix("venue:").partition(":")[0]
+        return text.replace("venue", words.noun("venue", home))
+    return text
+
+
+def _badge(finding: Finding) -> str:
     code, evidence = finding.code, finding.evidence
     if code.startswith("first_on_") and not evidence["certain"]:
         return f"first recorded on {code.removeprefix('first_on_')}"
@@ -105,6 +114,8 @@ def badge(finding: Finding) -> str:
         return f"{words.ordinal(evidence['rank'])} on {code.removeprefix('reused_')}"
     if code == "same_ticker":
         return f"{words.ordinal(evidence['rank'])} with ticker in 24 h"
+    if code.endswith("_record"):
+        return f"{code.removesuffix('_record')} track record"
     if code.endswith("_age") and (seconds := evidence.get("age_seconds")) is not None and seconds >= 0:
         return f"{code.removesuffix('_age')} {words.span(seconds)} old"
     return _BADGES.get(code) or code.replace("related_by", "shared").replace("_", " ")
