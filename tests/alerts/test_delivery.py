@@ -43,7 +43,7 @@ async def test_a_destination_that_fails_is_tried_again_and_its_url_is_kept_nowhe
         await rig.add("cat", twitter=STAR)
         await hook.has(1)
     assert "was not delivered to json" in caplog.text and SECRET not in caplog.text
-    assert not any(SECRET.encode() in file.read_bytes() for file in tmp_path.iterdir())
+    assert not any(SECRET.encode() in file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
 
     async def mended(request):
         delivered.append((await request.json())["alert"]["id"])

@@ -73,7 +73,10 @@ class Consumer:
                     self._tags.append(started.consumer_tag or "")
             while self._unsettled is None:
                 # A socket can stay open to a broker that has hung. Only an answer shows that it lives.
-                await link.depth(queues.events)
+                probe = asyncio.create_task(link.depth(queues.events))
+                probe.add_done_callback(lambda done: done.cancelled() or done.exception())
+                # aiormq closes the channel of a cancelled call, and held messages still need it.
+                await asyncio.shield(probe)
                 if not link.channel.consumers.keys() >= set(self._tags):  # type: ignore[attr-defined]
                     raise StoreError(f"RabbitMQ at {link.name} cancelled our consumer")
                 beat()

@@ -244,8 +244,8 @@ def token_subjects(snapshot: TokenSnapshot) -> list[Keys]:
 
 
 def finding_subjects(snapshot: TokenSnapshot) -> list[Keys]:
-    """Those of which a finding can come. A borrowed post's author is none."""
-    uses = [use for use in snapshot.uses if use.named or use.kind == "post" or snapshot.was_named]
+    """Those that a list shows, or of which a finding can come. A quoted post's author is none."""
+    uses = [use for use in snapshot.uses if not use.depth or use.kind == "post"]
     return [*token_subjects(snapshot), *(use.subject.keys for use in uses)]
 
 
