@@ -83,7 +83,7 @@ async def test_every_launchpad_is_recorded_live_with_its_graduations(rig):
         node.trade(zero)
         node.graduate("pump", zero + 1)
         node.graduate("dbc", zero + 1, "dbc", raised=499_000)
-        node.launch("last", zero + 5)
+        node.launch("last", zero + 8)
         await holds(rig, "pump", "launchlab", "dbc", "cut", "last")
         await eventually(lambda: unbroken(rig, 1, 2))
         await eventually(lambda: unbroken(rig, 1, 2, "graduations"))
@@ -138,6 +138,25 @@ async def test_a_skip_on_pump_fun_casts_doubt_on_the_launchpads_that_are_not_aud
         await holds(rig, "first", "unseen", "noticed", "last")
 
 
+async def test_a_frame_that_was_skipped_just_before_a_drop_is_fetched(rig, monkeypatch):
+    monkeypatch.setattr(feeds, "_AUDIT_SECONDS", 3600)
+    node, zero = rig.node, rig.zero
+    async with running(rig):
+        await until(node.subscribed)
+        node.launch("first", zero - 40)
+        await eventually(lambda: unbroken(rig, -60, -41))
+        node.skip = 1
+        node.launch("skipped", zero - 30)
+        node.skip = 0
+        node.launch("before the drop", zero - 20)
+        await holds(rig, "first", "before the drop")
+        node.drop()
+        await until(lambda: not node.subscribed())
+        await until(node.subscribed)
+        node.launch("last", zero)
+        await holds(rig, "first", "skipped", "before the drop", "last")
+
+
 async def test_frames_that_the_socket_skips_are_noticed_and_fetched(rig, monkeypatch):
     monkeypatch.setattr(feed_shares, "_SETTLE_SECONDS", 0)
     node, zero = rig.node, rig.zero
@@ -178,7 +197,7 @@ async def test_a_transaction_that_cannot_be_had_and_a_refused_launchpad_are_gaps
         node.missing = {node.launch("lost", zero - 30, "dbc").signature}
         node.launch("last", zero)
         await eventually(lambda: unbroken(rig, -10, -5, launchpad="dbc"))
-        assert await unbroken(rig, -39, -5, launchpad="pump")
+        await eventually(lambda: unbroken(rig, -39, -6, launchpad="pump"))
         assert not await unbroken(rig, -30, -30, launchpad="dbc")
         assert not await unbroken(rig, -10, -5, launchpad="launchlab")
 
@@ -225,7 +244,7 @@ def since(rig, seconds, **options):
 
 async def test_reconcile_needs_no_key_corrects_a_witness_and_resumes(rig, monkeypatch):
     monkeypatch.setattr(chain_history, "_STEP", 5)
-    monkeypatch.setattr(nodes.Node.signatures, "__defaults__", (None, 7))
+    monkeypatch.setattr(nodes.RpcNode.signatures, "__defaults__", (None, 7))
     for n in range(30):
         rig.node.launch(n, rig.zero - 600 + 10 * n)
     await rig.record(TokenInput(mint=mint(3), source="pumpportal", seen_at=now(), complete=True))

@@ -138,6 +138,10 @@ class LiveCoverage:
         now, overdue = self._context.clock(), time.monotonic() - _KEEPING_UP_SECONDS
         waiting = [item for item in self._in_flight if item.stream == stream]
         until = min([self._chain_time - _MARGIN, *(item.earliest for item in waiting)])
+        if stream == pump.LAUNCHES:
+            # Only an audit shows that no frame was skipped, and none follows a drop or a crash.
+            since = self._since[stream] or until
+            until = min(until, max(self._audited_until, since - _MARGIN, until - _LONGEST_AUDIT))
         live_until, reason = None, "launches are waiting to be stored"
         if not any(item.heard < overdue for item in waiting):
             quiet = now - self._chain_time > _QUIET
