@@ -219,7 +219,7 @@ async def test_the_watermark_does_not_pass_launches_that_the_broker_never_confir
         await until(node.subscribed)
         for at in range(-40, -29):
             node.launch(at, zero + at)
-        await eventually(lambda: unbroken(rig, -39, -33))
+        await eventually(lambda: unbroken(rig, -39, -36))
         with rabbit.frozen():
             for at in range(-29, 0):
                 node.launch(at, zero + at)

@@ -37,7 +37,7 @@ from tokentrail.store.base import Store
 
 Values = tuple[Any, ...]
 
-_BATCH = 4000
+_BATCH = 3000
 _STATUS_COLUMN = {
     Status.OK: 0,
     Status.PENDING: 1,
