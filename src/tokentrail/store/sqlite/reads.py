@@ -15,7 +15,7 @@ from tokentrail.store.sqlite.connection import connect, in_thread
 from tokentrail.store.sqlite.layout import bound, layout_of, quoted, select
 from tokentrail.store.sqlite.scan import scan
 
-_MOST_IDLE = 6
+_MOST_IDLE = 2
 
 
 class SqliteReads(StoreReads):
