@@ -4,6 +4,8 @@ VENV := .venv
 BIN := $(VENV)/bin
 SERVERS := .servers
 export PATH := $(PATH):$(CURDIR)/$(SERVERS)/bin
+# Many container images set this, and each command that a test starts would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo run test lint docs bench servers pin
 
@@ -32,10 +34,11 @@ bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks.crawl $(DATA)/data/pages
 
 # Tests start their own servers from these programs, and skip with a reason where one is missing.
+# MongoDB is the version that compose.yaml runs. conda-forge's 8.x are debug builds, several times slower.
 servers:
 	@if command -v mongod >/dev/null && command -v redis-server >/dev/null && command -v rabbitmq-server >/dev/null; then :; \
 	elif command -v micromamba >/dev/null; then \
-		micromamba create -y -q -p "$(CURDIR)/$(SERVERS)" -c conda-forge 'mongodb>=8' 'redis-server>=7' 'rabbitmq-server>=4' \
+		micromamba create -y -q -p "$(CURDIR)/$(SERVERS)" -c conda-forge 'mongodb=7.0' 'redis-server>=7' 'rabbitmq-server>=4' \
 		|| echo "The servers could not be installed: the tests that need them will skip."; \
 	else echo "No micromamba: the tests that need MongoDB, Redis or RabbitMQ will skip."; fi
 
