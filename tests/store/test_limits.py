@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 
 import pytest
+from aiohttp import web
 
 from tests.support.loopback import Loopback
 from tokentrail.app import open_app, open_store
@@ -15,6 +16,7 @@ from tokentrail.coordination.limits import StoreLimiter
 from tokentrail.coordination.redis.connection import open_servers
 from tokentrail.coordination.redis.limits import RedisLimiter
 from tokentrail.model.errors import DeferredError, ThrottledError
+from tokentrail.net.limiter import Lease
 from tokentrail.net.messages import Rate, Request, Service
 from tokentrail.platforms.routing import route
 from tokentrail.settings import Settings
@@ -69,6 +71,18 @@ async def test_no_stretch_of_the_window_holds_more_than_the_limit(limiters):
 
 
 @every_kind
+async def test_a_lease_is_freed_if_unsent_and_runs_out_if_its_worker_dies(limiters):
+    (one, two), lease = limiters, Lease.new(600)
+    assert await one.take("x", Rate(1, 5), lease=lease) == 0
+    assert await two.take("x", Rate(1, 5)) == 5
+    await one.release("x", Rate(1, 5), lease, sent=False)
+    assert await two.take("x", Rate(1, 5)) == 0
+    assert await one.take("y", Rate(1, 0.05), lease=Lease.new(0.05)) == 0
+    await asyncio.sleep(0.11)
+    assert await two.take("y", Rate(1, 0.05)) == 0
+
+
+@every_kind
 async def test_a_pause_holds_every_worker_and_is_never_shortened(limiters):
     one, two = limiters
     assert (await two.paused_for("x"), await two.take("x", None)) == (0, 0)
@@ -92,6 +106,27 @@ async def test_two_workers_together_keep_to_a_providers_limit(shared):
             with pytest.raises(DeferredError):
                 await two.online.http.fetch(Request(url=f"{server.url}/a", service=service))
         assert len(server.requests) == 3
+
+
+@every_kind
+async def test_a_request_that_arrives_late_holds_its_place_against_other_workers(shared):
+    service, counted = Service(name="late", base_url="https://late.example", rate=Rate(1, 0.2)), []
+
+    async def count(request):
+        nth = len(server.requests)
+        await asyncio.sleep(0.5 if nth == 1 else 0)
+        counted.append((nth, time.monotonic()))
+        return web.Response()
+
+    async with Loopback() as server:
+        server.handle("/*", count)
+        settings, request = (
+            server.settings(rate_limits={}, **shared),
+            Request(url=service.base_url, service=service),
+        )
+        async with open_app(settings) as one, open_app(settings) as two:
+            await asyncio.gather(*(app.online.http.fetch(request) for app in (one, two)))
+    assert [nth for nth, _ in counted] == [1, 2] and counted[1][1] - counted[0][1] >= 0.2
 
 
 async def test_githubs_bare_429_holds_the_next_run_for_a_minute_but_not_a_new_token(tmp_path):

@@ -7,6 +7,7 @@ import asyncio
 import fcntl
 import os
 from array import array
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
@@ -18,7 +19,7 @@ _INTEGER_BYTES = 8
 
 
 class FileLimiter(SharedLimiter):
-    """A file holds 64-bit integers: the end of the pause, then the permits."""
+    """A file holds 64-bit integers: the end of the pause, each lease (minus its id, and its end), then the permits."""
 
     def __init__(self, store_path: Path) -> None:
         super().__init__()
@@ -45,15 +46,25 @@ class FileLimiter(SharedLimiter):
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             size = os.fstat(file).st_size
             numbers = array("q", os.pread(file, size - size % _INTEGER_BYTES, 0))
-            window = Window(numbers[0] if numbers else 0, numbers[1:])
+            window = _decoded(numbers)
             waits = window.answer(requests)
             if window.changed:
-                written = os.pwrite(
-                    file, (array("q", [window.paused_until]) + array("q", window.permits)).tobytes(), 0
-                )
-                os.ftruncate(file, written)
+                os.ftruncate(file, os.pwrite(file, _encoded(window), 0))
         except BlockingIOError:
             return None
         finally:
             os.close(file)
         return waits
+
+
+def _decoded(numbers: Sequence[int]) -> Window:
+    leases, position = {}, 1
+    while position + 1 < len(numbers) and numbers[position] < 0:
+        leases[-numbers[position]] = numbers[position + 1]
+        position += 2
+    return Window(numbers[0] if numbers else 0, array("q", numbers[position:]), leases)
+
+
+def _encoded(window: Window) -> bytes:
+    leases = (number for lease, until in window.leases.items() for number in (-lease, until))
+    return (array("q", [window.paused_until, *leases]) + array("q", window.permits)).tobytes()

@@ -12,6 +12,7 @@ from email.utils import parsedate_to_datetime
 
 from tokentrail.model.errors import DeferredError, UsageError
 from tokentrail.model.times import parse_duration, utc
+from tokentrail.net.limiter import Lease
 from tokentrail.net.messages import Rate
 
 _RATE = re.compile(r"(\d{1,9})\s*/\s*(\S.*)")
@@ -63,28 +64,35 @@ class MemoryLimiter:
         self._clock = clock
         self._permits: dict[str, deque[float]] = {}
         """When each permit leaves its window."""
+        self._leases: dict[str, set[Lease]] = {}
         self._pauses: dict[str, float] = {}
         self._sweep_at = _SMALLEST_SWEEP
 
     def __len__(self) -> int:
         return len(self._permits) + len(self._pauses)
 
-    async def take(self, name: str, rate: Rate | None, share: float = 1) -> float:
+    async def take(self, name: str, rate: Rate | None, share: float = 1, lease: Lease | None = None) -> float:
         at = self._clock()
         if (paused := self._pauses.get(name, at) - at) > 0:
             return paused
         if rate is None:
             return 0
-        if (permits := self._permits.get(name)) is None:
-            self._sweep(at)
-            permits = self._permits[name] = deque()
-        while permits and permits[0] <= at:
-            permits.popleft()
-        allowed = max(1, int(rate.count * min(share, 1)))
+        permits = self._window(name, at)
+        allowed = max(1, int(rate.count * min(share, 1))) - len(self._leases.get(name, ()))
         if len(permits) >= allowed:
-            return permits[-allowed] - at
-        permits.append(at + rate.seconds)
+            return permits[-allowed] - at if allowed > 0 else rate.seconds
+        if lease:
+            self._leases.setdefault(name, set()).add(lease)
+        else:
+            permits.append(at + rate.seconds)
         return 0
+
+    async def release(self, name: str, rate: Rate, lease: Lease, *, sent: bool = True) -> None:
+        at = self._clock()
+        if leases := self._leases.pop(name, set()) - {lease}:
+            self._leases[name] = leases
+        if sent:
+            self._window(name, at).append(at + rate.seconds)
 
     async def pause(self, name: str, seconds: float) -> None:
         at = self._clock()
@@ -95,6 +103,14 @@ class MemoryLimiter:
         at = self._clock()
         return max(self._pauses.get(name, at) - at, 0)
 
+    def _window(self, name: str, at: float) -> deque[float]:
+        if (permits := self._permits.get(name)) is None:
+            self._sweep(at)
+            permits = self._permits[name] = deque()
+        while permits and permits[0] <= at:
+            permits.popleft()
+        return permits
+
     def _sweep(self, at: float) -> None:
         if len(self) >= self._sweep_at:
             self._permits = {
@@ -102,34 +118,6 @@ class MemoryLimiter:
             }
             self._pauses = {name: until for name, until in self._pauses.items() if until > at}
             self._sweep_at = max(_SMALLEST_SWEEP, 2 * len(self))
-
-
-class Arrivals:
-    """A service counts requests as they arrive, which may be at any time between their permit and their end.
-
-    So here a request fills its window from its permit until a whole window after its end.
-    """
-
-    def __init__(self) -> None:
-        self._under_way = 0
-        self._ended: deque[float] = deque()
-
-    def wait(self, rate: Rate) -> float:
-        """The least seconds until one more is sure to be within the limit."""
-        at = time.monotonic()
-        while self._ended and self._ended[0] + rate.seconds <= at:
-            self._ended.popleft()
-        if self._under_way + len(self._ended) < rate.count:
-            return 0
-        return self._ended[0] + rate.seconds - at if self._ended else rate.seconds
-
-    def begin(self) -> None:
-        self._under_way += 1
-
-    def end(self, *, sent: bool = True) -> None:
-        self._under_way -= 1
-        if sent:
-            self._ended.append(time.monotonic())
 
 
 class _Line:

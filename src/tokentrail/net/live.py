@@ -55,24 +55,24 @@ class LiveSender(Sender):
             if self._monitors[line].hanging and self._slots.busy(line):
                 raise OutageError(f"{line} is not answering", retry_after=seconds)
         lines = [(line, size)] if service else [(line, size), ("any site", self._site_slots)]
-        entered, permit = [], None
+        entered, permits, sent, answered = [], [], False, False
         try:
             for line, size in lines:
                 await self._slots.enter(line, size, max(request_priority.get().max_wait, 1))
                 entered.append(line)
             # The permit is taken last, so that requests leave as evenly as they were admitted.
-            permit = await self._permits.acquire(service, hop.host)
+            permits = await self._permits.acquire(service, hop.host, seconds, request.method_limit)
             if first:
                 await self._permits.charge(request)
-            began = time.monotonic()
+            began, sent = time.monotonic(), True
             try:
                 outcome: Reply | ReadError = await self._transport.send(hop, seconds)
+                answered = True
             except ReadError as failure:
                 outcome = failure
             spent = time.monotonic() - began
         finally:
-            if permit:
-                permit.end()
+            self._permits.release(permits, sent=sent, answered=answered)
             for line in entered:
                 self._slots.leave(line)
         if first and isinstance(outcome, Reply) and outcome.status in _TURNED_AWAY:
@@ -83,7 +83,7 @@ class LiveSender(Sender):
 
     async def open_websocket(self, service: Service, hop: Hop) -> ClientWebSocketResponse:
         monitor = self._monitors[service.name]
-        permit = await self._permits.acquire(service, hop.host)
+        permits = await self._permits.acquire(service, hop.host, self._settings.request_timeout)
         monitor.called()
         try:
             socket = await self._transport.open_websocket(hop, self._settings.request_timeout)
@@ -91,8 +91,7 @@ class LiveSender(Sender):
             monitor.failed(str(failure), self._clock())
             raise
         finally:
-            if permit:
-                permit.end()
+            self._permits.release(permits, sent=True)
         monitor.succeeded(self._clock())
         return socket
 
@@ -109,6 +108,7 @@ class LiveSender(Sender):
     async def close(self) -> None:
         try:
             await self._transport.close()
+            await self._permits.close()
         finally:
             if self.archive:
                 await self.archive.close()

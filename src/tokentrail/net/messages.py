@@ -57,6 +57,8 @@ class Request(Struct, frozen=True, kw_only=True):
     """Those of `params` that only add to the reply. A replay also takes a capture that was made without them."""
     answers: tuple[int, ...] = ()
     """The 5xx statuses with which this service also gives answers. They come back as the reply."""
+    method_limit: tuple[str, Rate] | None = None
+    """A name and a rate, where the service also limits this kind of call by itself."""
     cost_usd: float = 0
     """Charged to the paid budget before the request is sent."""
     max_bytes: int = 3_000_000

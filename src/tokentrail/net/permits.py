@@ -2,18 +2,35 @@
 
 import asyncio
 import time
-from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
 from hashlib import blake2b
+from typing import NamedTuple
 
-from tokentrail.model.errors import DeferredError, OutageError, PaidUnavailableError, ThrottledError
+from tokentrail.model.errors import (
+    DeferredError,
+    OutageError,
+    PaidUnavailableError,
+    StoreError,
+    ThrottledError,
+)
 from tokentrail.net.endpoints import Endpoints
-from tokentrail.net.limiter import Budget, Limiter
-from tokentrail.net.limits import Arrivals, MemoryLimiter
+from tokentrail.net.limiter import Budget, Lease, Limiter
+from tokentrail.net.limits import MemoryLimiter
 from tokentrail.net.messages import Rate, Request, Service
 from tokentrail.net.priority import request_priority
 from tokentrail.settings import Settings
 
 _CREDIT = ":credit"
+_IN_TRANSIT_SECONDS = 0.5
+"""A request that got no reply may still be on its way."""
+
+
+class Permit(NamedTuple):
+    limiter: Limiter
+    name: str
+    rate: Rate
+    lease: Lease
 
 
 class Permits:
@@ -25,7 +42,7 @@ class Permits:
         self._services: Limiter = MemoryLimiter() if limiter is None else limiter
         # Sites are many and seldom read twice: asking a shared limiter about each would only cost time.
         self._sites = MemoryLimiter()
-        self._arrivals: defaultdict[str, Arrivals] = defaultdict(Arrivals)
+        self._releasing: set[asyncio.Task[None]] = set()
         self._budget = budget
         self._stops: dict[str, tuple[float, str]] = {}
 
@@ -55,16 +72,52 @@ class Permits:
             else self._sites.pause(host, seconds)
         )
 
-    async def acquire(self, service: Service | None, host: str) -> Arrivals | None:
-        """The caller calls `end` on what it gets, once the request is over."""
+    async def acquire(
+        self, service: Service | None, host: str, seconds: float, method_limit: tuple[str, Rate] | None = None
+    ) -> list[Permit]:
+        """For a request that takes `seconds` at most. The caller must `release` what it gets."""
         if service is None:
-            return await self._wait_for_permit(self._sites, host, self._endpoints.host_rate(host), host)
-        self.require_usable(service)
-        if service.paid and (left := await self._services.paused_for(self._name(service) + _CREDIT)):
-            raise PaidUnavailableError(f"{service.name} is out of credit", retry_after=left)
-        return await self._wait_for_permit(
-            self._services, self._name(service), self._endpoints.of(service).rate, service.name
-        )
+            limiter: Limiter = self._sites
+            limits = [(host, self._endpoints.host_rate(host))]
+        else:
+            self.require_usable(service)
+            limiter, name = self._services, self._name(service)
+            if service.paid and (left := await limiter.paused_for(name + _CREDIT)):
+                raise PaidUnavailableError(f"{service.name} is out of credit", retry_after=left)
+            limits = [(f"{name}:{method_limit[0]}", method_limit[1])] if method_limit else []
+            limits.append((name, self._endpoints.of(service).rate))
+        priority, who = request_priority.get(), service.name if service else host
+        give_up_at = time.monotonic() + priority.max_wait
+        permits: list[Permit] = []
+        try:
+            for name, rate in limits:
+                lease = None
+                if rate:
+                    lease = Lease.new(priority.max_wait + seconds)
+                    permits.append(Permit(limiter, name, rate, lease))
+                while wait := await limiter.take(name, rate, priority.rate_share, lease):
+                    if paused := await limiter.paused_for(name):
+                        raise ThrottledError(f"{who} asked us to slow down", retry_after=paused)
+                    if time.monotonic() + wait > give_up_at:
+                        raise DeferredError(f"waiting for our rate limit for {who}", retry_after=wait)
+                    await asyncio.sleep(wait)
+        except BaseException as fault:
+            # The permit that was refused is not held, but one that was being asked for may be.
+            refused = lease and isinstance(fault, ThrottledError | DeferredError)
+            self.release(permits[:-1] if refused else permits, sent=False)
+            raise
+        return permits
+
+    def release(self, permits: Sequence[Permit], *, sent: bool, answered: bool = False) -> None:
+        """In the background, so that no reply waits for a shared limiter."""
+        for permit in permits:
+            delay = min(_IN_TRANSIT_SECONDS, permit.rate.seconds / 2) if sent and not answered else 0
+            self._releasing.add(task := asyncio.create_task(_release(permit, sent, delay)))
+            task.add_done_callback(self._releasing.discard)
+
+    async def close(self) -> None:
+        if self._releasing:
+            await asyncio.wait(self._releasing)
 
     async def charge(self, request: Request) -> None:
         if self._budget is not None and request.service and request.service.paid:
@@ -75,34 +128,6 @@ class Permits:
         if self._budget is not None and request.service and request.service.paid:
             await self._budget.refund(request.service.name, request.cost_usd, len(request.items) or 1)
 
-    async def _wait_for_permit(
-        self, limiter: Limiter, name: str, rate: Rate | None, who: str
-    ) -> Arrivals | None:
-        give_up_at = time.monotonic() + request_priority.get().max_wait
-        while wait := await (self._take(limiter, name, rate) if rate else limiter.take(name, None)):
-            if paused := await limiter.paused_for(name):
-                raise ThrottledError(f"{who} asked us to slow down", retry_after=paused)
-            if time.monotonic() + wait > give_up_at:
-                raise DeferredError(f"waiting for our rate limit for {who}", retry_after=wait)
-            await asyncio.sleep(wait)
-        return self._arrivals[name] if rate else None
-
-    async def _take(self, limiter: Limiter, name: str, rate: Rate) -> float:
-        arrivals = self._arrivals[name]
-        if wait := arrivals.wait(rate):
-            return wait
-        # Of other workers' requests only the permits are known, so a shared window needs a margin.
-        padded = Rate(rate.count, rate.seconds + min(rate.seconds / 10, 1))
-        arrivals.begin()
-        try:
-            wait = await limiter.take(name, padded, request_priority.get().rate_share)
-        except BaseException:
-            arrivals.end(sent=False)
-            raise
-        if wait:
-            arrivals.end(sent=False)
-        return wait
-
     def _stopped_for(self, service: Service) -> float:
         stop = self._stops.get(service.name)
         return max(stop[0] - time.monotonic(), 0) if stop else 0
@@ -111,3 +136,10 @@ class Permits:
         """Limits and pauses outlive a run. Those of a spent or rejected key must not hold up a new key."""
         key = self._endpoints.key(service)
         return f"{service.name}:{blake2b(key.encode(), digest_size=3).hexdigest()}" if key else service.name
+
+
+async def _release(permit: Permit, sent: bool, delay: float) -> None:
+    if delay:
+        await asyncio.sleep(delay)
+    with suppress(StoreError):  # The lease then runs out by itself.
+        await permit.limiter.release(permit.name, permit.rate, permit.lease, sent=sent)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 from html import escape
 from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakValueDictionary
@@ -15,6 +16,7 @@ from tokentrail.model.errors import BlockedError, ContractError, FaultError, Out
 from tokentrail.model.times import now
 from tokentrail.net.endpoints import Endpoints, Hop
 from tokentrail.net.guard import host_of
+from tokentrail.net.limiter import Lease
 from tokentrail.net.limits import MemoryLimiter
 from tokentrail.net.messages import Rate, Service
 from tokentrail.settings import Settings
@@ -114,11 +116,11 @@ class TelegramClient:
             await self._send(moved.chat, message)
 
     async def _send(self, chat: Chat, message: Mapping[str, object]) -> None:
-        async with self._sending.setdefault(chat, asyncio.Lock()):
-            await self._acquire_permit(
-                f"chat {chat}", None if isinstance(chat, int) and chat > 0 else _GROUP_RATE
-            )
-            await self._acquire_permit("sendMessage", self._endpoint.rate)
+        async with (
+            self._sending.setdefault(chat, asyncio.Lock()),
+            self._permit(f"chat {chat}", None if isinstance(chat, int) and chat > 0 else _GROUP_RATE),
+            self._permit("sendMessage", self._endpoint.rate),
+        ):
             try:
                 await self.call("sendMessage", {"chat_id": chat, **message})
             except ThrottledError as throttled:
@@ -128,11 +130,18 @@ class TelegramClient:
             finally:
                 await self._limiter.pause(f"chat {chat}", _CHAT_SECONDS)
 
-    async def _acquire_permit(self, name: str, rate: Rate | None) -> None:
-        while wait := await self._limiter.paused_for("sendMessage") or await self._limiter.take(name, rate):
+    @asynccontextmanager
+    async def _permit(self, name: str, rate: Rate | None) -> AsyncIterator[None]:
+        limiter, lease = self._limiter, Lease.new(self._timeout)
+        while wait := await limiter.paused_for("sendMessage") or await limiter.take(name, rate, lease=lease):
             if wait > _LONGEST_SLEEP_SECONDS:
                 raise ThrottledError("waiting for Telegram's rate limit", retry_after=wait)
             await asyncio.sleep(wait)
+        try:
+            yield
+        finally:
+            if rate:
+                await limiter.release(name, rate, lease)
 
     async def call(self, method: str, body: Mapping[str, object], *, held_seconds: float = 0) -> Any:
         """The method's result. `held_seconds` is how long a long poll may be kept waiting."""

@@ -3,7 +3,7 @@
 import asyncio
 import base64
 import time
-from collections import defaultdict, deque
+from collections import defaultdict
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, TypeVar
@@ -15,7 +15,7 @@ from msgspec import Struct
 from tokentrail.model.errors import DeferredError, FaultError, OutageError, ReadError, ThrottledError
 from tokentrail.model.token_input import TokenInput
 from tokentrail.net.client import Http
-from tokentrail.net.messages import Request
+from tokentrail.net.messages import Rate, Request
 from tokentrail.net.priority import RequestPriority, request_priority
 from tokentrail.sources import fields
 from tokentrail.sources.chain import pump
@@ -59,20 +59,19 @@ class _Error(Struct):
 
 
 class _RpcReply(Struct):
-    result: Any = None
+    result: Any = msgspec.UNSET
     error: _Error | None = None
 
 
-class _Window(Struct):
-    """The calls of one method."""
+class _Method(Struct):
+    """What the node has said of one method's limit."""
 
-    sent: deque[float] = msgspec.field(default_factory=deque)
     limit: int | None = _PUBLIC_LIMIT
+    stated: bool = False
     paused_until: float = 0
 
 
-_WINDOWS: WeakKeyDictionary[Http, defaultdict[str, _Window]] = WeakKeyDictionary()
-"""The node counts the live feed's calls and the backfill's together."""
+_METHODS: WeakKeyDictionary[Http, defaultdict[str, _Method]] = WeakKeyDictionary()
 
 
 class RpcNode:
@@ -81,7 +80,7 @@ class RpcNode:
     def __init__(self, http: Http, priority: RequestPriority) -> None:
         self._http = http
         self._priority = priority
-        self._windows = _WINDOWS.setdefault(http, defaultdict(_Window))
+        self._methods = _METHODS.setdefault(http, defaultdict(_Method))
 
     async def signatures(
         self, address: str, before: str | None = None, limit: int = PAGE
@@ -136,52 +135,46 @@ class RpcNode:
 
     async def _call(self, method: str, *params: object) -> Any:
         give_up_at, retries = time.monotonic() + _LONGEST_WAIT_SECONDS, iter(_RETRY_SECONDS)
+        known = self._methods[method]
         while True:
-            await self._acquire_permit(method)
+            await asyncio.sleep(known.paused_until - time.monotonic())
             try:
                 return await self._send(method, params)
             except (ThrottledError, DeferredError) as busy:
                 if busy.retry_after is None or time.monotonic() + busy.retry_after > give_up_at:
                     raise
-                await asyncio.sleep(max(busy.retry_after, _RETRY_SECONDS[0]))
+                may_be_lifted = known.limit and not known.stated
+                seconds = min(busy.retry_after, 1) if may_be_lifted else busy.retry_after
+                await asyncio.sleep(max(seconds, _RETRY_SECONDS[0]))
             except (OutageError, FaultError):
-                if (seconds := next(retries, None)) is None:
+                if (backoff := next(retries, None)) is None:
                     raise
-                await asyncio.sleep(seconds)
-
-    async def _acquire_permit(self, method: str) -> None:
-        """Keeps to this work's share of the limit that the node states for the method."""
-        calls = self._windows[method]
-        sent = calls.sent
-        while True:
-            now, limit = time.monotonic(), calls.limit
-            # A tenth more, since the node counts from when a call arrives.
-            window = 1.1 * _LIMIT_WINDOW_SECONDS
-            while sent and sent[0] <= now - window:
-                sent.popleft()
-            full = limit and len(sent) >= max(int(limit * self._priority.rate_share), 1)
-            free_at = max(calls.paused_until, sent[0] + window if full else 0)
-            if free_at <= now:
-                sent.append(now)
-                return
-            # The first answer may lift the limit.
-            await asyncio.sleep(min(free_at - now, 1))
+                await asyncio.sleep(backoff)
 
     async def _send(self, method: str, params: tuple[object, ...]) -> Any:
         call = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        known = self._methods[method]
+        request = Request(
+            url=SOLANA_RPC.base_url,
+            service=SOLANA_RPC,
+            json=call,
+            method_limit=(method, Rate(known.limit, _LIMIT_WINDOW_SECONDS)) if known.limit else None,
+        )
         before = request_priority.set(self._priority)
         try:
-            reply = await self._http.fetch(Request(url=SOLANA_RPC.base_url, service=SOLANA_RPC, json=call))
+            reply = await self._http.fetch(request)
         finally:
             request_priority.reset(before)
-        calls = self._windows[method]
         if (limit := reply.headers.get("x-ratelimit-method-limit", "")).isdecimal():
-            calls.limit = int(limit)
+            known.limit, known.stated = int(limit), True
         if reply.headers.get("x-ratelimit-method-remaining") == "0":
-            calls.paused_until = time.monotonic() + _LIMIT_WINDOW_SECONDS
+            known.paused_until = time.monotonic() + _LIMIT_WINDOW_SECONDS
         answer = _shaped(fields.answer_of(SOLANA_RPC, reply), _RpcReply)
         if answer.error is None:
-            calls.limit = calls.limit if limit.isdecimal() else None
+            if answer.result is msgspec.UNSET:
+                raise fields.unexpected(SOLANA_RPC)
+            # A limit that was once stated holds, also if a proxy or a fault leaves it out of one reply.
+            known.limit = known.limit if known.stated else None
             return answer.result
         code = answer.error.code
         reason = (
