@@ -1,11 +1,12 @@
 """What a link points at, known from the link alone."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 from msgspec import Struct
 
 Kind = Literal["account", "content", "venue", "search", "short", "other"]
+CLOCK_SKEW = timedelta(seconds=60)
 
 
 class Route(Struct, frozen=True, kw_only=True):
@@ -25,6 +26,11 @@ class Route(Struct, frozen=True, kw_only=True):
     """An author or venue that the URL names beside the target. It may be stale or false."""
     published_at: datetime | None = None
     """Where the id encodes its own time."""
+
+    def is_younger(self, than: datetime, seen_at: datetime) -> bool:
+        """By its id. An id whose time lay in the future when we saw it is made up, and dates nothing."""
+        born = self.published_at
+        return born is not None and than + CLOCK_SKEW < born <= seen_at + CLOCK_SKEW
 
 
 class Unparseable(Struct, frozen=True, kw_only=True):

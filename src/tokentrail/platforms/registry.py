@@ -32,6 +32,8 @@ class Traits(Struct, frozen=True, kw_only=True):
     """A venue is the author of its posts, and takes its name from the same pool as accounts."""
     post_url_names: Literal["account", "venue"] = "account"
     """Whose handle a post's URL holds."""
+    posts_quote: bool = False
+    """Its posts commonly quote others, so a token whose post is unread may yet come first on another."""
     reads_at_once: int = 16
     """How many objects the refresh reads side by side: enough to fill a batch, or to wait on many hosts."""
 

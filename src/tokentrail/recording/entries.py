@@ -14,7 +14,6 @@ from tokentrail.platforms.fields import link_values
 from tokentrail.platforms.routing import route
 
 _JUST_LAUNCHED = timedelta(hours=1)
-_CLOCK_SKEW = timedelta(seconds=60)
 _LONGEST_TEXT = 10_000
 """Limit: the characters in a token's name, description or other text. Longer text is cut."""
 _LARGEST_INTEGER = 2**63 - 1
@@ -100,9 +99,7 @@ def dated(
     """An entry's `timing` and `declared_at`. They are worked out again whenever the launch time changes."""
     timing = stated or "undated"
     if launched_at:
-        born = routed.published_at if isinstance(routed, Route) else None
-        # An id whose time lay in the future when we saw it is made up, and dates nothing.
-        if born and launched_at + _CLOCK_SKEW < born <= seen_at + _CLOCK_SKEW:
+        if isinstance(routed, Route) and routed.is_younger(launched_at, seen_at):
             timing = "added"
         elif stated is None and seen_at <= launched_at + AT_LAUNCH:
             timing = "launch"

@@ -42,8 +42,10 @@ class RedirectChain:
             values |= {"target_at": now, "origin": entry.origin or entry.target}
             if entry.target and not entry.origin:
                 values["origin_domain"] = entry.domain
-            # A short link's destination is set when it is made. A site can be pointed elsewhere any day.
-            if any(":short:" not in target for target in self.passed):
+            # A short link's destination is set when it is made, unless that is younger than the link.
+            # A site can be pointed elsewhere any day.
+            is_younger = self._moved_to and self.route.is_younger(entry.declared_at, observed_at)
+            if is_younger or any(":short:" not in target for target in self.passed):
                 values["holds_from"] = observed_at
         return revise(entry, now, values, observed_at)
 
