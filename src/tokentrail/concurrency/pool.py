@@ -1,8 +1,8 @@
-"""Runs a step over many items, a bounded number at a time."""
+"""Groups of tasks: a bounded pool over many items, and an orderly end."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
-from typing import TypeVar
+from collections.abc import Awaitable, Callable, Collection, Iterable
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -19,6 +19,13 @@ async def for_each(items: Iterable[T], step: Callable[[T], Awaitable[object]], w
     try:
         await asyncio.gather(*workers)
     finally:
-        for worker in workers:
-            worker.cancel()
-        await asyncio.gather(*workers, return_exceptions=True)
+        await drain(workers)
+
+
+async def drain(tasks: Collection[asyncio.Task[Any]], seconds: float = 0) -> None:
+    """Gives the tasks this long to end, and cancels the rest."""
+    if tasks and seconds:
+        await asyncio.wait(tasks, timeout=seconds)
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

@@ -12,6 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tokentrail.concurrency.pool import for_each
+from tokentrail.concurrency.scheduler import Queue, run_until_put_off
 from tokentrail.disk import require_room
 from tokentrail.model.errors import DeferredError, InputError, ReadError, ThrottledError
 from tokentrail.model.retries import ON_RECORD, Scope
@@ -94,7 +95,7 @@ class Backfill:
         self._to_read: dict[str, TokenInput | None] = {}
         """What to look up, or None for a token that is stored."""
         self._replay_order = ReplayOrder() if self._context.settings.replay else None
-        self._queues: dict[str, dict[str, datetime]] = defaultdict(dict)
+        self._put_off: dict[str, dict[str, datetime]] = defaultdict(dict)
         self._with_image: dict[str, None] = {}
         self._done = 0
         self._began_at = self._context.clock()
@@ -131,7 +132,7 @@ class Backfill:
         else:
             await for_each(self._to_read, self._read, width)
             if self._recorder.reader:
-                await for_each(list(self._queues), self._drain, len(self._queues))
+                await for_each(list(self._put_off), self._drain, len(self._put_off))
 
     async def _add_resolved(self, items: list[T], mint_of: Callable[[T], Awaitable[str | None]]) -> None:
         async def add(item: T) -> None:
@@ -145,9 +146,8 @@ class Backfill:
             try:
                 return await resolve(self._context.store, row.text, self._pool_lookup)
             except (InputError, ReadError) as fault:
-                reason = str(fault)
-                wait = fault.retry_after if isinstance(fault, DeferredError | ThrottledError) else None
-            if wait is None or wait > _LONGEST_WAIT_SECONDS:
+                reason, wait = str(fault), _short_wait(fault)
+            if wait is None:
                 break
             await asyncio.sleep(wait)
         self._summary.reject(BadRow(row.where, reason))
@@ -231,10 +231,7 @@ class Backfill:
     async def _look_up(self, token_input: TokenInput, scope: Scope) -> Pass:
         for _ in range(_MAX_WAITS_WITHOUT_PROGRESS):
             done = await self._recorder.fresh(token_input, Priority.BACKFILL, scope, LOCK_WAIT_SECONDS)
-            wait = (
-                done.failure.retry_after if isinstance(done.failure, DeferredError | ThrottledError) else None
-            )
-            if wait is None or wait > _LONGEST_WAIT_SECONDS:
+            if (wait := _short_wait(done.failure)) is None:
                 break
             self._take(token_input.mint, done)
             await asyncio.sleep(wait)
@@ -263,35 +260,29 @@ class Backfill:
         self._note(mint, done.entries)
         for entry in done.entries:
             if entry.status is Status.PENDING and entry.platform and entry.due_at:
-                self._queues[entry.platform][mint] = entry.due_at
+                self._put_off[entry.platform][mint] = entry.due_at
 
     async def _drain(self, platform: str) -> None:
         """Reads what our own rate limit put off. A queue waits as one, and holds no lock while it does."""
-        queue = self._queues[platform]
+        due, fruitless = self._put_off[platform], 0
         scope = replace(ON_RECORD, statuses=frozenset({Status.PENDING}), platform=platform)
-        fruitless = 0
 
-        async def read(mint: str) -> None:
-            del queue[mint]
+        def wait_for(mint: str) -> float:
+            return (due[mint] - self._context.clock()).total_seconds()
+
+        async def read(mint: str) -> float | None:
+            del due[mint]
             self._take(mint, await self._recorder.pending(mint, scope, LOCK_WAIT_SECONDS))
+            return wait_for(mint) if mint in due else None
 
-        def until_put_off(mints: list[str]) -> Iterator[str]:
-            before = len(queue)
-            for started, mint in enumerate(mints):
-                if len(queue) - (before - started) >= _QUEUE_WIDTH:
-                    return
-                yield mint
-
-        while queue and fruitless < _MAX_WAITS_WITHOUT_PROGRESS:
-            before = len(queue)
-            self._progress(f"Waiting for the rate limit of {platform}: {before} tokens left", 0, None)
-            mints = sorted(queue, key=queue.__getitem__)
-            wait = (queue[mints[0]] - self._context.clock()).total_seconds()
-            if wait > _LONGEST_WAIT_SECONDS:
+        while due and fruitless < _MAX_WAITS_WITHOUT_PROGRESS:
+            mints = sorted(due, key=due.__getitem__)
+            self._progress(f"Waiting for the rate limit of {platform}: {len(mints)} tokens left", 0, None)
+            if (wait := wait_for(mints[0])) > _LONGEST_WAIT_SECONDS:
                 return
-            await asyncio.sleep(max(wait, 0))
-            await for_each(until_put_off(mints), read, _QUEUE_WIDTH)
-            fruitless = fruitless + 1 if len(queue) >= before and wait > 0 else 0
+            await asyncio.sleep(wait)
+            await run_until_put_off(Queue(_QUEUE_WIDTH), mints, read)
+            fruitless = fruitless + 1 if len(due) >= len(mints) and wait > 0 else 0
 
     async def _fingerprint(self, images: Images, mint: str) -> None:
         await images.fingerprint(mint)
@@ -318,6 +309,11 @@ class Backfill:
             unread=outages.total(),
             outages=dict(outages.most_common(_MAX_EXAMPLES)),
         )
+
+
+def _short_wait(fault: Exception | None) -> float | None:
+    wait = fault.retry_after if isinstance(fault, DeferredError | ThrottledError) else None
+    return None if wait and wait > _LONGEST_WAIT_SECONDS else wait
 
 
 def _outage(entry: Entry) -> str | None:

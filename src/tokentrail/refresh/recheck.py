@@ -14,8 +14,7 @@ from tokentrail.model.working import KeyValue
 from tokentrail.net.priority import REFRESH, request_priority
 from tokentrail.recording.context import Context
 from tokentrail.refresh.outcome import RefreshOutcome
-from tokentrail.refresh.queue import Take
-from tokentrail.refresh.task import RefreshTask
+from tokentrail.refresh.task import RefreshTask, Take
 from tokentrail.store.base import Store, until_no_conflict
 from tokentrail.store.query import CompareAndSwap, Delete, InsertIfAbsent, Op, Range, Upsert
 from tokentrail.store.tables import CHANGES, CONTENTS, KEY_VALUES, OBJECTS

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import asyncio
 import logging
+from functools import partial
 from typing import TYPE_CHECKING
 
 from tokentrail.concurrency.pool import for_each
+from tokentrail.concurrency.scheduler import Scheduler
 from tokentrail.model.errors import InputError, TokentrailError
 from tokentrail.model.objects import AnyObject
 from tokentrail.model.schedule import Schedule
 from tokentrail.net.priority import REFRESH, request_priority
 from tokentrail.recording.recorder import Recorder
 from tokentrail.refresh.backlog import QUEUES, due_by_queue
+from tokentrail.refresh.batch import PlatformBatch
 from tokentrail.refresh.listing import Listings
 from tokentrail.refresh.outcome import RefreshOutcome
-from tokentrail.refresh.queue import RefreshQueue
 from tokentrail.refresh.recheck import recheck_due
 from tokentrail.refresh.sampler import Sampler
 from tokentrail.refresh.task import RefreshTask, TaskOf, TaskResult, in_waves
@@ -42,28 +44,28 @@ class Refresher:
         await recheck_due(self._context, self._take, limit, outcome)
         if not self._schedule:
             return outcome
-        reads_left = dict.fromkeys(QUEUES, limit)
-        running: dict[asyncio.Task[int], str] = {}
+        reads_left, scheduler = dict.fromkeys(QUEUES, limit), Scheduler()
 
-        async def start_idle_queues() -> None:
+        async def serve(platform: str) -> None:
+            request_priority.set(REFRESH)
+            batch = PlatformBatch(self._context, self._schedule, platform, self._take, outcome)
+            reads_left[platform] = await batch.run(reads_left[platform])
+
+        async def start_idle_platforms() -> None:
             for platform in await due_by_queue(self._context.store, self._context.clock()):
-                if reads_left[platform] > 0 and platform not in running.values():
-                    queue = self._run_queue(platform, reads_left[platform], outcome)
-                    running[asyncio.create_task(queue)] = platform
+                if reads_left[platform] > 0:
+                    scheduler.start(platform, partial(serve, platform))
 
         try:
-            await start_idle_queues()
-            first = set(running)
-            while running:
-                done, _ = await asyncio.wait(running, timeout=_LOOK_AGAIN_SECONDS)
-                reads_left |= {running.pop(task): task.result() for task in done}
+            await start_idle_platforms()
+            first = set(scheduler.tasks.values())
+            while scheduler.tasks:
+                await scheduler.wait(_LOOK_AGAIN_SECONDS, asyncio.FIRST_EXCEPTION)
                 # While a slow platform keeps the batch open, the others go on with what falls due.
-                if first & running.keys():
-                    await start_idle_queues()
+                if not first.isdisjoint(scheduler.tasks.values()):
+                    await start_idle_platforms()
         finally:
-            for task in running:
-                task.cancel()
-            await asyncio.gather(*running, return_exceptions=True)
+            await scheduler.close()
         outcome.remaining = sum((await due_by_queue(self._context.store, self._context.clock())).values())
         return outcome
 
@@ -90,10 +92,6 @@ class Refresher:
         for wave in in_waves(list(tasks.values())):
             await for_each(wave, read, _TOKEN_WIDTH)
         return outcome
-
-    async def _run_queue(self, platform: str, limit: int, outcome: RefreshOutcome) -> int:
-        request_priority.set(REFRESH)
-        return await RefreshQueue(self._context, self._schedule, platform, self._take, outcome).run(limit)
 
     async def _take(self, task: RefreshTask, task_of: TaskOf) -> TaskResult:
         try:

@@ -32,6 +32,7 @@ class RefreshTask:
 
 TaskOf = Callable[[AnyObject], Awaitable[RefreshTask | None]]
 """The task of an object that came in another's reply, if one is open."""
+Take = Callable[[RefreshTask, TaskOf], Awaitable["TaskResult"]]
 
 
 class TaskResult(Struct, frozen=True):

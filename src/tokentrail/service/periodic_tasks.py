@@ -4,13 +4,13 @@ import asyncio
 import logging
 import os
 import socket
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 
 import msgspec
 
+from tokentrail.concurrency.scheduler import Job
 from tokentrail.disk import require_room
 from tokentrail.model.errors import StoreError
 from tokentrail.model.status import Status
@@ -33,7 +33,6 @@ from tokentrail.sources.lookup import TokenSources
 from tokentrail.store.query import Delete, Upsert
 from tokentrail.store.tables import KEY_VALUES
 
-PeriodicTask = Callable[[], Awaitable[float]]
 _REPORT_SECONDS = 5
 log = logging.getLogger(__name__)
 
@@ -56,9 +55,9 @@ class PeriodicTasks:
         self._archive = EvidenceArchive.of(self._context.settings)
         self._worker = f"{socket.gethostname()}:{os.getpid()}"
 
-    def enabled(self) -> dict[str, PeriodicTask]:
+    def enabled(self) -> dict[str, Job]:
         settings, images, sources = self._context.settings, self._images, self._sources
-        tasks: dict[str, PeriodicTask] = {"report": self._report, "housekeeping": self._keep_house}
+        tasks: dict[str, Job] = {"report": self._report, "housekeeping": self._keep_house}
         if not self._context.store.atomic:
             tasks["index"] = self._catch_up
         if images and settings.image_bytes_per_day:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import asyncio
-import logging
 from collections import Counter
 from contextlib import AsyncExitStack
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from tokentrail.concurrency.backoff import rest
+from tokentrail.concurrency.pool import drain
+from tokentrail.concurrency.repeat import repeat
+from tokentrail.concurrency.scheduler import Job
 from tokentrail.disk import DiskFullError
 from tokentrail.model.errors import StoreError
 from tokentrail.net.client import Http
@@ -20,8 +22,8 @@ from tokentrail.service.event_ids import LineIds
 from tokentrail.service.event_ingest import EventIngest
 from tokentrail.service.feeds import Feeds
 from tokentrail.service.health import Health
-from tokentrail.service.periodic_tasks import PeriodicTask, PeriodicTasks
-from tokentrail.service.scheduler import Scheduler
+from tokentrail.service.periodic_tasks import PeriodicTasks
+from tokentrail.service.token_queues import TokenQueues
 from tokentrail.sources.lookup import TokenSources
 
 if TYPE_CHECKING:
@@ -30,10 +32,8 @@ if TYPE_CHECKING:
 DRAIN_SECONDS = 20
 _STALL_SECONDS = 60
 _BROKER_STALL_SECONDS = 30
-_FAULT_REST_SECONDS = 5
 _WORTH_WAITING = timedelta(seconds=120)
 """At the end of its input the service waits this long for a rate limit, and no longer."""
-log = logging.getLogger(__name__)
 
 
 class Service:
@@ -47,8 +47,8 @@ class Service:
         """With the recorder alone it is offline: it stores events, and leaves their links to a later run."""
         self._context = recorder.context
         self._http = http
-        self._scheduler = Scheduler(recorder)
-        self._event_ingest = EventIngest(self._context, self._scheduler.kick, self._scheduler.note_recorded)
+        self._queues = TokenQueues(recorder)
+        self._event_ingest = EventIngest(self._context, self._queues.kick, self._queues.note_recorded)
         self.health = Health()
         self.health.beat("dispatcher", _STALL_SECONDS)  # So that a first tick that never ends is a stall too.
         self._periodic_tasks = PeriodicTasks(recorder, http, sources, images, self.health)
@@ -56,13 +56,13 @@ class Service:
 
     @property
     def in_flight(self) -> int:
-        return self._scheduler.in_flight
+        return self._queues.in_flight
 
     @property
     def counts(self) -> Counter[str]:
         """Since this process started: launches, events, incomplete_events, rejected_events, tokens_recorded,
         faults, and `entries:PLATFORM:STATUS` for each try at an entry."""
-        return self._event_ingest.counts + self._scheduler.counts
+        return self._event_ingest.counts + self._queues.counts
 
     async def run(
         self, stop: asyncio.Event, events: EventFile | None = None, *, keep_running: bool = False
@@ -77,12 +77,13 @@ class Service:
             broker = await stack.enter_async_context(self._broker()) if settings.amqp_url else None
             # Unwound last to first: ingest stops, then nothing new starts, then running work drains.
             stack.push_async_callback(self._periodic_tasks.sign_off)
-            stack.push_async_callback(self._scheduler.drain, DRAIN_SECONDS)
-            loops = {"dispatcher": self._dispatch, **self._periodic_tasks.enabled()}
+            stack.push_async_callback(self._queues.drain, DRAIN_SECONDS)
+            loops = {"dispatcher": self._tick, **self._periodic_tasks.enabled()}
             cancelled = [asyncio.create_task(self._repeat(name, step, stop)) for name, step in loops.items()]
-            stack.push_async_callback(_cancel, cancelled)
+            stack.push_async_callback(drain, cancelled)
             inputs: list[asyncio.Task[None]] = []
-            stack.push_async_callback(_finish, inputs, stop)
+            stack.push_async_callback(drain, inputs, DRAIN_SECONDS)
+            stack.callback(stop.set)
             if broker:
                 self._broker_beat()
                 cancelled.append(asyncio.create_task(broker.consume(self._event_ingest, self._broker_beat)))
@@ -111,8 +112,8 @@ class Service:
     def _broker_beat(self) -> None:
         self.health.beat("consumer", _BROKER_STALL_SECONDS)
 
-    async def _dispatch(self) -> float:
-        seconds = await self._scheduler.tick()
+    async def _tick(self) -> float:
+        seconds = await self._queues.tick()
         self.health.beat("dispatcher", _STALL_SECONDS)
         return seconds
 
@@ -123,51 +124,20 @@ class Service:
         ended_at, replaying = self._context.clock(), self._http and self._http.replaying
         while ends and not stop.is_set():
             # Waiting never brings what a replay lacks.
-            if await self._scheduler.is_idle(
-                ended_at if replaying else self._context.clock() + _WORTH_WAITING
-            ):
+            if await self._queues.is_idle(ended_at if replaying else self._context.clock() + _WORTH_WAITING):
                 stop.set()
             await rest(stop, 0.1)
 
-    async def _repeat(self, name: str, step: PeriodicTask, stop: asyncio.Event) -> None:
-        while not stop.is_set():
-            try:
-                seconds = await step()
-            except Exception as fault:
-                # The report writes every few seconds, so it is what notices a full disk while no launch comes.
-                unwritable = isinstance(fault, StoreError) and name == "report" and not self._wait_out_faults
-                if unwritable or isinstance(fault, DiskFullError):
-                    raise StoreError(f"intake has stopped: {fault}") from None
-                log.error(
-                    "%s failed, and is tried again: %s",
-                    name,
-                    fault,
-                    exc_info=not isinstance(fault, StoreError),
-                )
-                seconds = _FAULT_REST_SECONDS
-            await rest(stop, seconds)
+    async def _repeat(self, name: str, step: Job, stop: asyncio.Event) -> None:
+        # The report writes every few seconds, so it is what notices a full disk while no launch comes.
+        fatal = StoreError if name == "report" and not self._wait_out_faults else DiskFullError
+        await repeat(name, step, stop, fatal, once_more=False)
 
 
 async def _until_stop_or_fault(stop: asyncio.Event, tasks: list[asyncio.Task[None]]) -> None:
-    stopped = asyncio.create_task(stop.wait())
-    running: set[asyncio.Task[object]] = {stopped, *tasks}
-    try:
-        while not stop.is_set():
-            done, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
-            for task in done:
-                task.result()
-    finally:
-        stopped.cancel()
-
-
-async def _finish(inputs: list[asyncio.Task[None]], stop: asyncio.Event) -> None:
-    stop.set()
-    if inputs:
-        await asyncio.wait(inputs, timeout=DRAIN_SECONDS)
-    await _cancel(inputs)
-
-
-async def _cancel(tasks: list[asyncio.Task[None]]) -> None:
-    for task in tasks:
-        task.cancel()
-    await asyncio.gather(*tasks, return_exceptions=True)
+    """The caller sets `stop` after a fault."""
+    running: set[asyncio.Task[object]] = {asyncio.create_task(stop.wait()), *tasks}
+    while not stop.is_set():
+        done, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+        for task in done:
+            task.result()

@@ -1,10 +1,10 @@
 """One platform's share of a batch: early slots first, for as long as its limits and its time allow."""
 
 import time
-from collections.abc import Awaitable, Callable
 from functools import partial
 
 from tokentrail.concurrency.pool import for_each
+from tokentrail.concurrency.scheduler import Queue, run_until_put_off
 from tokentrail.model.schedule import LISTINGS, RANKS, Schedule
 from tokentrail.model.working import Scheduled
 from tokentrail.platforms.registry import traits_of
@@ -12,11 +12,10 @@ from tokentrail.recording.context import Context
 from tokentrail.refresh.backlog import add_counts
 from tokentrail.refresh.outcome import RefreshOutcome
 from tokentrail.refresh.schedule_rows import ScheduleRows
-from tokentrail.refresh.task import RefreshTask, TaskOf, TaskResult, in_waves
+from tokentrail.refresh.task import RefreshTask, Take, in_waves
 from tokentrail.store.query import Range
 from tokentrail.store.tables import SCHEDULE
 
-Take = Callable[[RefreshTask, TaskOf], Awaitable[TaskResult]]
 _READING_SECONDS = 10
 _CHUNK = 500
 _MAX_CHUNKS = 20
@@ -28,7 +27,7 @@ _LISTINGS_AT_ONCE = 90
 """Enough to fill the batches in which listings are looked up."""
 
 
-class RefreshQueue:
+class PlatformBatch:
     def __init__(
         self, context: Context, schedule: Schedule, platform: str, take: Take, outcome: RefreshOutcome
     ) -> None:
@@ -38,9 +37,8 @@ class RefreshQueue:
         self._take = take
         self._outcome = outcome
         self._schedule_rows = ScheduleRows(context, schedule)
-        self._width = _LISTINGS_AT_ONCE if platform == LISTINGS else traits_of(platform).reads_at_once
+        self._queue = Queue(_LISTINGS_AT_ONCE if platform == LISTINGS else traits_of(platform).reads_at_once)
         self._deadline = time.monotonic() + _READING_SECONDS
-        self._excused_in_a_row = 0
         self._reads_left = 0
 
     async def run(self, limit: int) -> int:
@@ -83,15 +81,17 @@ class RefreshQueue:
             tasks: list[RefreshTask] = []
             await for_each(rows, partial(self._catch_up, tasks), _WIDTH)
             for wave in in_waves(tasks):
-                await for_each(wave, self._read, self._width)
+                await run_until_put_off(self._queue, wave if self._may_read() else (), self._read)
+                if self._queue.room() <= 0:
+                    self._reads_left = 0
 
     async def _catch_up(self, tasks: list[RefreshTask], row: Scheduled) -> None:
         if task := await self._schedule_rows.catch_up(row):
             tasks.append(task)
 
-    async def _read(self, task: RefreshTask) -> None:
+    async def _read(self, task: RefreshTask) -> float | None:
         if task.taken or not self._may_read():
-            return
+            return None
         schedule_rows = self._schedule_rows
         task.taken = True
         self._reads_left -= 1
@@ -99,9 +99,6 @@ class RefreshQueue:
         self._outcome.add(answer)
         for served in answer.served:
             await schedule_rows.finish(served, schedule_rows.sampled)
-        self._excused_in_a_row = self._excused_in_a_row + 1 if answer.state == "excused" else 0
-        if self._excused_in_a_row >= _WIDTH:
-            self._reads_left = 0
         match answer.state:
             case "unreadable":
                 await schedule_rows.finish(task, None)
@@ -113,3 +110,5 @@ class RefreshQueue:
                 await schedule_rows.postpone(task, _DOUBT_SECONDS, tried=True)
             case "excused":
                 await schedule_rows.postpone(task, answer.retry_after or _RETRY_SECONDS, tried=False)
+                return answer.retry_after or _RETRY_SECONDS
+        return None

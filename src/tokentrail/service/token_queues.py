@@ -1,4 +1,4 @@
-"""Starts work on tokens: at once for a launch, and from the store for whatever has to wait.
+"""What `run` gives the scheduler: a launch at once, and from the store whatever had to wait.
 
 Nothing queues in memory. A token that finds no room is simply due in the store, and is met there.
 """
@@ -13,6 +13,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from tokentrail.concurrency.backoff import rest
+from tokentrail.concurrency.scheduler import Queue, Scheduler
 from tokentrail.model.errors import DeferredError, StoreError
 from tokentrail.model.retries import ON_EVENT, WHEN_DUE
 from tokentrail.model.status import Status
@@ -29,7 +30,6 @@ from tokentrail.net.priority import (
 )
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.recording.recorder import Pass, Recorder
-from tokentrail.service.queue import WorkQueue
 from tokentrail.store.query import Range
 from tokentrail.store.tables import ENTRIES, PENDING_LOOKUPS
 
@@ -54,23 +54,23 @@ _SHORT_REST_SECONDS = 1
 log = logging.getLogger(__name__)
 
 
-class Scheduler:
+class TokenQueues:
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
         self._context = recorder.context
         concurrency = self._context.settings.concurrency
         self._most_tasks = concurrency * _TASKS_PER_CONCURRENCY
         self._queues = {
-            (kind, priority): WorkQueue(concurrency, _PROBES.get(kind, 1))
+            (kind, priority): Queue(concurrency, _PROBES.get(kind, 1))
             for priority in Priority
             for kind in (_LOOKUPS, *PLATFORMS)
         }
-        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._scheduler = Scheduler()
+        self._tasks = self._scheduler.tasks
         self._lookups = 0
         self._resting: dict[str, float] = {}
         """Mints that are left alone until then."""
         self._freed = asyncio.Event()
-        self._closed = False
         self.counts: Counter[str] = Counter()
 
     @property
@@ -123,13 +123,9 @@ class Scheduler:
 
     async def drain(self, seconds: float) -> None:
         """What does not finish in time stays pending in the store."""
-        self._closed = True
-        if tasks := list(self._tasks.values()):
+        if self._tasks:
             log.info("stopping: reads under way get %g s; a second signal stops at once", seconds)
-            _, late = await asyncio.wait(tasks, timeout=seconds)
-            for task in late:
-                task.cancel()
-            await asyncio.gather(*late, return_exceptions=True)
+        await self._scheduler.close(seconds)
 
     async def _start_due(self, name: QueueName, just_started: int) -> int:
         (kind, priority), queue = name, self._queues[name]
@@ -145,9 +141,7 @@ class Scheduler:
                 work = partial(self._look_up, TokenInput(mint=mint, source="lookup"), priority)
             else:
                 work = partial(self._recorder.pending, mint, WHEN_DUE)
-            if self._start(mint, work, LAUNCH if is_new else _REQUEST_PRIORITY[priority], name):
-                queue.started()
-                started += 1
+            started += self._start(mint, work, LAUNCH if is_new else _REQUEST_PRIORITY[priority], name)
         return started
 
     def _room_for(self, kind: str, priority: Priority) -> int:
@@ -180,30 +174,24 @@ class Scheduler:
         finally:
             self._lookups -= 1
 
-    def _start(
-        self, mint: str, work: Work, pressing: RequestPriority, queue: QueueName | None = None
-    ) -> bool:
-        if self._closed or mint in self._tasks or len(self._tasks) >= self._most_tasks:
-            return False
-        self._tasks[mint] = asyncio.create_task(self._run(mint, work, pressing, queue))
-        return True
+    def _start(self, mint: str, work: Work, pressing: RequestPriority, name: QueueName | None = None) -> bool:
+        job, queue = partial(self._run, mint, work, pressing, name), name and self._queues[name]
+        return len(self._tasks) < self._most_tasks and self._scheduler.start(mint, job, queue)
 
-    async def _run(self, mint: str, work: Work, pressing: RequestPriority, queue: QueueName | None) -> None:
+    async def _run(
+        self, mint: str, work: Work, pressing: RequestPriority, name: QueueName | None
+    ) -> float | None:
         request_priority.set(pressing)
         began = self._context.clock()
         try:
-            done = await work()
+            self._learn(mint, done := await work())
         except Exception as fault:
             # One token's fault never stops the others. It is still due, so it comes round again.
             log.error("recording %s failed: %s", mint, fault, exc_info=not isinstance(fault, StoreError))
             self.counts["faults"] += 1
             self._rest(mint, _FAULT_REST_SECONDS)
-        else:
-            self._learn(mint, done)
-            if queue:
-                self._pace(queue, done, began)
-        finally:
-            del self._tasks[mint]
+            return 0
+        return name and self._put_off_for(name, done, began)
 
     def _learn(self, mint: str, done: Pass) -> None:
         for entry in done.tried:
@@ -218,7 +206,7 @@ class Scheduler:
             # Its entries are written and its own row is about to be.
             self._rest(mint, _FAULT_REST_SECONDS)
 
-    def _pace(self, name: QueueName, done: Pass, began: datetime) -> None:
+    def _put_off_for(self, name: QueueName, done: Pass, began: datetime) -> float | None:
         (kind, priority), now = name, self._context.clock()
         # An outage moves a launch's entry on to the retries, so only there does it hold a queue back.
         waits = [
@@ -229,11 +217,9 @@ class Scheduler:
         ]
         if done.failure and not done.failure.attempted:
             waits.append(done.failure.retry_after or _UNKNOWN_REST_SECONDS)
-        if waits:
-            self._queues[name].put_off(min(waits))
-        else:
-            self._queues[name].answered()
+        if not waits:
             self._freed.set()
+        return min(waits, default=None)
 
     def _rest(self, mint: str, seconds: float) -> None:
         self._resting[mint] = time.monotonic() + seconds
