@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from tokentrail.alerts.rules import Rule, digest, load_rules
 from tokentrail.concurrency.backoff import rest
-from tokentrail.concurrency.repeat import repeat
+from tokentrail.concurrency.repeat import in_background, repeat
 from tokentrail.model.errors import InputError, ReadError, ThrottledError, UsageError
 from tokentrail.net.telegram import Telegram
 from tokentrail.recording.context import Context
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 _POLL_SECONDS = 0.5
 _LONGEST_BACKOFF_SECONDS = 300
-_DRAIN_SECONDS = 10
 log = logging.getLogger(__name__)
 
 
@@ -42,19 +41,12 @@ async def watching(settings: Settings, context: Context, telegram: Telegram) -> 
     stop, scanned = asyncio.Event(), asyncio.Event()
     scanning = asyncio.create_task(repeat("alerts", partial(_scan, context, rules, destinations, stop), stop))
     scanning.add_done_callback(lambda _: scanned.set())
-    tasks = [scanning]
-    for destination in chain.from_iterable(destinations.values()):
-        tasks.append(
-            asyncio.create_task(repeat("alerts", partial(_send, context, destination, scanned), scanned))
-        )
-    try:
+    sending = [
+        repeat("alerts", partial(_send, context, destination, scanned), scanned)
+        for destination in chain.from_iterable(destinations.values())
+    ]
+    async with in_background(stop, scanning, *sending):
         yield
-    finally:
-        stop.set()
-        await asyncio.wait(tasks, timeout=_DRAIN_SECONDS)
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
 
 
 async def _checked(

@@ -10,7 +10,7 @@ from tokentrail.bot import replies
 from tokentrail.bot.inbox import Inbox, Waiting
 from tokentrail.bot.updates import Question, question_in
 from tokentrail.concurrency.backoff import rest
-from tokentrail.concurrency.repeat import repeat
+from tokentrail.concurrency.repeat import in_background, repeat
 from tokentrail.model.errors import (
     BlockedError,
     ContractError,
@@ -27,7 +27,6 @@ from tokentrail.recording.context import Context
 
 _POLL_SECONDS = 25
 _RECORD_SECONDS = 8
-_DRAIN_SECONDS = 10
 _LONGEST_BACKOFF_SECONDS = 60
 log = logging.getLogger(__name__)
 
@@ -36,14 +35,9 @@ log = logging.getLogger(__name__)
 async def answering(context: Context, checker: Checker, client: TelegramClient) -> AsyncIterator[None]:
     """On exit a message that is on its way is finished. Other questions wait in the store for the next run."""
     stop = asyncio.Event()
-    task = asyncio.create_task(repeat("the Telegram bot", _Bot(context, checker, client, stop).run, stop))
-    try:
+    bot = _Bot(context, checker, client, stop)
+    async with in_background(stop, repeat("the Telegram bot", bot.run, stop)):
         yield
-    finally:
-        stop.set()
-        await asyncio.wait([task], timeout=_DRAIN_SECONDS)
-        task.cancel()
-        await asyncio.gather(task, return_exceptions=True)
 
 
 class _Bot:

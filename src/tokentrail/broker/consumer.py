@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from tokentrail.broker.connection import REPLY_SECONDS, BrokerConnection
 from tokentrail.broker.messages import Message, message_of
 from tokentrail.concurrency.backoff import rest
+from tokentrail.concurrency.pool import drain
 from tokentrail.model.errors import InputError, StoreError
 from tokentrail.model.times import now
 from tokentrail.model.token_input import TokenInput
@@ -92,11 +93,7 @@ class Consumer:
             async with asyncio.timeout(self._pace.goodbye), self._link.speaking():
                 for tag in self._tags:
                     await self._link.channel.basic_cancel(tag)
-        if self._tasks:
-            await asyncio.wait(self._tasks, timeout=_DRAIN_SECONDS)
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await drain(self._tasks, _DRAIN_SECONDS)
         with suppress(StoreError, TimeoutError):
             async with asyncio.timeout(self._pace.goodbye), self._link.speaking():
                 await self._link.channel.close()  # Its answer shows that the acknowledgements arrived.

@@ -11,7 +11,7 @@ from aiormq import spec
 
 from tokentrail.broker.connection import BrokerConnection
 from tokentrail.concurrency.backoff import rest
-from tokentrail.concurrency.repeat import repeat
+from tokentrail.concurrency.repeat import in_background, repeat
 from tokentrail.model.errors import UsageError
 from tokentrail.model.times import from_ms, parse_duration, to_ms
 from tokentrail.model.working import KeyValue
@@ -22,7 +22,6 @@ from tokentrail.store.tables import KEY_VALUES
 
 _CATCH_UP = timedelta(days=1)
 _POLL_SECONDS = 0.5
-_DRAIN_SECONDS = 10
 
 
 @asynccontextmanager
@@ -34,15 +33,10 @@ async def publishing_features(context: Context) -> AsyncIterator[None]:
     # So that a consumer can bind its queue before the first row comes.
     await (await _connected(context)).close()
     stop = asyncio.Event()
-    tasks = [asyncio.create_task(repeat("features", partial(each.run, stop), stop)) for each in publishers]
-    try:
+    async with in_background(
+        stop, *(repeat("features", partial(each.run, stop), stop) for each in publishers)
+    ):
         yield
-    finally:
-        stop.set()
-        await asyncio.wait(tasks, timeout=_DRAIN_SECONDS)
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
 
 
 class _Publisher:

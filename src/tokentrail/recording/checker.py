@@ -6,6 +6,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from tokentrail.concurrency.pool import drain
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.working import KeyValue
 from tokentrail.net.client import Http
@@ -58,10 +59,7 @@ class Checker:
 
     async def aclose(self) -> None:
         """What is cut short stays in the store as pending work."""
-        tasks = list(self._running.values())
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await drain(list(self._running.values()))
 
     async def _record_unpaid(self, mint: str) -> None:
         request_priority.set(_UNPAID)
