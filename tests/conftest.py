@@ -84,6 +84,16 @@ def db_url(request, tmp_path):
     return str(tmp_path / "trail.db") if request.param == "sqlite" else request.getfixturevalue("mongo_url")
 
 
+@pytest.fixture(params=["sqlite", "mongo"])
+def store_url(request, tmp_path):
+    """A quicker `db_url`, for tests that only need a store with no rows: MongoDB's may exist already."""
+    if request.param == "sqlite":
+        yield str(tmp_path / "trail.db")
+    else:
+        with request.getfixturevalue("mongo").empty_store() as url:
+            yield url
+
+
 def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
     if os.environ.get("CI") and reporter and (skipped := reporter.stats.get("skipped")):

@@ -52,7 +52,7 @@ def follow(page, folder, env, files=()):
                     del env[arguments[0]]
                 elif not line.endswith("# needs the network"):
                     assert program == "tokentrail"
-                    printed = tokentrail(*arguments, env=env, cwd=folder).stdout
+                    printed = tokentrail(*arguments, env=env, cwd=folder, fresh=True).stdout
                     ran.append(arguments[0])
     return ran
 

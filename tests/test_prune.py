@@ -36,8 +36,8 @@ def views(week, count):
 
 
 @pytest.fixture
-async def week(db_url):
-    async with week_on(db_url, youtube_key="made-up-key") as made:
+async def week(store_url):
+    async with week_on(store_url, youtube_key="made-up-key") as made:
         views(made, 555_111_777)
         author = x_user("whiskers", 7, description="a secret bio")
         made.stand_in.posts["20"] = x_post(20, author, text=f"first words, CA: {mint('cat')}")

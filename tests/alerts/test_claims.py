@@ -8,8 +8,8 @@ from tokentrail.recording.ingest import ingest
 RULES = [{"when": "linked", "watch": ["@Star"]}]
 
 
-async def test_a_claim_is_reported_as_one_and_a_forgery_is_not(db_url, hook):
-    async with worker(db_url, RULES, hook.url) as rig:
+async def test_a_claim_is_reported_as_one_and_a_forgery_is_not(store_url, hook):
+    async with worker(store_url, RULES, hook.url) as rig:
         rig.stand_in.posts["30"] = x_post(30, x_user("nobody", 5))
         rig.stand_in.posts["31"] = x_post(31, x_user("star", 6))
         rig.stand_in.posts["32"] = {"type": "tombstone", "reason": "deleted"}
@@ -20,8 +20,8 @@ async def test_a_claim_is_reported_as_one_and_a_forgery_is_not(db_url, hook):
     assert claims == {mint("real"): False, mint("deleted"): True}
 
 
-async def test_a_post_whose_read_fails_is_reported_as_a_claim(db_url, hook):
-    async with worker(db_url, RULES, hook.url) as rig:
+async def test_a_post_whose_read_fails_is_reported_as_a_claim(store_url, hook):
+    async with worker(store_url, RULES, hook.url) as rig:
         await ingest(
             rig.app.context, [rig.seed("a", twitter="https://x.com/star/status/40")], Priority.LAUNCH
         )

@@ -30,9 +30,9 @@ def _progress_is_always_saved(monkeypatch):
 
 
 @pytest.mark.parametrize("starts_ahead", [False, True])
-async def test_alerts_go_on_and_come_once_also_after_a_restart(db_url, hook, starts_ahead):
+async def test_alerts_go_on_and_come_once_also_after_a_restart(store_url, hook, starts_ahead):
     clock = JumpingClock()
-    async with rig_on(db_url, clock=clock, reuse_seconds=0) as rig:
+    async with rig_on(store_url, clock=clock, reuse_seconds=0) as rig:
         clock.ahead = HOUR * starts_ahead
         async with watch(rig, WATCH, hook.url):
             clock.ahead = HOUR

@@ -31,8 +31,8 @@ def told(hook):
     )
 
 
-async def test_each_kind_comes_once_across_two_workers_and_a_restart(db_url, hook):
-    async with worker(db_url, RULES, hook.url) as one, worker(db_url, RULES, hook.url) as two:
+async def test_each_kind_comes_once_across_two_workers_and_a_restart(store_url, hook):
+    async with worker(store_url, RULES, hook.url) as one, worker(store_url, RULES, hook.url) as two:
         one.stand_in.posts["30"] = x_post(30, x_user("star"))
         await one.add("by a post", twitter="https://x.com/i/status/30")
         await two.add("by a domain", website="http://www.watched.com/")
@@ -48,9 +48,9 @@ async def test_each_kind_comes_once_across_two_workers_and_a_restart(db_url, hoo
         two.stand_in.posts["20"] = {"type": "tombstone", "reason": "deleted"}
         await two.add("copy 3", twitter=POST)
         await hook.has(6)
-    async with rig_on(db_url, clock=now) as unwatched:
+    async with rig_on(store_url, clock=now) as unwatched:
         await unwatched.add("while it was down", twitter="https://x.com/star")
-    async with worker(db_url, RULES, hook.url):
+    async with worker(store_url, RULES, hook.url):
         await hook.has(7)
     assert told(hook) == sorted(
         [
@@ -98,13 +98,13 @@ async def test_history_a_backfill_and_a_slow_trickle_raise_nothing(tmp_path, hoo
     assert told(hook) == [("linked", mint("news"))]
 
 
-async def test_an_older_token_raises_alerts_only_for_what_is_new_on_it(db_url, hook):
+async def test_an_older_token_raises_alerts_only_for_what_is_new_on_it(store_url, hook):
     rules = [
         {"when": "linked", "watch": ["@cats", "@star"]},
         {"when": "other_mint"},
         {"when": "reused", "tokens": 2, "minutes": 5},
     ]
-    async with rig_on(db_url) as rig:
+    async with rig_on(store_url) as rig:
         rig.stand_in.pages["cat.com"] = site_page(text=f"CA: {mint('another')}")
         for name in ("old", "older"):
             await rig.add(name, twitter=POST, website="http://cat.com/")
@@ -125,9 +125,9 @@ async def test_a_bare_handle_is_the_one_on_x_whatever_is_stored(tmp_path, hook):
     assert told(hook) == sorted([("linked", mint(1)), ("linked", mint(3))])
 
 
-async def test_live_tokens_with_no_launch_time_count_from_when_they_were_recorded(db_url, hook):
+async def test_live_tokens_with_no_launch_time_count_from_when_they_were_recorded(store_url, hook):
     rules = [{"when": "reused", "tokens": 3, "minutes": 1}]
-    async with rig_on(db_url) as rig:
+    async with rig_on(store_url) as rig:
 
         async def undated(name, priority=Priority.LAUNCH):
             async with watch(rig, rules, hook.url):

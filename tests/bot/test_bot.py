@@ -123,9 +123,9 @@ async def test_the_documented_updates(rig):
     assert all(f"<code>{bonk}</code>" in text for text in rig.telegram.answers().values())
 
 
-async def test_409s_429s_two_workers_and_a_restart_lose_and_repeat_nothing(db_url, tmp_path, caplog):
+async def test_409s_429s_two_workers_and_a_restart_lose_and_repeat_nothing(store_url, tmp_path, caplog):
     caplog.set_level(logging.INFO)
-    async with rig_on(db_url, clock=now, archive=str(tmp_path / "archive"), **SETTINGS) as rig:
+    async with rig_on(store_url, clock=now, archive=str(tmp_path / "archive"), **SETTINGS) as rig:
         telegram = FakeTelegram(rig.server)
         await rig.add("cat")
         telegram.poll_faults.append(error(409, "Conflict: terminated by other getUpdates request"))
@@ -134,7 +134,7 @@ async def test_409s_429s_two_workers_and_a_restart_lose_and_repeat_nothing(db_ur
         telegram.acknowledges = False
         asked = [telegram.say(1, CAT) for _ in range(3)]
         async with (
-            rig_on(db_url, clock=now, **SETTINGS, endpoints={"*": rig.server.url}) as other,
+            rig_on(store_url, clock=now, **SETTINGS, endpoints={"*": rig.server.url}) as other,
             bot_on(rig),
         ):
             await eventually(lambda: asyncio.sleep(0, telegram.polls))

@@ -47,8 +47,8 @@ class StoppedClock(Clock):
 
 
 @pytest.fixture
-async def rig(db_url):
-    async with rig_on(db_url, StoppedClock()) as made:
+async def rig(store_url):
+    async with rig_on(store_url, StoppedClock()) as made:
         made.sampler = OutcomeSampler(made.app.context, made.app.online.sources.jupiter)
         yield made
 

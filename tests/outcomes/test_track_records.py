@@ -26,8 +26,8 @@ FIGURES = ("earlier", "graduated", "unknown", "best_peak_usd")
 
 
 @pytest.fixture
-async def scene(db_url):
-    async with scene_on(db_url) as made:
+async def scene(store_url):
+    async with scene_on(store_url) as made:
         yield made
 
 

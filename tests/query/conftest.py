@@ -4,6 +4,6 @@ from tests.query.scene import scene_on
 
 
 @pytest.fixture
-async def scene(db_url):
-    async with scene_on(db_url) as made:
+async def scene(store_url):
+    async with scene_on(store_url) as made:
         yield made

@@ -83,9 +83,9 @@ async def test_a_pruned_period_is_a_gap_at_any_time(scene):
         assert history.unbroken(cut + MINUTE, cut + 2 * MINUTE, view)
 
 
-async def test_random_histories_agree_with_a_list_of_minutes(db_url):
+async def test_random_histories_agree_with_a_list_of_minutes(store_url):
     chance, half = random.Random(7), MINUTE / 2
-    async with rig_on(db_url, clock=StillClock()) as rig:
+    async with rig_on(store_url, clock=StillClock()) as rig:
         zero, known_from = rig.clock(), {}
         for _ in range(25):
             rig.clock.at += chance.randint(1, 3) * MINUTE

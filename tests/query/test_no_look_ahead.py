@@ -28,7 +28,7 @@ def case(request, tmp_path):
         yield (lambda name: tmp_path / f"{name}.db"), seed
     else:
         mongo = request.getfixturevalue("mongo")
-        with mongo.database() as first, mongo.database() as second:
+        with mongo.empty_store() as first, mongo.empty_store() as second:
             yield {"first": first, "second": second}.get, seed
 
 

@@ -28,9 +28,9 @@ def hubs(trace):
 
 
 @pytest.fixture
-def offline(db_url, tmp_path):
+def offline(store_url, tmp_path):
     """Takes each token's fields by its name, and gives the trail."""
-    with tokentrail.open(db_url, offline=True) as trail:
+    with tokentrail.open(store_url, offline=True) as trail:
 
         def record(tokens):
             rows = [

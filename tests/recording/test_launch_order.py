@@ -18,8 +18,8 @@ LAUNCH = datetime(2026, 3, 1, tzinfo=UTC)
 
 
 @pytest.fixture
-async def rig(db_url):
-    async with rig_on(db_url, offline=True) as made:
+async def rig(store_url):
+    async with rig_on(store_url, offline=True) as made:
         yield made
 
 

@@ -81,16 +81,16 @@ async def test_the_fifth_failure_is_exhausted_though_the_live_path_and_the_batch
     assert rig.stand_in.calls("/fxtwitter") == 5
 
 
-async def test_a_community_is_linked_unpaid_and_filled_once_paid_reads_are_on(db_url):
+async def test_a_community_is_linked_unpaid_and_filled_once_paid_reads_are_on(store_url):
     community = "https://x.com/i/communities/1900000000000000123"
-    async with rig_on(db_url) as rig:
+    async with rig_on(store_url) as rig:
         await rig.add("b", twitter=community + "4")
         (entry,) = await rig.add("a", twitter=community)
         assert (entry.status, entry.attempts, rig.server.requests) == ("skipped_paid", 0, [])
         assert await rig.depths("a") == {("venue", "x:1900000000000000123"): 0}
         assert (await retry(rig.recorder, AT_ONCE)).candidate_tokens == 0
     paid = {"twitterapi_key": "k", "enable_paid": True, "daily_budget_usd": 0.0003}
-    async with rig_on(db_url, **paid) as rig:
+    async with rig_on(store_url, **paid) as rig:
         info = {"id": "1900000000000000123", "name": "Cats", "member_count": 5}
         rig.server.reply("/twitterapi/twitter/community/info", {"status": "success", "community_info": info})
         for name in "ab":

@@ -71,8 +71,8 @@ async def week_on(db, **settings):
 
 
 @pytest.fixture
-async def week(db_url):
-    async with week_on(db_url) as made:
+async def week(store_url):
+    async with week_on(store_url) as made:
         yield made
 
 

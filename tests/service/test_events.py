@@ -26,8 +26,8 @@ def body(name, **fields):
     return json.dumps(event(name, **fields)).encode()
 
 
-async def test_an_event_counts_once_by_its_id_else_by_its_message_else_as_a_trade(db_url):
-    async with rig_on(db_url) as rig:
+async def test_an_event_counts_once_by_its_id_else_by_its_message_else_as_a_trade(store_url):
+    async with rig_on(store_url) as rig:
         event_ingest = EventIngest(rig.app.context)
         for message_id in ("m1", "m2"):
             await event_ingest.event(body("by event", eventId="e"), message_id)

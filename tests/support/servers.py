@@ -153,6 +153,7 @@ class Mongo(Server):
         super().__init__(folder)
         self.address = f"127.0.0.1:{self.port}"
         self._options = options
+        self._spare_stores = []
 
     def command(self):
         return [
@@ -182,6 +183,22 @@ class Mongo(Server):
         yield url
         with self.client() as client:
             client.drop_database(url.rpartition("/")[2])
+
+    @contextmanager
+    def empty_store(self):
+        """The URL of a database with no rows, which may have a store's collections and indexes already.
+
+        Making those costs several times what a usual test does, so they are emptied and used again. The
+        caller must leave them as they are.
+        """
+        from tokentrail.store.tables import TABLES
+
+        url = self._spare_stores.pop() if self._spare_stores else self.fresh_url()
+        with self.client() as client:
+            for table in TABLES:
+                client[url.rpartition("/")[2]][table.name].delete_many({})
+        yield url
+        self._spare_stores.append(url)
 
 
 class ReplicaSet:
