@@ -35,6 +35,7 @@ _HELD = {"spare_sockets": 0, "files": 4, "store_files": 16, "tasks": 0, "locks":
 and SQLite keeps for reuse a descriptor for each of the reads that once ran side by side."""
 _MOST_GROWTH_MB = 8
 """From the third quarter of the run to the last. Caches are still filling in a run of under ten minutes."""
+_TRADES_A_SECOND = 9
 _PAGES = ("/", "/operations", "/metrics", "/top")
 
 
@@ -100,11 +101,11 @@ def soak(folder, seconds, rate, *, calm_seconds=90, **settings):
             # Starting up opens things for a moment, which must not count as room for a leak.
             idle, samples, unserved = run.watch(10, every=0.2), [], []
             before = {name: min(each[name] for each in idle) for name in idle[0]}
-            world.plan(rate=rate)
+            world.plan(rate=rate, trades=_TRADES_A_SECOND)
             for step in range(steps := max(int(seconds / 30), 4)):
                 samples += run.watch(seconds / steps, every=3)
                 unserved += [] if _visit(run, path := _PAGES[step % len(_PAGES)]) else [path]
-            world.plan(rate=0, faults=0, outage_every=0)
+            world.plan(rate=0, trades=0, faults=0, outage_every=0)
             time.sleep(calm_seconds / 2)
             least, leaked = _least_held(run, before, calm_seconds)
             backlog = run.backlog()

@@ -28,6 +28,7 @@ from tokentrail.ops.status import status_report
 from tokentrail.query.coverage import load_coverage, read_watermarks
 from tokentrail.recording.coverage import record_pruned
 from tokentrail.server.hosting import serving
+from tokentrail.service import coverage as live_coverage
 from tokentrail.service import feed_shares, feeds, gap_filler
 from tokentrail.service.feed_shares import FeedShares
 from tokentrail.service.feeds import Feeds
@@ -124,18 +125,43 @@ async def test_a_first_run_loads_the_last_hour_and_a_drop_is_filled(rig):
     assert not await unbroken(rig, -4000, -11)
 
 
-async def test_a_skip_on_pump_fun_casts_doubt_on_the_launchpads_that_are_not_audited(rig):
+@pytest.mark.parametrize("launchpad", ["dbc", "launchlab"])
+async def test_a_lone_skipped_frame_is_found_among_trades_and_only_it_is_fetched(rig, launchpad):
     node, zero = rig.node, rig.zero
     async with running(rig):
         await until(node.subscribed)
         node.launch("first", zero - 40)
         await eventually(lambda: unbroken(rig, -60, -41))
+        node.calls.clear()
         node.skip = 1
-        node.launch("unseen", zero - 30, "dbc")
-        node.launch("noticed", zero - 15)
+        program = node.launch("unseen", zero - 30, launchpad).program
+        node.graduate("first", zero - 30)
         node.skip = 0
+        for _ in range(60):
+            node.trade(zero - 20, program)
         node.launch("last", zero)
-        await holds(rig, "first", "unseen", "noticed", "last")
+        await eventually(lambda: unbroken(rig, -39, -6))
+        assert await rig.store.get(TOKENS, mint("unseen"))
+        await eventually(lambda: unbroken(rig, -39, -6, "graduations"))
+        assert (await rig.store.get(OUTCOMES, mint("first"))).reports[0].graduated
+    assert node.calls["getTransaction"] == 2
+
+
+async def test_a_feed_that_cannot_be_audited_is_no_coverage(rig, monkeypatch):
+    monkeypatch.setattr(live_coverage, "_AUDIT_OVERDUE_SECONDS", 0.5)
+    node, zero = rig.node, rig.zero
+    node.history_from = zero + 3600
+    async with running(rig):
+        await until(node.subscribed)
+        node.launch("first", zero - 1000)
+        node.launch("last", zero)
+
+        async def reported():
+            report = await status_report(rig.store, rig.app.context.settings, now())
+            return [gap for gap in report.gaps if "could not be checked" in gap.reason]
+
+        (gap,) = await eventually(reported)
+    assert (gap.start, gap.launchpad) == (moment(zero - 1000), "all")
 
 
 async def test_a_frame_that_was_skipped_just_before_a_drop_is_fetched(rig, monkeypatch):
@@ -147,14 +173,18 @@ async def test_a_frame_that_was_skipped_just_before_a_drop_is_fetched(rig, monke
         await eventually(lambda: unbroken(rig, -60, -41))
         node.skip = 1
         node.launch("skipped", zero - 30)
+        node.launch("skipped on dbc", zero - 30, "dbc")
         node.skip = 0
+        for _ in range(30):
+            node.trade(zero - 25)
         node.launch("before the drop", zero - 20)
         await holds(rig, "first", "before the drop")
         node.drop()
         await until(lambda: not node.subscribed())
         await until(node.subscribed)
         node.launch("last", zero)
-        await holds(rig, "first", "skipped", "before the drop", "last")
+        await holds(rig, "first", "skipped", "skipped on dbc", "before the drop", "last")
+    assert node.calls["getTransaction"] < 10, "the trades that were heard are not fetched"
 
 
 async def test_frames_that_the_socket_skips_are_noticed_and_fetched(rig, monkeypatch):
@@ -196,10 +226,10 @@ async def test_a_transaction_that_cannot_be_had_and_a_refused_launchpad_are_gaps
         node.launch("second", zero - 30)
         node.missing = {node.launch("lost", zero - 30, "dbc").signature}
         node.launch("last", zero)
-        await eventually(lambda: unbroken(rig, -10, -5, launchpad="dbc"))
+        await eventually(lambda: unbroken(rig, -10, -6, launchpad="dbc"))
         await eventually(lambda: unbroken(rig, -39, -6, launchpad="pump"))
         assert not await unbroken(rig, -30, -30, launchpad="dbc")
-        assert not await unbroken(rig, -10, -5, launchpad="launchlab")
+        assert not await unbroken(rig, -10, -6, launchpad="launchlab")
 
 
 async def test_the_watermark_does_not_pass_launches_that_the_broker_never_confirmed(rig, rabbit, monkeypatch):

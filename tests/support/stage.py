@@ -14,6 +14,7 @@ from aiohttp import web
 
 from tests.support.creators import Creators
 from tests.support.faults import LIMITS, NETWORK_FAULTS, OUTAGES, habit, misbehave
+from tests.support.solana_node import DBC, LAUNCHLAB
 from tests.support.stand_in import mint
 from tests.support.telegram import FakeTelegram
 from tests.support.world import SERIAL, World, metadata_uri, service_of
@@ -21,6 +22,7 @@ from tests.support.world import SERIAL, World, metadata_uri, service_of
 POLITE = {
     "delay": 0,
     "rate": 0,  # Launches a second.
+    "trades": 0,  # A second, on DBC and LaunchLab, whose launches a node gives only among them.
     "faults": 0,  # The share of requests that meet a network fault.
     "broken": {},  # By service, a fault that it has every time.
     "real": False,  # Limits, habits, creators who lie, and links that are dead or get deleted.
@@ -121,7 +123,7 @@ class Stage:
     # Time
 
     async def run(self):
-        await asyncio.gather(self._launch_at_rate(), self._have_outages(), self._chat())
+        await asyncio.gather(self._launch_at_rate(), self._trade(), self._have_outages(), self._chat())
 
     async def _launch_at_rate(self):
         due = time.monotonic()
@@ -131,6 +133,12 @@ class Stage:
             await asyncio.sleep(due - time.monotonic())
             if rate and self.plan["rate"]:
                 await self.on_launch(None)
+
+    async def _trade(self):
+        while True:
+            await asyncio.sleep(1)
+            for _ in range(self.plan["trades"]):
+                self.world.node.trade(program=self._chance.choices((DBC, LAUNCHLAB), (7.5, 1.5))[0])
 
     async def _have_outages(self):
         turn = 0

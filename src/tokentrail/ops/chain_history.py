@@ -70,11 +70,17 @@ async def store_graduation(context: Context, event: Graduation) -> None:
 
 class ChainHistory:
     def __init__(
-        self, context: Context, node: RpcNode, store: Callable[[list[TokenInput]], Awaitable[None]]
+        self,
+        context: Context,
+        node: RpcNode,
+        store: Callable[[list[TokenInput]], Awaitable[None]],
+        is_stored: Callable[[str], bool] = lambda signature: False,
     ) -> None:
+        """`is_stored` names transactions that need no fetch, such as the trades that a feed heard."""
         self._context = context
         self._node = node
         self._store = store
+        self._is_stored = is_stored
         self._cursors: dict[Stream, dict[datetime, str]] = defaultdict(dict)
         """The last row of each page that was passed on the way to a period."""
 
@@ -129,7 +135,9 @@ class ChainHistory:
                 yield [
                     row
                     for row in page
-                    if row.err is None and start - _SECOND < (row.at or end) < end + _SECOND
+                    if row.err is None
+                    and start - _SECOND < (row.at or end) < end + _SECOND
+                    and not self._is_stored(row.signature)
                 ]
             if any(row.at and row.at <= start - _SECOND for row in page):
                 return

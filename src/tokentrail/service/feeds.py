@@ -5,9 +5,9 @@ import logging
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Iterable
 from contextlib import aclosing, suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
-from typing import Any
+from typing import Any, TypeVarTuple
 
 import msgspec
 
@@ -17,7 +17,7 @@ from tokentrail.model.errors import ReadError, StoreError
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.working import KeyValue
 from tokentrail.net.client import Http
-from tokentrail.net.priority import LAUNCH, RETRY
+from tokentrail.net.priority import CATCH_UP, LAUNCH, RETRY
 from tokentrail.ops.chain_history import store_graduation
 from tokentrail.ops.status import FEED_NOTE
 from tokentrail.recording.context import Context
@@ -25,13 +25,15 @@ from tokentrail.service.coverage import SAVE_SECONDS, InFlight, LiveCoverage
 from tokentrail.service.feed_shares import FeedShares
 from tokentrail.service.gap_filler import GapFiller
 from tokentrail.service.health import Health
+from tokentrail.sources.chain import pump
 from tokentrail.sources.chain.feed import SOLANA_WS, Logged, Subscribed, chain_logs
-from tokentrail.sources.chain.launchpad import Event
+from tokentrail.sources.chain.launchpad import Event, Stream
 from tokentrail.sources.chain.node import RpcNode
 from tokentrail.sources.feeds import Heartbeat, jupiter_recent, pumpportal
 from tokentrail.store.query import Upsert
 from tokentrail.store.tables import KEY_VALUES
 
+Arguments = TypeVarTuple("Arguments")
 Deliver = Callable[[TokenInput], Awaitable[None]]
 Feed = Callable[[Http], AsyncGenerator[TokenInput | Heartbeat | Subscribed | Logged, None]]
 _CHAIN = SOLANA_WS.name
@@ -39,7 +41,7 @@ _FEEDS: dict[str, Feed] = {_CHAIN: chain_logs, "pumpportal": pumpportal, "jupite
 _LOCK = "feeds"
 _STALL_SECONDS = 180
 _IN_FLIGHT, _MOST_FETCHES = 256, 2000
-_AUDIT_SECONDS, _SHARES_SECONDS, _LAST_SAVE_SECONDS = 30, 5, 3
+_AUDIT_SECONDS, _SHARES_SECONDS, _LAST_SAVE_SECONDS = 20, 5, 3
 # PumpPortal bans a client that opens many connections, so a connection must last to reset the backoff.
 _FIRST_BACKOFF_SECONDS, _STEADY_SECONDS = 1, 60
 _LONGEST_BACKOFF_SECONDS, _LONGEST_CHAIN_BACKOFF_SECONDS = 120, 15
@@ -86,9 +88,9 @@ class _Listener:
         self._deliver = deliver
         self._health = health
         self._patiently = patiently
-        self._live_node, self._background_node = RpcNode(http, LAUNCH), RpcNode(http, RETRY)
+        self._live_node, self._audit_node = RpcNode(http, LAUNCH), RpcNode(http, CATCH_UP)
         self._coverage = LiveCoverage(context)
-        self._gap_filler = GapFiller(context, self._background_node)
+        self._gap_filler = GapFiller(context, RpcNode(http, RETRY), self._coverage.is_stored)
         self._shares = FeedShares(_FEEDS)
         self._room = asyncio.Semaphore(_IN_FLIGHT)
         self._tasks = asyncio.TaskGroup()
@@ -161,24 +163,29 @@ class _Listener:
                 log.warning("%s", item.refusal)
             case Logged() if in_flight := self._coverage.heard(item):
                 await self._store_soon(feed, item.decoded.events, in_flight if item.decoded.whole else None)
-                if item.decoded.whole:
-                    return
-                if len(self._cancelled_at_stop) < _MOST_FETCHES:
-                    self._start(self._fetch(item.signature, in_flight))
-                else:
-                    await self._lost(in_flight, "the node gives transactions too slowly")
+                if not item.decoded.whole:
+                    await self._fetch_soon(in_flight)
 
-    async def _fetch(self, signature: str, in_flight: InFlight) -> None:
+    async def _fetch_soon(self, in_flight: InFlight) -> None:
+        if len(self._cancelled_at_stop) < _MOST_FETCHES:
+            self._start(self._fetch(in_flight))
+        else:
+            await self._lost(in_flight, "the node gives transactions too slowly")
+
+    async def _fetch(self, in_flight: InFlight) -> None:
+        node = self._audit_node if in_flight.listed else self._live_node
         try:
-            events = await self._live_node.events(signature)
+            events = await node.events(in_flight.signature, in_flight.listed)
         except ReadError as failure:
             await self._lost(in_flight, str(failure))
         else:
-            await self._store_soon(_CHAIN, events, in_flight)
+            await self._store_soon(None if in_flight.listed else _CHAIN, events, in_flight)
 
-    async def _store_soon(self, feed: str, events: list[Event], in_flight: InFlight | None = None) -> None:
+    async def _store_soon(
+        self, feed: str | None, events: list[Event], in_flight: InFlight | None = None
+    ) -> None:
         for event in events:
-            if isinstance(event, TokenInput):
+            if feed and isinstance(event, TokenInput):
                 self._shares.delivered(feed, event.mint)
         await self._room.acquire()
         self._tasks.create_task(self._store(events, in_flight))
@@ -208,11 +215,21 @@ class _Listener:
         await self._patiently(partial(self._coverage.lost, in_flight, reason))
 
     async def _audit(self) -> None:
-        skipped, placed = await self._coverage.audit(self._background_node)
-        if skipped:
-            log.warning("the %s feed skipped %d launches, which are fetched now", _CHAIN, skipped)
-            self._shares.skipped(_CHAIN, skipped)
-        await self._store_soon(_CHAIN, [*placed])
+        if streams := self._coverage.streams:
+            node_time = await self._audit_node.time()
+            async with asyncio.TaskGroup() as audits:
+                for stream in streams:
+                    audits.create_task(_attempt(self._audit_stream, stream, node_time))
+
+    async def _audit_stream(self, stream: Stream, node_time: datetime) -> None:
+        audit = await self._coverage.audit(self._audit_node, stream, node_time)
+        if audit.skipped:
+            log.info("the %s feed skipped %d transactions on %s", _CHAIN, audit.skipped, stream.launchpad)
+        if audit.skipped and stream == pump.LAUNCHES:
+            self._shares.skipped(_CHAIN, audit.skipped)
+        for in_flight in audit.to_fetch:
+            await self._fetch_soon(in_flight)
+        await self._store_soon(None, [*audit.placed])
 
     async def _save_shares(self) -> None:
         value = msgspec.json.encode(self._shares.report()).decode()
@@ -222,11 +239,15 @@ class _Listener:
 
 
 async def _every(seconds: float, step: Callable[[], Awaitable[None]]) -> None:
-    """None of these steps is worth stopping the feeds for."""
     while True:
         await asyncio.sleep(seconds)
-        try:
-            await step()
-        except Exception as fault:
-            expected = isinstance(fault, ReadError | StoreError)
-            log.warning("%s failed, and is tried again: %s", step.__qualname__, fault, exc_info=not expected)
+        await _attempt(step)
+
+
+async def _attempt(step: Callable[[*Arguments], Awaitable[None]], *arguments: *Arguments) -> None:
+    """None of these steps is worth stopping the feeds for."""
+    try:
+        await step(*arguments)
+    except Exception as fault:
+        expected = isinstance(fault, ReadError | StoreError)
+        log.warning("%s failed, and is tried again: %s", step.__qualname__, fault, exc_info=not expected)

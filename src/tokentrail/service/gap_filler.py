@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from contextlib import aclosing
 from datetime import datetime, timedelta
 
@@ -29,10 +30,10 @@ log = logging.getLogger(__name__)
 
 
 class GapFiller:
-    def __init__(self, context: Context, node: RpcNode) -> None:
+    def __init__(self, context: Context, node: RpcNode, is_stored: Callable[[str], bool]) -> None:
         self._context = context
         self._node = node
-        self._history = ChainHistory(context, node, self._store)
+        self._history = ChainHistory(context, node, self._store, is_stored)
         self._backfill = parse_duration(context.settings.backfill)
         self._backfill_from: datetime | None = None
         self._poll_at = 0.0

@@ -30,6 +30,7 @@ class Logged(Struct, frozen=True):
     stream: Stream
     signature: str
     decoded: Decoded
+    failed: bool = False
 
 
 class _Value(Struct):
@@ -87,7 +88,7 @@ async def chain_logs(http: Http) -> AsyncGenerator[Subscribed | Logged, None]:
                 decoded = (
                     Decoded([]) if failed else decode_logs(value.signature, result.context.slot, value.logs)
                 )
-                yield Logged(stream, value.signature, decoded)
+                yield Logged(stream, value.signature, decoded, failed)
             elif answered := asked.pop(frame.id or 0, None):
                 if frame.result is not None:
                     subscriptions[frame.result] = answered
