@@ -42,7 +42,7 @@ def replay(server, *places):
 
 async def outcome(http, request):
     try:
-        return await http.fetch(request)
+        return replace(await http.fetch(request), seconds=0)
     except ReadError as failure:
         return type(failure), str(failure)
 

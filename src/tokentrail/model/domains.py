@@ -78,10 +78,15 @@ def shared_hosts() -> set[str]:
 
 
 @cache
-def _suffixes(*, only_icann: bool = False) -> Any:
+def _suffix_list(punycode: bool, only_icann: bool) -> Any:
     from publicsuffixlist import PublicSuffixList
 
-    return PublicSuffixList(only_icann=only_icann)
+    return PublicSuffixList(accept_encoded_idn=punycode, only_icann=only_icann)
+
+
+def _suffixes(host: str, *, only_icann: bool = False) -> Any:
+    """Spelling the list in Punycode takes most of its loading time, and few hosts need that."""
+    return _suffix_list("xn--" in host.lower(), only_icann)
 
 
 def owner_domain(host: str) -> str:
@@ -101,13 +106,16 @@ def owner_domain(host: str) -> str:
 
 @lru_cache(maxsize=512)  # One read asks this of its host several times.
 def _registrable(host: str) -> str:
-    return _suffixes().privatesuffix(host) or host
+    return _suffixes(host).privatesuffix(host) or host
 
 
 def is_shared_host(host: str) -> bool:
     """Whether the owner's domain is lent by a hosting service, and so has no registration of its own."""
     domain = owner_domain(host)
-    return not is_ip(domain) and _suffixes(only_icann=True).privatesuffix(domain) not in (domain, None)
+    return not is_ip(domain) and _suffixes(domain, only_icann=True).privatesuffix(domain) not in (
+        domain,
+        None,
+    )
 
 
 def has_known_suffix(host: str) -> bool:
@@ -117,4 +125,4 @@ def has_known_suffix(host: str) -> bool:
 @lru_cache(maxsize=4096)
 def _is_top_level(label: str) -> bool:
     # South Africa lists only its second level.
-    return _suffixes().publicsuffix(f"a.co.{label}", accept_unknown=False) is not None
+    return _suffixes(label).publicsuffix(f"a.co.{label}", accept_unknown=False) is not None

@@ -80,12 +80,11 @@ class Archive:
         """A page or script of the site that is being read."""
         if self._evidence:
             scope = read_scope.get()
-            route = scope.route if scope else None
-            subjects = page_subjects(reply.url)
-            if route:
-                subjects = Subjects(
-                    site=route.domain or subjects.site, targets=[route.target], objects=[route.url]
-                )
+            if scope and (route := scope.route):
+                site = route.domain or page_subjects(reply.url).site
+                subjects = Subjects(site=site, targets=[route.target], objects=[route.url])
+            else:
+                subjects = page_subjects(reply.url)
             await self._queue(_Capture(reply.url, b"", reply, reply.at, subjects))
 
     async def keep_read(self, route: Route, objects: list[str], replies: list[Reply]) -> None:

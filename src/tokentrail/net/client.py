@@ -59,7 +59,6 @@ class Http:
         clock: Clock = now,
         evidence_dir: Path | str | None = None,
     ) -> None:
-        self.replaying = bool(settings.replay)
         self.clock = clock
         self.gateways = settings.ipfs_gateways
         self._settings = settings
@@ -92,6 +91,10 @@ class Http:
     async def __aexit__(self, *_: object) -> None:
         await self._sender.close()
 
+    @property
+    def replaying(self) -> bool:
+        return self._sender.replaying
+
     def unusable(self, service: Service) -> str | None:
         """Why the service cannot be called now, if it cannot. A replay needs no key and no budget."""
         return self._sender.unusable(service)
@@ -101,7 +104,8 @@ class Http:
         return self._permits.unusable(service)
 
     def has_key(self, service: Service) -> bool:
-        return self._endpoints.key(service) is not None
+        """A replay has every key, since none is sent."""
+        return self.replaying or self._endpoints.key(service) is not None
 
     async def stop(self, service: Service, reason: str, seconds: float) -> None:
         """The service is out of credit or quota: no call for that long."""
@@ -164,12 +168,12 @@ class Http:
         service = request.service
         seconds = max(self._settings.request_timeout, (service and service.timeout) or 0)
         for count in range(_MOST_REDIRECTS + 1):
-            outcome, spent = await self._sender.send(request, hop, seconds, first=count == 0)
+            outcome = await self._sender.send(request, hop, seconds, first=count == 0)
             reply = await self._judge(request, hop, outcome)
             location = reply.headers.get("location")
             if not (request.follow and location and reply.status in _REDIRECTS):
                 return reply
-            seconds -= spent
+            seconds -= reply.seconds
             hop = self._next_hop(request, hop, reply.status, location)
         raise FaultError(f"more than {_MOST_REDIRECTS} redirects")
 

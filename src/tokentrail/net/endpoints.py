@@ -60,6 +60,7 @@ class Endpoint:
             self.headers["Authorization"] = f"Bearer {key}"
         elif key:
             self.headers[service.key_name] = key
+        self._query_text = urlencode(self._query)
         secrets = {key or "", *(_secrets_in(own) if own else ())}
         spellings = secrets | {quote(each, safe="") for each in secrets}
         self._secrets = sorted((s for s in spellings if len(s) >= _SHORTEST_SECRET), key=len, reverse=True)
@@ -71,7 +72,7 @@ class Endpoint:
         rest = url[len(self._public) :]
         if rest == "/" and self._real.count("/") > 2:
             rest = ""
-        return with_query(self._real.replace("//", f"//{self._login}", 1) + rest, urlencode(self._query))
+        return with_query(self._real.replace("//", f"//{self._login}", 1) + rest, self._query_text)
 
     def hide(self, text: str) -> str:
         for secret in self._secrets:

@@ -8,10 +8,11 @@ import os
 import sqlite3
 import time
 import zlib
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import cache
 from hashlib import blake2b
 from io import BytesIO
 from pathlib import Path
@@ -107,25 +108,33 @@ class EvidenceArchive:
     def write(self, replies: list[tuple[Reply, Subjects]]) -> None:
         """Raises StoreError at the cap, or when the disk is nearly full. It never deletes a copy."""
         self.place.mkdir(parents=True, exist_ok=True)
-        with self._index(_WRITER_INDEXING_SECONDS) as index:
+        with self._index(_WRITER_INDEXING_SECONDS) as index, ExitStack() as open_files:
             under_cap, on_disk = self.most_bytes - self.size(), disk_space(self.place).usable
             room = min(under_cap, on_disk)
+            written: list[tuple[int, str, int]] = []
+
+            @cache
+            def appender(name: str) -> Callable[[bytes], tuple[int, int]]:
+                index.execute("INSERT OR IGNORE INTO files VALUES (?, 0)", (name,))
+                return open_files.enter_context(warc.appending(self.place / name))
+
             for reply, subjects in replies:
-                if not self._is_wanted(index, reply, subjects):
+                digest = warc.payload_digest(reply.body)
+                state = _state(reply.status, reply.headers.get("location"), digest)
+                if not self._is_wanted(index, reply, state, subjects):
                     continue
-                about = {_SUBJECTS_FIELD: msgspec.json.encode(subjects).decode()}
+                about = {_SUBJECTS_FIELD: msgspec.json.encode(subjects).decode(), warc.DIGEST_FIELD: digest}
                 [record] = warc.records(reply.url, b"", reply, reply.at, about)
                 # Counted uncompressed, which can only overstate a reply.
                 if len(record) + 100 > room:
                     room = -1
                     break
-                name = f"{'sites' if subjects.site else 'posts'}-{reply.at:%Y-%m-%d}.warc.gz"
-                start, end = warc.append(self.place / name, [record])
+                name = f"{'sites' if subjects.site else 'posts'}-{reply.at.date()}.warc.gz"
+                start, end = appender(name)(record)
                 room -= end - start
-                _add(index, name, start, end - start, reply.url, reply.at, _state_of(reply), subjects)
-                index.execute(
-                    "UPDATE files SET indexed = ? WHERE name = ? AND indexed = ?", (end, name, start)
-                )
+                _add(index, name, start, end - start, reply.url, reply.at, state, subjects)
+                written.append((end, name, start))
+            index.executemany("UPDATE files SET indexed = ? WHERE name = ? AND indexed = ?", written)
         if room < 0 and on_disk < under_cap:
             raise StoreError("its disk is nearly full")
         if room < 0:
@@ -157,15 +166,15 @@ class EvidenceArchive:
             with self._index() as index:
                 self._rewrite(index, name)
 
-    def _is_wanted(self, index: sqlite3.Connection, reply: Reply, subjects: Subjects) -> bool:
+    def _is_wanted(self, index: sqlite3.Connection, reply: Reply, state: int, subjects: Subjects) -> bool:
         if not subjects.site:
             return any(_is_first_read(index, reply, target) for target in subjects.targets)
         last = index.execute(
             "SELECT id, state FROM captures WHERE url = ? AND NOT removed ORDER BY at DESC, id DESC",
             (_hash(reply.url),),
         ).fetchone()
-        if last and last[1] == _state_of(reply):
-            _add_keys(index, last[0], subjects.targets, is_target=True)
+        if last and last[1] == state:
+            _add_keys(index, last[0], subjects.targets)
             return False
         used = index.execute("SELECT total(length) FROM captures WHERE site = ?", (_hash(subjects.site),))
         return bool(used.fetchone()[0] < self.most_bytes * _SITE_SHARE)
@@ -283,7 +292,8 @@ def _index_file(index: sqlite3.Connection, path: Path, start: int, deadline: flo
             if record.rec_type != "response":
                 continue
             fields, http = record.rec_headers, record.http_headers
-            state = _state(int(http.get_statuscode()), http["location"], record.raw_stream.read())
+            digest = warc.payload_digest(record.raw_stream.read())
+            state = _state(int(http.get_statuscode()), http["location"], digest)
             offset, length = records.get_record_offset(), records.get_record_length()
             if offset + length > end:
                 break
@@ -317,7 +327,6 @@ def _add(
     state: int,
     about: Subjects,
 ) -> None:
-    index.execute("INSERT OR IGNORE INTO files VALUES (?, 0)", (name,))
     values = (
         name,
         start,
@@ -329,13 +338,16 @@ def _add(
         about.platform,
     )
     id = index.execute("INSERT INTO captures VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, 0)", values).lastrowid
-    _add_keys(index, id, about.targets, is_target=True)
-    _add_keys(index, id, [normalise_url(url) or url, *about.objects], is_target=False)
+    _add_keys(index, id, about.targets, [normalise_url(url) or url, *about.objects])
 
 
-def _add_keys(index: sqlite3.Connection, capture: int | None, keys: list[str], *, is_target: bool) -> None:
+def _add_keys(
+    index: sqlite3.Connection, capture: int | None, targets: list[str], others: Iterable[str] = ()
+) -> None:
+    keys = dict.fromkeys(others, False) | dict.fromkeys(targets, True)
     index.executemany(
-        "INSERT OR IGNORE INTO keys VALUES (?, ?, ?)", [(_hash(key), capture, is_target) for key in keys]
+        "INSERT OR IGNORE INTO keys VALUES (?, ?, ?)",
+        [(_hash(key), capture, is_target) for key, is_target in keys.items()],
     )
 
 
@@ -344,17 +356,12 @@ def _copy(source: BinaryIO, target: BinaryIO, until: int) -> None:
         target.write(chunk)
 
 
-def _state_of(reply: Reply) -> int:
-    return _state(reply.status, reply.headers.get("location"), reply.body)
+def _state(status: int, location: str | None, digest: str) -> int:
+    return _hash(f"{status} {location} {digest}")
 
 
-def _state(status: int, location: str | None, body: bytes) -> int:
-    return _hash(f"{status} {location} ".encode(errors="replace") + body)
-
-
-def _hash(key: str | bytes) -> int:
-    data = key.encode(errors="replace") if isinstance(key, str) else key
-    return int.from_bytes(blake2b(data, digest_size=8).digest(), signed=True)
+def _hash(key: str) -> int:
+    return int.from_bytes(blake2b(key.encode(errors="replace"), digest_size=8).digest(), signed=True)
 
 
 def _hashes(keys: Iterable[str]) -> str:

@@ -19,14 +19,16 @@ _SPECIAL_V6 = tuple(map(ip_network, ("2001::/23", "3fff::/20")))
 def web_url(text: str, base: str | None = None) -> str:
     """The address as a browser reads it (`http://0x7f.1` is `http://127.0.0.1/`), less user and fragment."""
     try:
-        url = ada_url.URL(text, base)
+        href = ada_url.join_url(base, text) if base else ada_url.normalize_url(text)
     except ValueError:
         raise RefusedAddressError(f"not a web address: {text[:80]!r}") from None
-    if url.protocol not in ("http:", "https:"):
-        raise RefusedAddressError(f"only http and https are read, not {url.protocol[:20]}")
-    if "@" in url.href:
+    if not href.startswith(("http:", "https:")):
+        raise RefusedAddressError(f"only http and https are read, not {href[: href.index(':') + 1][:20]}")
+    if "@" in href:
+        url = ada_url.URL(href)
         url.username = url.password = ""
-    if len(href := url.href.partition("#")[0]) > _LONGEST_URL:
+        href = url.href
+    if len(href := href.partition("#")[0]) > _LONGEST_URL:
         raise RefusedAddressError(f"the address is longer than {_LONGEST_URL} characters")
     return href
 

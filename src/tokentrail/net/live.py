@@ -1,6 +1,5 @@
 """Sends requests over the network, within the limits on connections, rate and budget, and archives them."""
 
-import time
 from collections.abc import Mapping
 
 from aiohttp import ClientWebSocketResponse
@@ -44,9 +43,7 @@ class LiveSender(Sender):
         # The store, the archive and imports need files too, however many sites and services hang.
         self._site_slots, self._service_slots = max(open_files() // 4, 1), max(open_files() // 16, 1)
 
-    async def send(
-        self, request: Request, hop: Hop, seconds: float, *, first: bool
-    ) -> tuple[Reply | ReadError, float]:
+    async def send(self, request: Request, hop: Hop, seconds: float, *, first: bool) -> Reply | ReadError:
         service = request.service if first or hop.endpoint else None
         line, size = hop.host, self._settings.connections_per_host
         if service:
@@ -64,13 +61,12 @@ class LiveSender(Sender):
             permits = await self._permits.acquire(service, hop.host, seconds, request.method_limit)
             if first:
                 await self._permits.charge(request)
-            began, sent = time.monotonic(), True
+            sent = True
             try:
                 outcome: Reply | ReadError = await self._transport.send(hop, seconds)
                 answered = True
             except ReadError as failure:
                 outcome = failure
-            spent = time.monotonic() - began
         finally:
             self._permits.release(permits, sent=sent, answered=answered)
             for line in entered:
@@ -79,7 +75,7 @@ class LiveSender(Sender):
             await self._permits.refund(request)
         if self.archive:
             await self.archive.keep(hop, outcome, self._clock(), evidence=request.evidence)
-        return outcome, spent
+        return outcome
 
     async def open_websocket(self, service: Service, hop: Hop) -> ClientWebSocketResponse:
         monitor = self._monitors[service.name]

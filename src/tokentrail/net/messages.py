@@ -86,6 +86,8 @@ class Reply(Struct, frozen=True, kw_only=True):
     certificate: Certificate | None = None
     request_body: bytes = b""
     """In a replay, that of the captured request, which may have asked for more items."""
+    seconds: float = 0
+    """On the wire, without the wait for a connection or a permit."""
 
 
 def reply_headers(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:

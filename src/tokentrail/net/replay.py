@@ -66,6 +66,8 @@ class _Capture(Struct, gc=False):
 
 
 class Replay(Sender):
+    replaying = True
+
     def __init__(self, places: list[str]) -> None:
         self._captures: defaultdict[int, list[_Capture]] = defaultdict(list)
         self._served: Counter[int] = Counter()
@@ -86,15 +88,10 @@ class Replay(Sender):
         for captures in self._captures.values():
             captures.sort(key=lambda capture: capture.at_ms)
 
-    async def send(
-        self, request: Request, hop: Hop, seconds: float, *, first: bool
-    ) -> tuple[Reply | ReadError, float]:
-        return self._answer(request, hop, first=first), 0
-
     async def open_websocket(self, service: Service, hop: Hop) -> NoReturn:
         raise NotArchivedError("a replay has no live feed")
 
-    def _answer(self, request: Request, hop: Hop, *, first: bool) -> Reply | ReadError:
+    async def send(self, request: Request, hop: Hop, seconds: float, *, first: bool) -> Reply | ReadError:
         """The request's next capture. The last one repeats."""
         urls = dict.fromkeys((hop.url, _without(hop.url, request.optional_params)))
         found = [key for url in urls if (key := self._key(url, hop, request.items if first else ()))]

@@ -18,11 +18,10 @@ class Sender:
     """This one is offline. `LiveSender` and `Replay` override what they can do."""
 
     archive: Archive | None = None
+    replaying = False
 
-    async def send(
-        self, request: Request, hop: Hop, seconds: float, *, first: bool
-    ) -> tuple[Reply | ReadError, float]:
-        """What came of the hop, and its seconds on the wire. Raises when it was never sent."""
+    async def send(self, request: Request, hop: Hop, seconds: float, *, first: bool) -> Reply | ReadError:
+        """What came of the hop. Raises when it was never sent."""
         raise DeferredError("not read yet: offline")
 
     async def open_websocket(self, service: Service, hop: Hop) -> ClientWebSocketResponse:

@@ -79,6 +79,7 @@ class Transport:
     async def send(self, hop: Hop, seconds: float) -> Reply:
         peer = _Peer(is_site=hop.endpoint is None)
         _peer.set(peer)
+        began = time.monotonic()
         try:
             async with asyncio.timeout(seconds):
                 session, url, options = await self._prepare(hop)
@@ -107,6 +108,7 @@ class Transport:
             ip=None if "proxy" in options or (hop.endpoint and hop.endpoint.trusted) else peer.ip,
             certificate=peer.certificate,
             request_body=hop.body,
+            seconds=time.monotonic() - began,
         )
         return hop.endpoint.public_reply(reply) if hop.endpoint else reply
 

@@ -5,6 +5,8 @@ import fcntl
 import hashlib
 import os
 import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from http import HTTPStatus
 from pathlib import Path
@@ -19,6 +21,7 @@ from tokentrail.net.messages import Certificate, Reply, reply_headers
 
 SUFFIXES = (".warc", ".warc.gz")
 CERTIFICATE_FIELD = "Tokentrail-Certificate"
+DIGEST_FIELD = "WARC-Payload-Digest"
 FAILURE_FIELD = "Tokentrail-Failure"
 WIRE_HEADERS = frozenset({"content-encoding", "transfer-encoding", "content-length"})
 """They describe the body as it travelled, and we keep it decoded."""
@@ -70,7 +73,7 @@ def records(
         line = f"POST {url[len(origin_of(url)) :]} HTTP/1.1"
         head = _block(line, {"Host": host_of(url), "Content-Length": str(len(request_body))})
         fields = {"WARC-Record-ID": request_id, "Content-Type": "application/http; msgtype=request"}
-        written.append(_record("request", shared | fields, head + request_body))
+        written.append(_record("request", shared | fields, head, request_body))
         shared["WARC-Concurrent-To"] = request_id
     shared["WARC-Record-ID"] = _new_id()
     if isinstance(outcome, Reply):
@@ -79,22 +82,37 @@ def records(
     return [*written, _record("metadata", shared | fields, str(outcome).encode(errors="replace"))]
 
 
-def append(path: Path, new_records: list[bytes]) -> tuple[int, int]:
-    """Returns where the records start and end.
+def payload_digest(body: bytes) -> str:
+    return "sha256:" + base64.b32encode(hashlib.sha256(body).digest()).decode()
 
-    A note beside the file holds its length until the write is whole; the next writer cuts back to it.
+
+def append(path: Path, new_records: list[bytes]) -> None:
+    with appending(path) as add:
+        for record in new_records:
+            add(record)
+
+
+@contextmanager
+def appending(path: Path) -> Iterator[Callable[[bytes], tuple[int, int]]]:
+    """Gives a function that adds a record, and returns where the record starts and ends.
+
+    A note beside the file holds its length until the block ends; the next writer cuts back to it.
     """
-    if path.suffix == ".gz":
-        new_records = [igzip.compress(record, _COMPRESSION, mtime=0) for record in new_records]
+    is_compressed, end = path.suffix == ".gz", 0
+
+    def add(record: bytes) -> tuple[int, int]:
+        nonlocal end
+        start = end
+        end += file.write(igzip.compress(record, _COMPRESSION, mtime=0) if is_compressed else record)
+        return start, end
+
     with path.open("ab") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
-        whole = whole_length(path)
-        file.truncate(whole)
-        _length_file(path).write_text(str(whole))
-        file.writelines(new_records)
+        end = file.truncate(whole_length(path))
+        _length_file(path).write_text(str(end))
+        yield add
         file.flush()
         _length_file(path).unlink()
-    return whole, whole + sum(map(len, new_records))
 
 
 def whole_length(path: Path) -> int:
@@ -112,7 +130,7 @@ def _length_file(path: Path) -> Path:
 
 def _response(reply: Reply, fields: dict[str, str]) -> bytes:
     fields["Content-Type"] = "application/http; msgtype=response"
-    fields["WARC-Payload-Digest"] = "sha256:" + base64.b32encode(hashlib.sha256(reply.body).digest()).decode()
+    fields[DIGEST_FIELD] = fields.get(DIGEST_FIELD) or payload_digest(reply.body)
     if reply.ip:
         fields["WARC-IP-Address"] = reply.ip
     if reply.cut:
@@ -122,12 +140,12 @@ def _response(reply: Reply, fields: dict[str, str]) -> bytes:
     headers = {(RENAMED + name if name in WIRE_HEADERS else name): v for name, v in reply.headers.items()}
     headers["content-length"] = str(len(reply.body))
     line = f"HTTP/1.1 {reply.status} {_PHRASES.get(reply.status, 'Unknown')}"
-    return _record("response", fields, _block(line, headers) + reply.body)
+    return _record("response", fields, _block(line, headers), reply.body)
 
 
-def _record(kind: str, fields: dict[str, str], content: bytes) -> bytes:
-    head = _block("WARC/1.1", {"WARC-Type": kind, **fields, "Content-Length": str(len(content))})
-    return b"".join((head, content, b"\r\n\r\n"))
+def _record(kind: str, fields: dict[str, str], *content: bytes) -> bytes:
+    head = _block("WARC/1.1", {"WARC-Type": kind, **fields, "Content-Length": str(sum(map(len, content)))})
+    return b"".join((head, *content, b"\r\n\r\n"))
 
 
 def _block(first_line: str, fields: dict[str, str]) -> bytes:

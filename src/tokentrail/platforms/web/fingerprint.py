@@ -80,7 +80,7 @@ class Lookups:
         request_priority.set(replace(request_priority.get(), max_wait=0))
         search = partial(latest_scan, self._http, self.host)
         self.scan = await self._once_a_day(f"urlscan:{self.host}", SiteScan, search) or self.scan
-        if (uuid := self.scan.uuid) and (self._http.has_key(URLSCAN) or self._http.replaying):
+        if (uuid := self.scan.uuid) and self._http.has_key(URLSCAN):
             count = partial(count_technologies, self._http, uuid)
             self.tech_count = await self._once_a_day(f"urlscan-result:{uuid}", int | None, count)
 
