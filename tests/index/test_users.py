@@ -3,19 +3,22 @@
 import random
 
 import pytest
+from msgspec.structs import replace
 
 from tokentrail.app import open_store
 from tokentrail.index import counts
 from tokentrail.index.as_of import AsOf
 from tokentrail.index.keys import key_hash, token_hash
 from tokentrail.index.users import User, Wanted, are_tied, read_page, read_users
+from tokentrail.model.status import Status
 from tokentrail.model.times import from_ms
+from tokentrail.model.tokens import Link
 from tokentrail.model.uses import NEVER, PRECISE_TIME, UNDATED_LINK, Use
 from tokentrail.settings import Settings
-from tokentrail.store.query import Upsert
-from tokentrail.store.tables import USE_COUNTS, USES
+from tokentrail.store.query import Delete, Upsert
+from tokentrail.store.tables import LINKS, USE_COUNTS, USES
 
-KEYS = ("a", "b", "c")
+KEYS = ("account:a", "target:b", "c")
 
 
 def random_uses(chance, mints):
@@ -37,6 +40,27 @@ def random_uses(chance, mints):
                 since = until
 
 
+def behind_the_address(chance, uses):
+    """Makes `b` an address. Nearly all of its tokens have found the object `a` there, most in the same place."""
+    others = {use.mint: use for use in uses if use.key == key_hash(KEYS[1])}
+    for use in uses:
+        if use.key == key_hash(KEYS[1]):
+            yield replace(use, kind="account", subject=KEYS[1])
+        elif use.key != key_hash(KEYS[0]) or use.mint not in others:
+            yield use
+    for use in others.values():
+        if chance.random() < 0.9:
+            later = use.known_from + chance.choice((0, 2000))
+            use = replace(use, key=key_hash(KEYS[0]), known_from=later)
+            yield use if chance.random() < 0.9 else replace(use, depth=1, slot=use.slot + chance.randrange(2))
+
+
+def link_of(mint):
+    times = dict.fromkeys(("declared_at", "observed_at", "linked_at"), from_ms(0))
+    others = {"platform": "x", "link_depth": 0, "entry_url": "", "status": Status.OK}
+    return Link(mint=mint, target="b", type="account", object="a", root=True, **times, **others)
+
+
 def plain_count(uses, subject, basis, at):
     by_mint = {}
     for use in uses:
@@ -53,15 +77,26 @@ async def test_sums_change_no_answer(tmp_path, monkeypatch, seed):
     monkeypatch.setattr(counts, "FEWEST_ROWS", 3)
     chance, uses = random.Random(seed), []
     async with open_store(Settings(db=str(tmp_path / "trail.db")), create=True) as store:
+        store.follower = None  # The uses are made up, and do not follow from the links.
         for turn in range(3):
             more = list(random_uses(chance, [f"m{turn}x{n}" for n in range(120 if turn < 2 else 4)]))
-            await store.write(
-                [*await counts.outdated_counts(store, more), *(Upsert(USES, use) for use in more)]
-            )
+            gone = []
+            if seed % 2:
+                more = list(behind_the_address(chance, more))
+                await store.write([Upsert(LINKS, link_of(mint)) for mint in {use.mint for use in more}])
+                addressed = {use.mint for use in uses if use.key == key_hash(KEYS[1])}
+                gone = [use for use in uses if use.key == key_hash(KEYS[0]) and use.mint in addressed][:2]
+                uses = [use for use in uses if use not in gone]
+            changes = [
+                *(Upsert(USES, use) for use in more),
+                *(Delete(USES, USES.key_of(use)) for use in gone),
+            ]
+            await store.write([*await counts.outdated_counts(store, more + gone), *changes])
             if turn < 2:
                 await counts.sum_uses(store, [*map(key_hash, KEYS)])
             uses += more
-        assert await store.count(USE_COUNTS, {}) > 8
+        assert await store.count(USE_COUNTS, {}) > 6
+        assert bool(await store.count(USE_COUNTS, {"within": key_hash(KEYS[0])})) == bool(seed % 2)
 
         for _ in range(60):
             subject, basis = KEYS[: chance.randint(1, 3)], chance.choice(("known", "reconstructed"))

@@ -5,25 +5,51 @@ A sum is a cache. A write deletes the sums that it outdates, and a reader takes 
 
 import asyncio
 import secrets
-from collections import defaultdict
+from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
-from typing import get_args
+from operator import attrgetter, itemgetter
+from typing import Any, NamedTuple, TypeVar, get_args
 
+from msgspec import msgpack
 from msgspec.structs import replace
 
 from tokentrail.index.as_of import Basis
+from tokentrail.index.keys import key_hash, object_key, target_key
 from tokentrail.model.errors import ConflictError
 from tokentrail.model.uses import NEVER, UNDATED_LINK, Use, UseCount
 from tokentrail.store.base import Store, StoreReads
 from tokentrail.store.query import CompareAndSwap, Delete, OneOf, Op, Range, Upsert, Where
-from tokentrail.store.tables import USE_COUNTS, USES
+from tokentrail.store.tables import LEADERS, LINKS, USE_COUNTS, USES
 
 Span = tuple[int, int]
 """From a `ranked_at`, and before another."""
 EVERY_RANK: Span = (-NEVER, NEVER + 1000)
 FEWEST_ROWS = 32
 """In a key's first sum. Each later sum holds two more, so n rows have about √n sums of at most 2√n rows."""
+_SAMPLE = 8
+_ADDRESS = target_key(None, "")
+S = TypeVar("S", bound=tuple[Any, ...])
+
+
+class _Row(NamedTuple):
+    ranked_at: int
+    slot: int
+    position: int
+    flags: int
+    depth: int
+    mint: str
+    token: int
+    known_from: int
+    known_until: int | None
+    reconstructed_from: int
+    reconstructed_until: int | None
+    kind: str | None
+    subject: str | None
+
+    def covers(self, other: "_Row") -> bool:
+        """Whether a token with both rows has the same rank and depth without the other."""
+        return self.ranked_at == other.ranked_at and self[:4] <= other[:4] and self.depth <= other.depth
 
 
 def between(spans: Iterable[Span]) -> Iterator[Span]:
@@ -39,18 +65,46 @@ def rows_in(key: int, span: Span) -> Where:
     return {"key": key, "ranked_at": Range(ge=span[0], lt=span[1])}
 
 
+def apart(spans: Iterable[S]) -> list[S]:
+    """In order, and without those that overlap an earlier one: two workers may have summed the same rows."""
+    kept: list[S] = []
+    for each in sorted(spans, key=itemgetter(0, 1)):
+        if not kept or kept[-1][1] <= each[0]:
+            kept.append(each)
+    return kept
+
+
 async def outdated_counts(store: StoreReads, changed: Collection[Use]) -> list[Op]:
-    ranks = defaultdict(list)
-    for use in changed:
-        ranks[use.key].append(use.ranked_at)
-    if not ranks:
+    """Deletes the sums and the leaders that these rows are part of."""
+    if not changed:
         return []
-    where = {"key": OneOf(ranks), "end": Range(gt=min(use.ranked_at for use in changed))}
-    ends = defaultdict(list)
-    for key, start, end in await store.plain_values(USE_COUNTS, ("key", "start", "end"), where):
-        if any(start <= at < end for at in ranks[key]):
-            ends[key].append(end)
-    return [Delete(USE_COUNTS, {"key": key, "end": OneOf(each)}) for key, each in ends.items()]
+    by_key, by_kind = defaultdict(list), defaultdict(list)
+    for use in changed:
+        by_key[use.key].append(use.ranked_at)
+        by_kind[use.kind].append(use.ranked_at)
+    for ranks in by_kind.values():
+        ranks.sort()
+    keys, later = OneOf(by_key), Range(gt=min(ranks[0] for ranks in by_kind.values()))
+    sums, leaders = await asyncio.gather(
+        store.plain_values(
+            USE_COUNTS,
+            ("key", "within", "start", "end"),
+            {"key": keys, "end": later},
+            {"within": keys, "end": later},
+        ),
+        store.plain_values(LEADERS, ("kind", "start", "end"), {"end": later}),
+    )
+    ends, kind_ends = defaultdict(set), defaultdict(set)
+    for key, within, start, end in sums:
+        if any(start <= at < end for each in (key, within) for at in by_key.get(each, ())):
+            ends[key].add(end)
+    for kind, start, end in leaders:
+        if bisect_left(by_kind[kind], start) < bisect_left(by_kind[kind], end):
+            kind_ends[kind].add(end)
+    return [
+        *(Delete(USE_COUNTS, {"key": key, "end": OneOf(each)}) for key, each in ends.items()),
+        *(Delete(LEADERS, {"end": OneOf(each), "kind": kind}) for kind, each in kind_ends.items()),
+    ]
 
 
 async def sum_uses(store: Store, keys: Collection[int]) -> None:
@@ -101,18 +155,59 @@ def _spans(ranks: Sequence[int], stored: Sequence[Span]) -> Iterator[Span]:
 
 
 async def _fill(store: Store, count: UseCount) -> None:
-    sums: dict[str, int] = {}
+    where = rows_in(count.key, (count.start, count.end))
+    rows = [*map(_Row._make, await store.plain_values(USES, _Row._fields, where))]
+    found: dict[str, Any] = {}
+    if len(names := {(row.kind, row.subject) for row in rows}) == 1:
+        found["kind"], found["subject"] = names.pop()
+    covering: list[_Row] = []
+    if (found.get("subject") or "").startswith(_ADDRESS) and (within := await _object_of(store, rows)):
+        # Stored before its rows are read, so that a change to those deletes this sum as well.
+        if not await _swap(store, count := replace(count, within=within), count.version):
+            return
+        where = {"token": OneOf({row.token for row in rows}), "key": within}
+        covering = [*map(_Row._make, await store.plain_values(USES, _Row._fields, where))]
+    exceptions: set[int] = set()
     for basis in get_args(Basis):
-        fields = (f"{basis}_from", f"{basis}_until", "depth", "flags")
-        found = await store.plain_values(USES, fields, rows_in(count.key, (count.start, count.end)))
-        rows = [row for row in found if row[0] < NEVER]
-        lasting = [row for row in rows if row[1] is None]
-        sums |= {
-            f"{basis}_from": min((row[0] for row in rows), default=NEVER),
-            f"{basis}_settled": max((row[1] or row[0] for row in rows), default=0),
+        period = attrgetter(f"{basis}_from", f"{basis}_until")
+        periods = [each for each in map(period, rows) if each[0] < NEVER]
+        lasting, others = (
+            [row for row in each if period(row)[1] is None and period(row)[0] < NEVER]
+            for each in (rows, covering)
+        )
+        by_mint = {row.mint: row for row in others}
+        times = [until or since for since, until in periods]
+        for row in lasting if covering else ():
+            if (other := by_mint.get(row.mint)) and other.covers(row):
+                times.append(period(other)[0])
+            else:
+                exceptions.add(row.ranked_at)
+        found |= {
+            f"{basis}_from": min((since for since, _ in periods), default=NEVER),
+            f"{basis}_settled": max(times, default=0),
             f"{basis}_effective": len(lasting),
-            f"{basis}_direct": sum(not row[2] for row in lasting),
-            f"{basis}_undated": sum(row[3] & UNDATED_LINK for row in lasting),
+            f"{basis}_direct": sum(not row.depth for row in lasting),
+            f"{basis}_undated": sum(row.flags & UNDATED_LINK for row in lasting),
         }
-    with suppress(ConflictError):
-        await store.write([CompareAndSwap(USE_COUNTS, replace(count, version=0, **sums), count.version)])
+    if covering and 2 * len(exceptions) < len(rows):
+        found["exceptions"] = msgpack.encode(sorted(exceptions))
+    else:
+        found["within"] = None
+    await _swap(store, replace(count, version=0, **found), count.version)
+
+
+async def _swap(store: Store, count: UseCount, version: int) -> bool:
+    try:
+        await store.write([CompareAndSwap(USE_COUNTS, count, version)])
+    except ConflictError:
+        return False
+    return True
+
+
+async def _object_of(store: Store, rows: Sequence[_Row]) -> int | None:
+    """The key of the object that most of a few of the tokens found at this address."""
+    target = (rows[0].subject or "").removeprefix(_ADDRESS)
+    mints = [row.mint for row in rows[:: len(rows) // _SAMPLE + 1]]
+    links = await store.plain_values(LINKS, ("target", "root", "type", "object"), {"mint": OneOf(mints)})
+    found = Counter(object_key(type, key) for each, root, type, key in links if root and each == target)
+    return key_hash(max(sorted(found), key=found.__getitem__)) if found else None

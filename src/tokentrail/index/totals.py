@@ -14,6 +14,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from tokentrail.index.counts import EVERY_RANK, Span, between
+from tokentrail.index.leaders import sum_leaders
 from tokentrail.model.errors import ConflictError
 from tokentrail.model.times import from_ms, to_ms
 from tokentrail.model.uses import Total
@@ -72,7 +73,7 @@ async def outdated_totals(store: StoreReads, written: Collection[Written]) -> li
 
 
 async def sum_totals(store: Store) -> None:
-    """Makes the totals that are missing, but for the newest rows, which change most."""
+    """Makes the totals and the leaders that are missing, but for the newest rows, which change most."""
     for table in _COUNTED:
         for start, end in between((each.start, each.end) for each in await _stored(store, table)):
             while start < end:
@@ -83,6 +84,7 @@ async def sum_totals(store: Store) -> None:
                 cut = to_ms(last[0].recorded_at) + 1 if last else end
                 await _sum(store, table, (start, cut))
                 start = cut
+    await sum_leaders(store)
 
 
 async def _sum(store: Store, table: Table[Any], span: Span) -> None:

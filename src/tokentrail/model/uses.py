@@ -63,6 +63,24 @@ class UseCount(Struct, kw_only=True):
     reconstructed_effective: int = 0
     reconstructed_direct: int = 0
     reconstructed_undated: int = 0
+    kind: str | None = None
+    subject: str | None = None
+    """It and `kind` are those of the rows, if all the rows agree."""
+    within: int | None = None
+    """For an address: the key of the object behind it. Once settled, that key has these tokens too."""
+    exceptions: bytes = b""
+    """The `ranked_at` of the rows for which that is not so, as a MessagePack list."""
+
+
+class Leaders(Struct, kw_only=True):
+    """The most used keys of one kind, among the rows from `start` and before `end`: see `index.leaders`."""
+
+    end: int
+    kind: str
+    start: int
+    version: int = 0
+    """Other than 0 while the rows are being counted."""
+    packed: bytes = b""
 
 
 class Total(Struct, kw_only=True):

@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Sequence
+from typing import get_args
 
 from tokentrail.index.as_of import AsOf
 from tokentrail.index.counts import EVERY_RANK, Span
+from tokentrail.index.leaders import most_used
 from tokentrail.index.users import ReuseStats, Wanted, read_users
 from tokentrail.model.objects import Content
 from tokentrail.query import row_views
@@ -12,11 +14,8 @@ from tokentrail.query.answers import First, LinkedKind, TopRow
 from tokentrail.query.lookup import Lookup, Named
 from tokentrail.query.who import label_of
 from tokentrail.store.base import Store
-from tokentrail.store.query import OneOf, Range, Where
-from tokentrail.store.tables import USES
 
-KINDS: tuple[LinkedKind, ...] = ("post", "account", "venue", "site", "page", "search")
-_MOST_BOUNDS = 1000
+KINDS: tuple[LinkedKind, ...] = get_args(LinkedKind)
 
 
 async def read_top(
@@ -72,36 +71,10 @@ async def count_period(store: Store, view: AsOf, named: Named, period: Span) -> 
 
 async def _candidates(store: Store, view: AsOf, span: Span, kind: LinkedKind, limit: int) -> list[Named]:
     """Twice as many as are shown, since a subject may lead both by its address and by its object."""
-    leaders = await _most_used(store, view, span, kind, 2 * limit)
+    leaders = await most_used(store, view, span, kind, 2 * limit)
     lookup = Lookup(store, view)
     found = await asyncio.gather(*(lookup.by_index_key(key) for key, _ in leaders))
     # Of two that are one subject the last is shown, and an object knows its present handle.
     return sorted(
         (each for each in found if each and each.subject.kind == kind), key=lambda each: not each.handle
     )
-
-
-async def _most_used(
-    store: Store, view: AsOf, span: Span, kind: LinkedKind, limit: int
-) -> list[tuple[str, int]]:
-    """The keys with most tokens in the span, if more than one.
-
-    The database's index alone gives each key's number of rows, whether they count or not. That is an upper
-    bound, so only the keys that it leaves in the running have their rows read.
-    """
-    ranks = {"ranked_at": Range(ge=span[0], lt=span[1])}
-
-    async def count(which: Where) -> list[tuple[str, int]]:
-        groups = await store.tally(USES, ["subject", "kind"], {**which, **ranks, **view.in_use()})
-        return [(subject, tokens) for subject, its_kind, tokens in groups if its_kind == kind and tokens > 1]
-
-    bounds = await store.tally(USES, ["key"], {"kind": kind, **ranks}, limit=_MOST_BOUNDS)
-    leading = [key for key, rows in bounds[: 2 * limit] if rows > 1]
-    counted = await count({"key": OneOf(leading)}) if leading else []
-    least = counted[limit - 1][1] if len(counted) >= limit else 2
-    rest = [key for key, rows in bounds[len(leading) :] if rows >= least]
-    if len(leading) + len(rest) == _MOST_BOUNDS:
-        counted = await count({"kind": kind})
-    elif rest:
-        counted += await count({"key": OneOf(rest)})
-    return sorted(counted, key=lambda each: (-each[1], each[0]))[:limit]

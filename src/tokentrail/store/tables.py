@@ -8,7 +8,7 @@ from tokentrail.model.objects import Account, Content, ObjectType, Venue
 from tokentrail.model.outcomes import OutcomeHistory
 from tokentrail.model.ranks import MetricRanks
 from tokentrail.model.tokens import Entry, Link, Token
-from tokentrail.model.uses import IndexState, IndexTask, Total, Use, UseCount
+from tokentrail.model.uses import IndexState, IndexTask, Leaders, Total, Use, UseCount
 from tokentrail.model.working import KeyValue, PendingLookup, Read, Scheduled, Spend
 from tokentrail.store.query import Index, Table
 
@@ -119,7 +119,14 @@ USES = Table(
     ),
     clustered=True,
 )
-USE_COUNTS = Table("use_counts", UseCount, key=("key", "end", "start"), clustered=True)
+USE_COUNTS = Table(
+    "use_counts",
+    UseCount,
+    key=("key", "end", "start"),
+    indexes=(Index(("within", "end"), only_with="within"),),
+    clustered=True,
+)
+LEADERS = Table("leaders", Leaders, key=("end", "kind", "start"))
 TOTALS = Table("totals", Total, key=("table", "end", "start"))
 INDEX_TASKS = Table("index_tasks", IndexTask, key=("id",))
 INDEX_STATE = Table("index_state", IndexState, key=("version",))
@@ -144,4 +151,4 @@ DATA_TABLES: tuple[Table[Any], ...] = (
     KEY_VALUES,
 )
 """What a store holds, apart from its index."""
-TABLES: tuple[Table[Any], ...] = (*DATA_TABLES, USES, USE_COUNTS, TOTALS, INDEX_TASKS, INDEX_STATE)
+TABLES: tuple[Table[Any], ...] = (*DATA_TABLES, USES, USE_COUNTS, LEADERS, TOTALS, INDEX_TASKS, INDEX_STATE)
