@@ -114,6 +114,8 @@ class Scene:
         page = self.pages.get((request.url.host + request.path).rstrip("/"), 404)
         if isinstance(page, int):
             return web.Response(status=page, text="no")
+        if page.startswith("http"):
+            return web.Response(status=302, headers={"Location": page})
         return web.Response(text=page, content_type="text/html")
 
 

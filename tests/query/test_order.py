@@ -13,6 +13,7 @@ from tests.query.test_coverage import LAUNCHES, listen
 from tests.support.stand_in import mint
 from tokentrail.cli.card import card_lines
 from tokentrail.model.coverage import LAUNCHPADS, Watermark
+from tokentrail.model.retries import Scope
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
 from tokentrail.recording import coverage
@@ -147,6 +148,56 @@ async def test_an_old_token_that_adds_the_victims_post_is_the_copy(scene, how):
     assert (await scene.rows("2d"))["old"]["post_added"]
     for basis in ("known", "reconstructed"):
         assert await order(scene, post, as_of=before, basis=basis) == [("victim", False)]
+
+
+@pytest.mark.parametrize(
+    ("address", "to"), [("old.com", "post"), ("bit.ly/AbCdEf123", "post"), ("old.com", "site")]
+)
+async def test_an_old_token_whose_link_later_redirects_to_the_victims_is_the_copy(scene, address, to):
+    scene.account(1, "cat")
+    scene.pages[address] = 503
+    await scene.launch("old", f"http://{address}")
+    scene.wait(hours=5)
+    link = scene.post(1) if to == "post" else scene.site("victim.com/coin")
+    await scene.launch("victim", link)
+    before = scene.clock()
+    scene.wait(hours=3)
+    scene.pages[address] = link
+    await scene.rig.recorder.pending(mint("old"), Scope())
+
+    first, second = (await scene.ask.who(link)).tokens
+    assert (first.name, second.timing, second.ranked_at) == ("victim", "added", scene.clock())
+    assert not any(code.startswith("reused") for code in await scene.findings("victim"))
+    assert [each.timing for each in (await scene.ask.who(address)).tokens] == ["launch"]
+    for basis in ("known", "reconstructed"):
+        assert await order(scene, link, as_of=before, basis=basis) == [("victim", False)]
+
+
+@pytest.mark.parametrize(("read_after", "timing"), [(2, "launch"), (3600, "undated")])
+async def test_a_redirect_is_of_launch_only_if_it_was_seen_then(scene, post, read_after, timing):
+    scene.pages["cat.com"] = post
+    seed = scene.seed("a", "http://cat.com")
+    scene.wait(seconds=read_after)
+    await scene.rig.record(seed)
+    (user,) = (await scene.ask.who(post)).tokens
+    assert (user.timing, user.ranked_at) == (timing, seed.created_at)
+
+
+@pytest.mark.parametrize("through", ["quote", "short link"])
+async def test_an_earlier_unread_link_that_may_lead_to_the_post_leaves_it_uncertain(
+    scene, feed, post, through
+):
+    scene.pages["bit.ly/AbCdEf123"] = post
+    link = scene.post(1, quotes=post) if through == "quote" else "http://bit.ly/AbCdEf123"
+    await ingest(scene.rig.app.context, [scene.seed("earlier", link)], Priority.LAUNCH)
+    scene.wait(seconds=10)
+    await scene.launch("a", post)
+    scene.wait(seconds=10)
+    await feed()
+    assert not await certain(scene, post)
+    await scene.rig.recorder.pending(mint("earlier"), Scope())
+    finding = (await scene.findings("a"))["reused_post"]
+    assert (finding.evidence["rank"], finding.evidence["certain"]) == (2, True)
 
 
 async def test_a_first_that_added_the_link_is_dated_by_the_link(scene, post):

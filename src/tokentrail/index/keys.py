@@ -14,7 +14,7 @@ LinkedKind = Literal["post", "account", "venue", "site", "page", "search"]
 
 ALL_TOKENS = "tokens"
 UNREAD_METADATA = "unread"
-"""Tokens whose launch metadata is unread, and which may therefore link anything."""
+"""Tokens whose launch metadata, short link or tweet is unread, and which may therefore lead to anything."""
 RESPELLED_TICKERS = "respelled"
 """Tokens whose ticker equals one in plain ASCII without being one."""
 _PLAIN_KINDS: dict[str | None, LinkedKind] = {"account": "account", "venue": "venue", "search": "search"}

@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Iterator
+from datetime import datetime
 from functools import lru_cache
 from itertools import pairwise, zip_longest
 from typing import TypeVar
@@ -15,9 +16,10 @@ from tokentrail.index import keys
 from tokentrail.index.as_of import AsOf, Basis, change_times
 from tokentrail.model.addresses import pump_curve
 from tokentrail.model.history import Mark
-from tokentrail.model.times import MILLISECOND, to_ms
-from tokentrail.model.tokens import Entry, Link, Token, timing_of
+from tokentrail.model.times import MILLISECOND, from_ms, to_ms
+from tokentrail.model.tokens import AT_LAUNCH, Entry, Link, Token, timing_of
 from tokentrail.model.uses import ADDED_LINK, NEVER, PRECISE_TIME, UNDATED_LINK, Use
+from tokentrail.platforms.registry import traits_of
 
 Place = tuple[int, int, int, int]
 """`ranked_at`, `slot`, `position` and `flags`. The least goes first."""
@@ -88,15 +90,22 @@ def keys_used(rows: TokenRows, as_of: AsOf) -> dict[str, Using]:
     links = [link for row in rows.links if (link := as_of.link(row))]
     with_author = {link.target for link in links if not link.link_depth and link.type != "content"}
     places: dict[str, Place] = {}
-    for row in rows.entries:
-        entry = as_of.entry(row)
-        if entry and entry.target:
+    entries = [entry for row in rows.entries if (entry := as_of.entry(row))]
+    for entry in entries:
+        if entry.target:
             place = entry_place(entry, token, launch)
             places[entry.target] = min(place, places.get(entry.target, place))
             for key, kind in _entry_keys(entry, author_known=entry.target in with_author):
                 use(key, place, 0, kind)
+            # A link that leads elsewhere counts for the address as it was typed, too.
+            if entry.origin:
+                use(keys.target_key(None, entry.origin), _typed_place(entry, token, launch))
+            if entry.origin_domain:
+                use(keys.site_key(entry.origin_domain), _typed_place(entry, token, launch))
+            if _may_lead_on(entry) and all(link.target != entry.target for link in links):
+                use(keys.UNREAD_METADATA, place)
     for link in links:
-        place = places.get(link.target, launch)
+        place = _link_place(link, places.get(link.target, launch), entries)
         kind = link.type if link.type != "content" else None if link.platform == "web" else "post"
         use(keys.object_key(link.type, link.object), place, min(link.link_depth, 1), kind)
         if link.type == "account" and link.link_depth:
@@ -119,7 +128,39 @@ def launch_place(token: Token) -> Place:
 
 
 def entry_place(entry: Entry, token: Token, launch: Place) -> Place:
-    """A link ranks from when it was public."""
+    """A link ranks from when it was public, and a redirect's destination from when the redirect was."""
+    place = _typed_place(entry, token, launch)
+    return _redirected(place, entry, entry.url, entry.holds_from) if entry.holds_from else place
+
+
+def _redirected(place: Place, entry: Entry, url: str | None, seen_at: datetime) -> Place:
+    if to_ms(seen_at) <= place[0]:
+        return place
+    since, route = from_ms(place[0]), keys.route_of(url)
+    is_late = seen_at > since + AT_LAUNCH
+    tries = (each.observed_at or each.at for each in entry.revisions if "attempts" in each.was)
+    withheld = is_late and any(at < seen_at - AT_LAUNCH for at in tries)
+    if withheld or (route and route.is_younger(since, seen_at)):
+        return to_ms(seen_at), 0, 0, ADDED_LINK
+    return *place[:3], place[3] | (UNDATED_LINK if is_late else 0)
+
+
+def _link_place(link: Link, place: Place, entries: list[Entry]) -> Place:
+    """A redirect from one site to another leaves the entry as it is, and shows only in the page that it links."""
+    if link.platform == "web" and link.holds_from and link.object != link.entry_url:
+        route = keys.route_of(link.object)
+        for entry in entries:
+            if entry.target == link.target and route and route.domain != entry.domain:
+                return _redirected(place, entry, link.object, link.holds_from)
+    return place
+
+
+def _may_lead_on(entry: Entry) -> bool:
+    """Whether reading it may show that the token uses something else as well."""
+    return entry.kind == "short" or (entry.kind == "content" and traits_of(entry.platform or "").posts_quote)
+
+
+def _typed_place(entry: Entry, token: Token, launch: Place) -> Place:
     timing = timing_of(entry, token)
     if timing == "launch" or launch is _UNRANKED:
         return launch
@@ -147,11 +188,6 @@ def _entry_keys(entry: Entry, *, author_known: bool) -> Iterator[tuple[str, str 
     yield keys.target_key(kind, target), None if own_site and "/" not in target else kind
     if entry.domain:
         yield keys.site_key(entry.domain), "site" if own_site else None
-    # A link that leads elsewhere counts for the address as it was typed, too.
-    if entry.origin:
-        yield keys.target_key(None, entry.origin), None
-    if entry.origin_domain:
-        yield keys.site_key(entry.origin_domain), None
     if kind == "post" and not author_known and (route := keys.route_of(entry.url)) and route.handle:
         yield keys.claimed_key(route.platform, route.handle), None
 
@@ -180,7 +216,8 @@ def _periods(
 
 
 def _lean(row: _Row) -> _Row:
-    if not row.revisions:
+    # An entry's failed tries date its redirect.
+    if not row.revisions or (isinstance(row, Entry) and (row.holds_from or row.attempts > 1)):
         return row
     return replace(
         row, revisions=[each for each in row.revisions if not _INDEXED_FIELDS.isdisjoint(each.was)]
