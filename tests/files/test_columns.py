@@ -13,6 +13,7 @@ from tests.files.test_files import CAT, DOG, EMU, NOON, POOL, WALLET, encoded, o
 from tokentrail.files.reader import read_inputs
 from tokentrail.model.addresses import pump_curve
 from tokentrail.model.errors import InputError, UsageError
+from tokentrail.model.launch import launch_time
 from tokentrail.model.token_input import FileLayout, TokenInput
 
 SOL = "So11111111111111111111111111111111111111112"
@@ -353,3 +354,16 @@ def test_a_bare_time_beside_a_pair_is_not_the_tokens_creation(read, names, pair)
 def test_a_bare_time_beside_the_pairs_own_is_the_tokens(read):
     [row] = read(f"address,pair,created_at,pair_created_at\n{CAT},{POOL},1738324800,1738324900\n")
     assert row.created_at == NOON < row.first_pool_at
+
+
+@pytest.mark.parametrize("name", ["launched_at", "launch_ts", "deployed_at", "block_time"])
+def test_the_time_of_a_databases_own_row_is_not_the_launch(read, name):
+    (token,) = read([{"mint": CAT, "created_at": "2031-02-01T10:00:00Z", name: NOON.isoformat()}])
+    assert launch_time(token)[0] == NOON
+
+
+@pytest.mark.parametrize("holder", ["launchpad", "original_token", "x"])
+def test_the_links_of_another_thing_in_the_row_are_not_the_tokens(read, holder):
+    (token,) = read([{"mint": CAT, "telegram": "t.me/cat", holder: {"website": "https://other.com"}}])
+    assert token.links == [("telegram", "t.me/cat")]
+    assert read.layout.left_out == [f"{holder}.website"]

@@ -22,7 +22,7 @@ FIELDS = {
     "peak_mcap_usd": "peakmcapusd peakmarketcapusd",
     "created_at": "createdat createdtimestamp createdtime createdon created createddate datecreated createtime"
     " timecreated datelaunched timelaunched creationtime creationtimestamp creationdate launchedat launchtime"
-    " launchdate launched mintedat createat",
+    " launchdate launched mintedat createat createdts launchts launchtimestamp deployedat deploytime",
     "first_transfer_at": "firsttransferat firsttransfer firsttransfertime",
     "first_pool_at": "firstpoolat paircreatedat poolcreatedat",
     # A bare `timestamp` may be a logger's: all it proves is that the token existed by then.
@@ -63,8 +63,9 @@ _PART = re.compile(f"{_ADDRESS}|url|link|handle|username")
 _POOLS = frozenset({"pool", "pair", "amm", "market", "lp"})
 _OTHER_THINGS = _POOLS | frozenset(
     "quote curve vault program authority owner wallet user holder trader buyer seller signer author creator"  # noqa: SIM905
-    " dev developer deployer caller kol source referrer dex fee search platform".split()
+    " dev developer deployer caller kol source referrer dex fee search platform launchpad original parent".split()
 )
+_PROFILE = re.compile(r"twitter|tweet|telegram|(?:x|tg)(?:account|profile|user)?$")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _NOTE = re.compile(r"[(\[](.{0,100})[)\]]")
 # Any other note, such as "(pair)" or "(followers)", makes it a column of something else.
@@ -112,7 +113,7 @@ def name_of(path: str) -> Name:
     if above and _PART.fullmatch(plain_name(leaf)) and not re.fullmatch(_WRAPPING, plain_name(above[-1])):
         leaf = f"{above.pop()} {leaf}"
     outer = next(filter(None, map(_subject, reversed(above))), None)
-    if any(plain_name(step).startswith(("twitter", "tweet", "telegram")) for step in above):
+    if any(_PROFILE.match(plain_name(step)) for step in above):
         outer = "profile"  # what a linked account says of itself is not the token's word
     plain, subject = plain_name(leaf), _subject(leaf) or outer
     field, order = _field(_TIME_UNIT.sub("", plain_name(_ZONE.sub("", leaf))))

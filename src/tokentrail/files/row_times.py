@@ -1,6 +1,7 @@
 """A row's times, from however many columns hold them."""
 
 import re
+from contextlib import suppress
 from datetime import date, datetime, timedelta
 from typing import Any
 
@@ -15,6 +16,7 @@ _CLOCK = re.compile(r"\d\d?:\d\d[\d:.]*\s?(?:[AP]M)?\s?[A-Z]{0,4}(?:[+-][\d:]+)?
 _FINER_THAN_A_DAY = re.compile(r":|\d{9}|\d[TH]\d|\d\s?[AP]\.?M\b|(?:\d{3}\D){2}\d{3}", re.IGNORECASE)
 _MIDNIGHT = re.compile(r"[ T](?:0?0:00[0:.]*|12:00[0:.]* ?AM) ?(?:Z|UTC|\+00:?00)?$", re.IGNORECASE)
 _OF_LAUNCH = ("created_at", "first_transfer_at", "first_pool_at", "seen_at")
+_SAYS_LAUNCH = re.compile(r"launch|deploy|minted").search
 _DAY = timedelta(days=1)
 _YEARS = range(2001, 2100)
 
@@ -25,7 +27,13 @@ def gather_times(cells: Cells, found: dict[str, Any]) -> None:
     unread = None
     for column, cell in cells:
         field, zone = column.field or "", column.name.zone
-        if field in found or not (value := _time_cell(cell, alone=len(cells) == 1)):
+        if not (value := _time_cell(cell, alone=len(cells) == 1)):
+            continue
+        if field in found:
+            # Beside an earlier launch time, `created_at` is that of a database's row.
+            if field == "created_at" and _SAYS_LAUNCH(column.name.plain) and not _is_day(value):
+                with suppress(InputError):
+                    found[field] = min(found[field], _time(field, value, zone) or found[field])
             continue
         if "date" in column.name.plain and (clock := _clock_beside(column, cells)):
             dated = _MIDNIGHT.sub("", str(value)[:100])

@@ -25,7 +25,8 @@ SOURCE = "file"
 _SAMPLE = 1000
 _CUT_SHORT = (InputError, EOFError, OSError, UnicodeError, zlib.error)
 _OUTCOMES = frozenset({"graduated", "graduated_at", "peak_mcap_usd", "peak_at"})
-_CLOCKS_DIFFER = timedelta(minutes=1)
+_NOT_BEFORE_CREATION = {"first_pool_at": timedelta(minutes=1), "seen_at": timedelta(days=2)}
+"""With the slack for clocks. A sighting may be a bare date, and in the logger's own zone."""
 
 
 def inputs_of(
@@ -143,10 +144,9 @@ def _gather(cells: Cells) -> tuple[dict[str, Any], list[tuple[str, str]], Cells]
 
 def _add_times(times: Cells, found: dict[str, Any]) -> None:
     gather_times(times, found)
-    if "first_pool_at" in found and found["first_pool_at"] + _CLOCKS_DIFFER < found.get(
-        "created_at", found["first_pool_at"]
-    ):
-        del found["created_at"]  # no pool is older than its token, so this is when an indexer met it
+    for field, slack in _NOT_BEFORE_CREATION.items():
+        if field in found and found[field] + slack < found.get("created_at", found[field]):
+            del found["created_at"]  # nothing is older than its token, so this is when an indexer met it
 
 
 def _mint(text: str | None) -> tuple[str, bool]:
