@@ -184,3 +184,17 @@ def test_a_page_that_is_only_a_frame(body, frame_url, verdict):
 )
 def test_what_stands_in_the_slot(body, verdict):
     assert read("<title>Cat</title>", PROSE + body, HOME).ownership(MINT) == verdict
+
+
+@pytest.mark.parametrize(
+    ("code", "verdict"),
+    [
+        ("document.getElementById('ca').textContent = CA", "unseen"),
+        ("document.querySelectorAll('.addr').forEach(e => { e.innerText = CA })", "unseen"),
+        ("document.getElementById('year').textContent = 2026", "other"),
+        ("copy(document.getElementById('ca').textContent)", "other"),
+    ],
+)
+def test_a_visible_ca_that_a_script_may_replace_accuses_nobody(code, verdict):
+    body = f'<p>CA: <span id="ca" class="addr">{OTHER}</span></p><script>const CA = "{MINT}"; {code}</script>'
+    assert read_page(html("<title>Cat</title>", body).encode(), HOME).claim.verdict(MINT) == verdict

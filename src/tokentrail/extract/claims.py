@@ -1,7 +1,7 @@
 """Which token a page presents as its own."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
@@ -156,7 +156,13 @@ def read_claim(
     claim = unless_loading(evidence.claim(has_empty_slot))
     if evidence.has_labelled:
         shown = [each for each in claim.addresses if each in page.shown or page.abbreviates(each)]
-        return SiteClaim(replace(claim, addresses=tuple(shown)), is_settled=True)
+        # A template's old CA may stand in the markup, and be replaced before anyone reads it.
+        is_replaced = any(
+            any(evidence.is_named(each) and each not in shown for each in script.addresses)
+            and script.fills(page.names_around(claim.presented))
+            for script in scripts
+        )
+        return SiteClaim(replace(claim, addresses=tuple(shown), readable=not is_replaced), is_settled=True)
     claim = replace(claim, found_in=found_in)
     # A page for the token in its URL may be a launchpad's, whose scripts are about the launchpad's own token.
     asked = {*candidates(page.url.encode())} - page.shown - {*claim.presented}
@@ -229,6 +235,13 @@ class _Markup:
         """Whether the text shows it as "7GCi…W2hr", as a site with two tokens may show its second."""
         short = rf"{address[:3]}\w{{0,12}} ?(?:\.{{2,}}|…) ?\w{{0,12}}{address[-3:]}"
         return address[:3].encode() in self._markup and bool(re.search(short, self._document.text))
+
+    def names_around(self, addresses: Iterable[str]) -> Iterator[str]:
+        """The ids and classes of the elements whose text or value is one of these."""
+        for address in addresses:
+            for at in places(self._markup, address.encode())[:_MOST_PLACES]:
+                tag = decoded(self._markup[max(0, at - _REACH) : at]).rpartition("<")[2]
+                yield from " ".join(_NAMES.findall(tag)).split()
 
     def _is_echo(self, address: str, before: str) -> bool:
         """Whether the page repeats a piece of its URL here, as a search box or a link to itself does."""

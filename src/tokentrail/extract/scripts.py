@@ -4,7 +4,7 @@ Bundles hold program ids, pools, token lists and examples too, so an address nee
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice, takewhile
 from urllib.parse import unquote
@@ -54,6 +54,8 @@ _TEMPLATE_CONSTANT = Scan(
 _SHOWN = re.compile(rb"""(?:\$\{|(?:children|value): ?|(["'`]) ?(?:[,+]|\.concat\() ?)\Z""")
 _NAME_END = re.compile(rb"(?![\w$.(\[:=])")
 _VALUE = re.compile(rb"""\\*+["']?\s?:\s?\\*+["'](\w{32,44})""")
+_SELECTOR = re.compile(rb"""(?:ById|ByClassName|Selector(?:All)?|\$)\(\s*["'`][#.]?([\w-]{1,80})["'`]""")
+_SETS_TEXT = re.compile(rb"\.(?:(?:textContent|innerText|innerHTML|value)\s*=(?!=)|(?:text|html|val)\([^)])")
 _IMAGE = re.compile(r"""[^\s"'`]*\.(?:png|jpe?g|webp|svg|gif)""")
 _SAMPLE = re.compile(r"example|sample|placeholder|demo|mock|e\.g\.|\bcurl\b|\"pre\"|` ?(?:\{|const |import )")
 _ITEM = re.compile(r"(?:\[|\} ?,) ?\{([^{}]*)$")
@@ -78,6 +80,11 @@ class Script:
     def has_label(self) -> bool:
         """Whether one of its strings is a label for a contract."""
         return bool(self._labels)
+
+    def fills(self, names: Iterable[str]) -> bool:
+        """Whether it selects an element by one of these ids or classes, and sets the text of elements."""
+        selected = {found[1].decode() for found in _SELECTOR.finditer(self.code)}
+        return not selected.isdisjoint(names) and bool(_SETS_TEXT.search(self.code))
 
     def has_empty_slot(self, *, of_tokens: bool, loading: bool) -> bool:
         return bool(_TEMPLATE_CONSTANT.first(self.code)) or any(
