@@ -79,10 +79,10 @@ def test_it_says_what_works_what_needs_a_key_and_what_has_changed(server, tmp_pa
     server.reply("/irys*", "Forbidden", status=403)
     found = doctor(server, db=tmp_path / "trail.db", github_token=KEY)
     expected = {
-        "ok": "settings store jupiter ipfs arweave "
+        "ok": "settings store jupiter ipfs ipfs-1 arweave "
         "pumpportal jupiter-recent fxtwitter telegram youtube-page rdap urlscan",
         "needs_key": "solanatracker youtube-api",
-        "changed": "discord dexscreener",
+        "changed": "discord dexscreener jupiter-market",
         "failed": "github irys",
         "throttled": "syndication",
     }

@@ -80,7 +80,7 @@ async def fetch_with_origin(
         gateways = sorted(ARWEAVE_GATEWAYS, key=lambda each: each.name not in url.lower())
     else:
         network, name = "IPFS", f"ipfs/{name}"
-        gateways = [_ipfs_gateway(position, address) for position, address in enumerate(http.gateways)]
+        gateways = ipfs_gateways(http)
     requests = [replace(direct, url=f"{each.base_url}/{name}", service=each) for each in gateways]
     if url[:4].lower() == "http" and all(each.url != url for each in requests):
         requests += [] if f".{host_of(web_url(url))}".endswith(_CLOSED_GATEWAYS) else [direct]
@@ -88,6 +88,10 @@ async def fetch_with_origin(
         raise OutageError("no IPFS gateway is set: see ipfs_gateways")
     request, reply = await _first_success(http, requests, network, expected)
     return reply, request.service is not None
+
+
+def ipfs_gateways(http: Http) -> list[Service]:
+    return [_ipfs_gateway(position, address) for position, address in enumerate(http.gateways)]
 
 
 def _ipfs_gateway(position: int, address: str) -> Service:

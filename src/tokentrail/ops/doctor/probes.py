@@ -30,8 +30,8 @@ from tokentrail.sources.chain import pump
 from tokentrail.sources.chain.feed import SOLANA_WS, Subscribed, chain_logs
 from tokentrail.sources.chain.node import RpcNode
 from tokentrail.sources.dexscreener import DEXSCREENER
-from tokentrail.sources.ipfs import ARWEAVE_GATEWAYS, fetch_file
-from tokentrail.sources.jupiter import JUPITER
+from tokentrail.sources.ipfs import ARWEAVE_GATEWAYS, fetch_file, ipfs_gateways
+from tokentrail.sources.jupiter import JUPITER, Jupiter
 from tokentrail.sources.lookup import TokenSources
 from tokentrail.sources.onchain import SOLANA_RPC
 from tokentrail.sources.pools import GECKOTERMINAL, ask_dexscreener, ask_geckoterminal
@@ -80,8 +80,11 @@ def _probes(http: Http, settings: Settings) -> Iterator[_Probe]:
     for source in TokenSources(http, settings, cache).sources:
         yield _Probe("tokens", source.name, source.service, partial(_source, source))
     yield _Probe("tokens", "ipfs", None, partial(_ipfs, http))
+    for gateway in ipfs_gateways(http):
+        yield _Probe("tokens", gateway.name, gateway, partial(_ipfs_gateway, http, gateway))
     for gateway in ARWEAVE_GATEWAYS:
         yield _Probe("tokens", gateway.name, gateway, partial(_gateway, http, gateway))
+    yield _Probe("outcomes", "jupiter-market", JUPITER, partial(_market, Jupiter(http)))
     yield _Probe("pools", "dexscreener-pairs", DEXSCREENER, partial(_pool, ask_dexscreener, http))
     yield _Probe("pools", GECKOTERMINAL.name, GECKOTERMINAL, partial(_pool, ask_geckoterminal, http))
     yield _Probe("bot", TELEGRAM_BOT.name, TELEGRAM_BOT, partial(_telegram_bot, settings))
@@ -108,6 +111,13 @@ async def _source(source: Source) -> str:
     return f"found {token_input.symbol or token_input.name}, links: {len(token_input.links)}"
 
 
+async def _market(jupiter: Jupiter) -> str:
+    found = (await jupiter.read_batch([PROBE_MINT])).get(PROBE_MINT)
+    if not (found and found.market and found.market.mcap_usd):
+        raise ContractError("a well-known token came with no market cap")
+    return f"read a market cap of ${found.market.mcap_usd:,.0f}"
+
+
 async def _pool(ask: Callable[[Http, str], Awaitable[str | None]], http: Http) -> str:
     if await ask(http, PROBE_POOL) != PROBE_MINT:
         raise NotFoundError(f"the pool {PROBE_POOL}")
@@ -130,6 +140,16 @@ async def _ipfs(http: Http) -> str:
     if reply.status != 200:
         raise FaultError(f"no gateway has a well-known file (HTTP {reply.status})")
     return "a gateway served a file"
+
+
+async def _ipfs_gateway(http: Http, gateway: Service) -> str:
+    """Some serve only the files that they pin, so a refusal of this one is no fault."""
+    reply = await http.fetch(Request(url=f"{gateway.base_url}/ipfs/{PROBE_CID}", service=gateway))
+    if reply.status not in (200, 403, 404):
+        raise FaultError(f"the gateway answered HTTP {reply.status}")
+    return (
+        "it served a file" if reply.status == 200 else f"it answers, and lacks our file (HTTP {reply.status})"
+    )
 
 
 async def _gateway(http: Http, gateway: Service) -> str:
