@@ -127,11 +127,14 @@ def call(name, function):
         if isinstance(argument, ast.arg):
             argument.annotation = None
     arguments = re.sub(
-        r"(?<==)[A-Z_]+\b(?=,|$)", lambda name: repr(function.__globals__[name[0]]), ast.unparse(node.args)
+        r"(?<==)[A-Z_]+\b(?=,|$)",
+        lambda name: repr(inspect.unwrap(function).__globals__[name[0]]),
+        ast.unparse(node.args),
     )
+    returns = ast.unparse(node.returns).strip("'")
     awaited = "await " if inspect.iscoroutinefunction(function) else ""
     yield f"### {name}"
-    yield f"```\n{awaited}{name}({arguments}) -> {ast.unparse(node.returns)}\n```"
+    yield f"```\n{awaited}{name}({arguments}) -> {returns}\n```"
     yield described(name, function.__doc__)
 
 

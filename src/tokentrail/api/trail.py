@@ -4,26 +4,28 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping
 from contextlib import AsyncExitStack
-from typing import TYPE_CHECKING, Any, Self
+from functools import wraps
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from tokentrail.api.loop import LoopThread
 from tokentrail.app import open_store
 from tokentrail.index.as_of import Basis
-from tokentrail.query.answers import Card, Found, Listing, Top, Who
+from tokentrail.query.answers import Card, Found, Who
 from tokentrail.query.queries import Bound, Duration, Horizons, Moment, Queries
 from tokentrail.query.resolve import resolve, resolve_search, resolve_subject
-from tokentrail.query.trace_answer import DEPTH, LIMIT, Trace
+from tokentrail.query.trace_answer import Trace
 from tokentrail.settings import Settings, load_settings
 
 if TYPE_CHECKING:
-    from tokentrail.query.backtest import Backtest
     from tokentrail.query.features import Features
     from tokentrail.recording.backfill import Summary
     from tokentrail.report.case import CaseSummary
 
 Path = str | os.PathLike[str]
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 def open(db: Path | None = None, *, create: bool = False, **settings: Any) -> Trail:
@@ -32,6 +34,19 @@ def open(db: Path | None = None, *, create: bool = False, **settings: Any) -> Tr
     A store that does not exist is made by the first `record`, or at once with `create`.
     """
     return Trail(load_settings(db=db, **settings), create=create)
+
+
+def _blocking(
+    query: Callable[Concatenate[Queries, P], Coroutine[Any, Any, T]], doc: str
+) -> Callable[Concatenate[Trail, P], T]:
+    """A method of `Trail` with the arguments and answer of this query."""
+
+    @wraps(query, assigned=("__name__", "__annotations__"))
+    def call(self: Trail, /, *arguments: P.args, **options: P.kwargs) -> T:
+        return self._loop.run(query(self._open(), *arguments, **options))
+
+    call.__doc__ = doc
+    return call
 
 
 class Trail:
@@ -46,7 +61,7 @@ class Trail:
         self._settings = settings
         self._loop = LoopThread()
         self._stack = AsyncExitStack()
-        self._asker: Queries | None = None
+        self._queries: Queries | None = None
         if create:
             try:
                 self._open(create=True)
@@ -71,10 +86,10 @@ class Trail:
 
         Raises an InputError, which is also a LookupError, if the token is not recorded.
         """
-        ask = self._open()
+        queries = self._open()
 
         async def read() -> Card:
-            return await ask.token(await resolve(self._store, mint), as_of=as_of, basis=basis)
+            return await queries.token(await resolve(self._store, mint), as_of=as_of, basis=basis)
 
         return self._loop.run(read())
 
@@ -98,17 +113,10 @@ class Trail:
             self._open().who(resolve_subject(query), limit, offset, as_of=as_of, basis=basis)
         )
 
-    def trace(
-        self,
-        seed: str,
-        depth: int = DEPTH,
-        limit: int = LIMIT,
-        *,
-        as_of: Moment = None,
-        basis: Basis = "reconstructed",
-    ) -> Trace:
-        """The tokens within `depth` steps of a token or of anything that `who` takes, and what they share."""
-        return self._loop.run(self._open().trace(seed, depth, limit, as_of=as_of, basis=basis))
+    trace = _blocking(
+        Queries.trace,
+        "The tokens within `depth` steps of a token or of anything that `who` takes, and what they share.",
+    )
 
     def write_trace(self, seed: str, path: Path, **options: Any) -> Trace:
         """Does what `trace` does, and writes the trace to a .graphml, .csv or .json file."""
@@ -125,46 +133,18 @@ class Trail:
         archive = EvidenceArchive.of(self._settings)
         return self._loop.run(write_case(self._open(), archive, seed, os.fspath(path), **options))
 
-    def top(
-        self,
-        period: Duration | None = None,
-        kind: str | None = None,
-        limit: int = 10,
-        *,
-        as_of: Moment = None,
-        basis: Basis = "reconstructed",
-    ) -> Top:
-        """The posts, accounts, venues and sites that most tokens used in a `period`, such as `24h`."""
-        return self._loop.run(self._open().top(period, kind, limit, as_of=as_of, basis=basis))
-
-    def tokens(
-        self,
-        limit: int = 50,
-        cursor: str | None = None,
-        *,
-        platform: str | None = None,
-        findings: Collection[str] = (),
-        where: str | None = None,
-        at: Duration | None = None,
-        as_of: Moment = None,
-        basis: Basis = "reconstructed",
-    ) -> Listing:
+    top = _blocking(
+        Queries.top,
+        "The posts, accounts, venues and sites that most tokens used in a `period`, such as `24h`.",
+    )
+    tokens = _blocking(
+        Queries.tokens,
         """A page of tokens, newest first, each with its findings.
 
         `where` is a filter over the feature columns, as they stand or as they stood `at` after launch.
-        """
-        return self._loop.run(
-            self._open().tokens(
-                limit,
-                cursor,
-                platform=platform,
-                findings=findings,
-                where=where,
-                at=at,
-                as_of=as_of,
-                basis=basis,
-            )
-        )
+        With `since`, the page holds the tokens that were recorded or linked after that time, and has no cursor.
+        """,
+    )
 
     def search(
         self,
@@ -176,9 +156,9 @@ class Trail:
         basis: Basis = "reconstructed",
     ) -> Found:
         """The `tokens` with a ticker or name, oldest first, and their `total`. `hits` adds links and handles."""
-        ask = self._open()
+        queries = self._open()
         text = self._loop.run(resolve_search(self._store, text))
-        return self._loop.run(ask.search(text, limit, offset=offset, as_of=as_of, basis=basis))
+        return self._loop.run(queries.search(text, limit, offset=offset, as_of=as_of, basis=basis))
 
     def features(
         self,
@@ -226,27 +206,14 @@ class Trail:
         self, mint: str, at: Duration | None = "60s", *, as_of: Moment = None, basis: Basis = "reconstructed"
     ) -> dict[str, Any]:
         """One token's row of the feature table. With `at=None` the row describes the present."""
-        ask = self._open()
+        queries = self._open()
         mint = self._loop.run(resolve(self._store, mint))
-        return self._loop.run(ask.token_features(mint, at, as_of=as_of, basis=basis))
+        return self._loop.run(queries.token_features(mint, at, as_of=as_of, basis=basis))
 
-    def backtest(
-        self,
-        where: str,
-        at: Duration = "60s",
-        *,
-        since: Bound = None,
-        until: Bound = None,
-        as_of: Moment = None,
-        basis: Basis = "reconstructed",
-        progress: Callable[[int], None] | None = None,
-    ) -> Backtest:
-        """How often the tokens that matched `where`, `at` after launch, graduated within 24 hours, beside the rest."""
-        return self._loop.run(
-            self._open().backtest(
-                where, at, since=since, until=until, as_of=as_of, basis=basis, progress=progress
-            )
-        )
+    backtest = _blocking(
+        Queries.backtest,
+        "How often the tokens that matched `where`, `at` after launch, graduated within 24 hours, beside the rest.",
+    )
 
     def outcomes(self, *, as_of: Moment = None, basis: Basis = "reconstructed") -> Any:
         """An Arrow table of labels, one row for each token: graduation, peak, and market cap at fixed ages."""
@@ -317,9 +284,9 @@ class Trail:
             self._store = await self._stack.enter_async_context(open_store(self._settings, create=create))
             return Queries(self._store)
 
-        if self._asker is None:
-            self._asker = self._loop.run(opened())
-        return self._asker
+        if self._queries is None:
+            self._queries = self._loop.run(opened())
+        return self._queries
 
 
 def _write(
