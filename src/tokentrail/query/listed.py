@@ -1,6 +1,7 @@
 """A token's row in a list: what a trader decides on."""
 
 from tokentrail.model.objects import Content
+from tokentrail.platforms.registry import traits_of
 from tokentrail.platforms.roles import role_value
 from tokentrail.query import row_views
 from tokentrail.query.answers import Finding, Listed, ListedAuthor, ListedPost
@@ -56,7 +57,7 @@ def _wrote(speaker: ItemSignals, post: ItemSignals) -> bool:
         return False
     if found.type == "account":
         return found.key == content.creator
-    return found.key == content.venue and content.platform == "telegram"
+    return found.key == content.venue and traits_of(content.platform).venues_speak
 
 
 def _author(item: ItemSignals) -> ListedAuthor:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from tokentrail.index.keys import kind_of, object_key, route_of, site_key, target_key, wallet_key
 from tokentrail.index.users import Keys
 from tokentrail.model.objects import Account, AnyObject, Content, ObjectType
+from tokentrail.platforms.registry import traits_of
 from tokentrail.query.answers import Level, LinkedKind, SubjectKind
 
 
@@ -76,8 +77,8 @@ def handles_of(found: AnyObject) -> list[str]:
 
 
 def handle_target(platform: str, type: ObjectType, handle: str) -> str | None:
-    """Telegram alone gives accounts and venues one kind of name."""
-    prefix = _handle_prefix(platform) if type == "account" or platform == "telegram" else None
+    """On some platforms, accounts and venues have one kind of name."""
+    prefix = _handle_prefix(platform) if type == "account" or traits_of(platform).venues_speak else None
     return prefix and prefix + handle.lower()
 
 
