@@ -86,3 +86,32 @@ def _files(folder):
     return {
         path.relative_to(folder) for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc"
     }
+
+
+def test_the_library_leaves_its_process_as_it_found_it(tmp_path):
+    program = """
+import asyncio, gc, logging, os, pkgutil, resource, signal, sys
+from importlib import import_module
+
+def state():
+    return (
+        gc.get_threshold(), gc.isenabled(), gc.get_freeze_count(), sys.getswitchinterval(),
+        sys.getrecursionlimit(), dict(os.environ), logging.root.handlers[:], logging.root.level,
+        signal.getsignal(signal.SIGINT), signal.getsignal(signal.SIGTERM),
+        resource.getrlimit(resource.RLIMIT_NOFILE), asyncio.get_event_loop_policy(),
+    )
+
+before = state()
+import tokentrail
+for module in pkgutil.walk_packages(tokentrail.__path__, "tokentrail."):
+    if module.name.split(".")[1] not in ("__main__", "cli"):
+        import_module(module.name)
+from tokentrail.demo.sample import write_sample
+from pathlib import Path
+tokens, replies = write_sample(Path.cwd())
+with tokentrail.open("db", replay=[str(replies)]) as trail:
+    assert trail.record(file=tokens).tokens == trail.features().num_rows > 0
+    trail.top("all"), trail.outcomes(), trail.backtest("post_rank == 1")
+assert state() == before, [(was, now) for was, now in zip(before, state()) if was != now]
+"""
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
