@@ -14,8 +14,9 @@ from tokentrail.files.reader import read_inputs
 from tokentrail.model.addresses import is_mint
 from tokentrail.model.errors import UsageError
 from tokentrail.model.pasted import parse_pasted
+from tokentrail.model.progress import Progress
 from tokentrail.model.token_input import BadRow, FileLayout, TokenInput, UnresolvedRow
-from tokentrail.recording.backfill import Backfill, Progress, Summary
+from tokentrail.recording.backfill import Backfill, Summary
 from tokentrail.settings import Settings, load_settings
 
 

@@ -8,13 +8,14 @@ from msgspec import Struct
 from tokentrail.model.coverage import ALL, LAUNCHPADS, merged, scopes_of
 from tokentrail.model.errors import ReadError, UsageError
 from tokentrail.model.launch import launch_time
+from tokentrail.model.progress import Progress
 from tokentrail.model.times import EPOCH
 from tokentrail.model.token_input import BadRow, TokenInput
 from tokentrail.net.priority import CATCH_UP
 from tokentrail.ops.chain_history import ChainHistory, open_periods
 from tokentrail.query.coverage import read_watermarks
 from tokentrail.recording import coverage
-from tokentrail.recording.backfill import Backfill, Progress
+from tokentrail.recording.backfill import Backfill
 from tokentrail.recording.recorder import Recorder
 from tokentrail.sources.chain import pump
 from tokentrail.sources.chain.decode import STREAMS

@@ -15,6 +15,7 @@ from tokentrail.concurrency.pool import for_each
 from tokentrail.concurrency.scheduler import Queue, run_until_put_off
 from tokentrail.disk import require_room
 from tokentrail.model.errors import DeferredError, InputError, ReadError, ThrottledError
+from tokentrail.model.progress import Progress
 from tokentrail.model.retries import ON_RECORD, Scope
 from tokentrail.model.status import Status
 from tokentrail.model.token_input import BadRow, FileLayout, TokenInput, UnresolvedRow
@@ -31,8 +32,6 @@ from tokentrail.store.query import Delete
 from tokentrail.store.tables import PENDING_LOOKUPS
 
 T = TypeVar("T")
-Progress = Callable[[str, int, int | None], None]
-"""(stage, done, total)"""
 _CHUNK = 1000
 _LARGEST_CHUNK = 5000
 """A commit writes each page that it touches. The larger the store, the fewer rows of a small chunk share one."""
