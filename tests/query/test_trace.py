@@ -177,6 +177,20 @@ async def test_an_image_is_followed_unless_it_is_everywhere(scene):
     assert len(crowded.tokens) == len(hubs(crowded)) == 1
 
 
+async def test_an_image_is_followed_by_its_ipfs_id_in_any_spelling(scene):
+    cid = "QmbWqxBEKC3P8tqsKc98xmWNzrzDtRLMiMPL8wBuTGsMnR"
+    images = {
+        "a": f"ipfs://{cid}",
+        "b": "https://bafybeigdyrzt5sfp7udm7hu76uh7y26nf3efuylqabf3oclgtqy55fbzdi.ipfs.w3s.link/",
+        "another file": f"ipfs://{cid}/2.png",
+    }
+    await scene.rig.record(*(scene.seed(name, image=url) for name, url in images.items()))
+    trace = await scene.ask.trace(mint("a"))
+    assert depths(trace) == {"a": 0, "b": 1} and {each.strength for each in trace.edges} == {"linked"}
+    for seed in (cid, f"https://ipfs.io/ipfs/{cid}", trace.subjects[0].subject):
+        assert depths(await scene.ask.trace(seed)) == {"a": 0, "b": 0}
+
+
 def test_hubs_are_known_without_any_read(offline):
     tool = list(LAUNCHPAD_WALLETS)[1]
     tokens = {f"fan{n}": {"twitter": f"x.com/star/status/{100 + n}"} for n in range(12)}
