@@ -200,6 +200,14 @@ async def test_an_earlier_unread_link_that_may_lead_to_the_post_leaves_it_uncert
     assert (finding.evidence["rank"], finding.evidence["certain"]) == (2, True)
 
 
+async def test_a_copy_of_an_undated_link_is_not_accused_outright(scene):
+    old = scene.seed("old", link := scene.account(1, "cat"), launch_links=False)
+    scene.wait(days=3)
+    await scene.launch("victim", link)
+    await scene.rig.record(old)
+    assert (await scene.said("victim"))["reused_account"].endswith("the first may have added the link later")
+
+
 async def test_a_first_that_added_the_link_is_dated_by_the_link(scene, post):
     old = scene.seed("old")
     await scene.rig.record(old)

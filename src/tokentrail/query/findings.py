@@ -125,6 +125,7 @@ def _reuse(item: ItemSignals) -> Iterator[Finding]:
         text = f"{place} token on {thing}, {span(behind)} after the first"
         text += " added it" if first_added else ""
         text += in_all if stats.effective > stats.rank else ""
+        text += "; the first may have added the link later" if item.first and item.first.undated else ""
         yield _about(use, f"reused_{use.kind}", "warning", text + added, **evidence)
     elif others > 0:
         text = (
