@@ -1,5 +1,7 @@
 """The `tokentrail` command. Each subcommand is a module of its name, imported only when it is run."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -76,11 +78,16 @@ a missing file, rejected rows or a mint that could not be looked up. It is 2 for
 @click.option("--db", metavar="PATH|URL", help="The store. Each command takes this too.")
 def cli(db: str | None) -> None:
     """Records what every Solana token links to, and answers who used it first."""
+    gc.freeze()  # The command's modules are loaded by now.
+    gc.enable()
     if db:
         os.environ["TOKENTRAIL_DB"] = db
 
 
 def main() -> None:
+    # Modules are no garbage. Searching them, while they load and again at exit, is a fifth of a short command.
+    gc.disable()
+    atexit.register(gc.freeze)
     DISPLAY.set(progress_bar)
     try:
         cli(prog_name="tokentrail")

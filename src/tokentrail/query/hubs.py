@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from tokentrail.index.as_of import AsOf
 from tokentrail.index.users import User, users_among
@@ -67,23 +67,32 @@ async def hub_by_use(store: Store, view: AsOf, subject: Subject, users: Sequence
         return "a site builder's id"
     is_author = kind in ("account", "venue")
     most = {"post": MOST_POST_WALLETS, "image": MOST_IMAGE_WALLETS}.get(kind, MOST_WALLETS)
-    if kind == "wallet" or len(mints) < (MOST_POST_WALLETS if is_author else most):
+    if kind == "wallet":
         return None
-    # A token whose creator is unknown counts as a wallet of its own.
-    rows = await store.get_many(TOKENS, mints)
-    wallets = {
-        token.mint: token.creator if token.creator and token.creator not in LAUNCHPAD_WALLETS else token.mint
-        for token in map(view.token, rows.values())
-        if token
-    }
-    count = len(set(wallets.values()))
-    if count >= most:
-        return "used by many unrelated or unknown wallets"
-    if is_author and count >= MOST_POST_WALLETS:
-        close = await _close_tokens(store, view, subject, mints)
-        if len({wallet for mint, wallet in wallets.items() if mint not in close}) >= MOST_POST_WALLETS:
+    for first in _samples(mints, most):
+        if await _count_wallets(store, view, first) >= most:
+            return "used by many unrelated or unknown wallets"
+    for first in _samples(mints, MOST_POST_WALLETS) if is_author else ():
+        strangers = set(first) - await _close_tokens(store, view, subject, first)
+        if await _count_wallets(store, view, strangers) >= MOST_POST_WALLETS:
             return "many unrelated or unknown wallets link its posts"
     return None
+
+
+def _samples(mints: list[str], wallets: int) -> list[list[str]]:
+    """Those that could have so many wallets. A hub mostly shows in its first few tokens, so they go first."""
+    sizes = {min(wallets + wallets // 10 + 5, len(mints)), len(mints)}
+    return [mints[:size] for size in sorted(sizes) if size >= wallets]
+
+
+async def _count_wallets(store: Store, view: AsOf, mints: Collection[str]) -> int:
+    """A token whose creator is unknown counts as a wallet of its own."""
+    if view.at is None:
+        creators = await store.plain_values(TOKENS, ("mint", "creator"), {"mint": OneOf(mints)})
+    else:
+        tokens = map(view.token, (await store.get_many(TOKENS, mints)).values())
+        creators = [(token.mint, token.creator) for token in tokens if token]
+    return len({wallet if wallet and wallet not in LAUNCHPAD_WALLETS else mint for mint, wallet in creators})
 
 
 async def _close_tokens(store: Store, view: AsOf, subject: Subject, mints: list[str]) -> set[str]:

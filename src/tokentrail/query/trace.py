@@ -1,6 +1,5 @@
 """From one clue to the tokens behind it, with what they share and what became of them."""
 
-import asyncio
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,9 +10,8 @@ from tokentrail.index.as_of import AsOf, Basis
 from tokentrail.model.errors import InputError
 from tokentrail.query import outcome_words, row_views, subjects, words
 from tokentrail.query.card import UnknownTokenError
-from tokentrail.query.coverage import read_coverage
 from tokentrail.query.lookup import Lookup
-from tokentrail.query.outcomes import read_outcomes
+from tokentrail.query.outcomes import Outcomes
 from tokentrail.query.resolve import NoTokenError, resolve, resolve_subject
 from tokentrail.query.trace_answer import (
     Trace,
@@ -47,9 +45,8 @@ async def read_trace(
     await walk.run(seed.mint, seed.subjects, depth)
     if seed.missing and not walk.tokens:
         raise seed.missing
-    outcomes, coverage = await asyncio.gather(
-        read_outcomes(store, view, walk.tokens), read_coverage(store, view, as_of)
-    )
+    stored = await Outcomes.read(store, view, walk.tokens)
+    outcomes = {mint: stored.shown(each.token, view) for mint, each in walk.tokens.items()}
     tokens = [
         TraceToken(
             mint=key,
@@ -102,7 +99,7 @@ async def read_trace(
         outcomes=totals,
         as_of=as_of,
         basis=basis,
-        coverage=coverage,
+        coverage=stored.coverage.answer(view),
         notes=notes,
     )
 

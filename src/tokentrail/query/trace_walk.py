@@ -2,13 +2,14 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from tokentrail.index.as_of import AsOf
+from tokentrail.index.keys import key_hash, token_hash
 from tokentrail.index.users import User, Wanted, read_users
 from tokentrail.model.errors import InputError
 from tokentrail.model.history import Change
@@ -24,7 +25,7 @@ from tokentrail.query.subjects import Subject
 from tokentrail.query.trace_uses import TracedUse, traced_uses, with_posts
 from tokentrail.store.base import Store
 from tokentrail.store.query import OneOf
-from tokentrail.store.tables import MARKS
+from tokentrail.store.tables import MARKS, USES
 
 OF_A_HUB = 50
 """A seed that is a hub gives so many of its first tokens, and leads no further."""
@@ -40,7 +41,7 @@ class Node:
     uses: dict[str, TracedUse] = field(default_factory=dict)
     """By mint."""
     users: list[User] = field(default_factory=list)
-    """The first ones in the store."""
+    """The first ones in the store. They are not read for a hub that is known as one without them."""
     total: int = 0
     hub: str | None = None
     counts: list[tuple[str, Metrics]] = field(default_factory=list)
@@ -74,11 +75,11 @@ class Walk:
         # A seed is judged after its first tokens are read, since their links hold its audience.
         await self._add_tokens({mint: None} if mint else self._new_tokens(starts, OF_A_HUB), 0)
         waiting = [*starts, *await self._read_users()]
-        await asyncio.gather(*map(self._judge, starts))
+        await self._judge(starts)
         starts = [node for node in starts if not node.hub]
         await self._add_tokens(self._new_tokens(starts), 0)
         waiting += await self._read_users()
-        await asyncio.gather(*(self._judge(node) for node in set(waiting) if not node.seed))
+        await self._judge({node for node in waiting if not node.seed})
         onward = {mint} if mint else {each.mint for node in starts for each in node.users}
         for step in range(1, depth + 1):
             ready = [node for node in waiting if not node.hub and not onward.isdisjoint(node.uses)]
@@ -87,10 +88,10 @@ class Walk:
             await self._add_tokens(found, step)
             onward.update(found)
             nodes = await self._read_users()
-            await asyncio.gather(*map(self._judge, nodes))
+            await self._judge(nodes)
             waiting += nodes
         self._join_twins()
-        self._tie_the_rest()
+        await self._tie_the_rest()
 
     def _new_tokens(self, nodes: Iterable[Node], most: int | None = None) -> dict[str, Node | None]:
         """At the limit, the subjects with the fewest tokens go first: they are the most telling."""
@@ -150,16 +151,21 @@ class Walk:
     async def _read_users(self) -> list[Node]:
         """Of the subjects that are new, or have gained a key. Those are returned."""
         nodes, self._unread = list(self._unread), {}
-        at, most = self._view.ms, max(self._limit, SAMPLE)
-        wanted = {node.subject.keys: Wanted(leading=most) for node in nodes}
-        found = await read_users(self._store, self._view.basis, (at, at), wanted) if nodes else {}
-        for node in nodes:
-            users = found[node.subject.keys].at(at)
-            node.total, node.users = users.counts()[1], users.listed(limit=most)
+        await self._list_users(nodes, [node for node in nodes if node.seed or not _hub_by_nature(node, 0)])
         if unknown := [node for node in nodes if not node.identified and node.total > len(node.uses)]:
             await asyncio.gather(*map(self._identify, unknown))
             nodes += await self._read_users()
         return nodes
+
+    async def _list_users(self, counted: Sequence[Node], listed: Sequence[Node]) -> None:
+        at, most = self._view.ms, max(self._limit, SAMPLE)
+        wanted = {node.subject.keys: Wanted(leading=0) for node in counted}
+        wanted |= {node.subject.keys: Wanted(leading=most) for node in listed}
+        found = await read_users(self._store, self._view.basis, (at, at), wanted) if wanted else {}
+        for node in counted:
+            node.total, node.users = found[node.subject.keys].at(at).counts()[1], []
+        for node in listed:
+            node.users = found[node.subject.keys].at(at).listed(limit=most)
 
     async def _identify(self, node: Node) -> None:
         """These tokens' links to it are unread, but another token's read may have shown it to be famous."""
@@ -173,13 +179,14 @@ class Walk:
                     node.counts += [(each.platform, each.metrics) for each in points[-1:]]
                 self._node(replace(node.about, subject=with_posts(named.subject)), node)
 
-    async def _judge(self, node: Node) -> None:
-        if node.subject.kind == "ip" and not node.seed:
-            node.hub = "a server's address, which a host's customers share"
-        else:
-            node.hub = hub_by_nature(node.subject, node.total, node.counts) or await hub_by_use(
-                self._store, self._view, node.subject, node.users
-            )
+    async def _judge(self, nodes: Collection[Node]) -> None:
+        shared = [node for node in nodes if len(node.users) > 1 and not _hub_by_nature(node, node.total)]
+        reasons = await asyncio.gather(
+            *(hub_by_use(self._store, self._view, node.subject, node.users) for node in shared)
+        )
+        by_use = dict(zip(shared, reasons, strict=True))
+        for node in nodes:
+            node.hub = by_use[node] if node in by_use else _hub_by_nature(node, node.total)
 
     def _join_twins(self) -> None:
         """Unread links to two handles begin as two subjects, and may prove to be one renamed account."""
@@ -190,11 +197,31 @@ class Walk:
                 first.hub = first.hub or node.hub
         self.nodes = list(kept.values())
 
-    def _tie_the_rest(self) -> None:
+    async def _tie_the_rest(self) -> None:
         """The index also files a token under what it reaches less directly, such as by a redirect."""
+        if unlisted := [node for node in self.nodes if node.total and not node.users]:
+            keys = {key_hash(key) for node in unlisted for key in node.subject.keys}
+            where = {"token": OneOf([*map(token_hash, self.tokens)]), "key": OneOf(keys), "depth": 0}
+            mints = defaultdict(set)
+            for key, mint in await self._store.plain_values(
+                USES, ("key", "mint"), where | self._view.in_use()
+            ):
+                mints[key].add(mint)
+            missed = [
+                node
+                for node in unlisted
+                if any(mints[key_hash(key)] - node.uses.keys() for key in node.subject.keys)
+            ]
+            await self._list_users((), missed)
         for node in self.nodes:
             for user in node.users:
                 if user.mint in self.tokens and user.mint not in node.uses and (node.seed or not user.depth):
                     reason = "links a post that quotes it" if user.depth else "has a link that leads to it"
                     at = from_ms(user.ranked_at) if user.ranked_at < NEVER else None
                     node.uses[user.mint] = TracedUse(node.subject, node.about.label, reason, at)
+
+
+def _hub_by_nature(node: Node, total: int) -> str | None:
+    if node.subject.kind == "ip" and not node.seed:
+        return "a server's address, which a host's customers share"
+    return hub_by_nature(node.subject, total, node.counts)
