@@ -1,10 +1,15 @@
 """`check`, for the command line and for programs."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from tokentrail.app import App, open_app
-from tokentrail.query.answers import Card
-from tokentrail.query.queries import Queries
 from tokentrail.recording.checker import Checker
 from tokentrail.settings import Settings
+
+if TYPE_CHECKING:
+    from tokentrail.query.answers import Card
 
 
 def checker_of(app: App) -> Checker:
@@ -14,6 +19,8 @@ def checker_of(app: App) -> Checker:
 
 async def check_with(settings: Settings, text: str) -> Card:
     """The card of the token that the text names, which is recorded first if it is missing."""
+    from tokentrail.query.queries import Queries  # `record` loads this module too, and asks nothing.
+
     async with open_app(settings) as app:
         checker = checker_of(app)
         mint = await checker.resolve(text)

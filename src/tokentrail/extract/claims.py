@@ -26,8 +26,9 @@ from tokentrail.extract.labels.layout import (
 )
 from tokentrail.extract.labels.placeholders import has_placeholder
 from tokentrail.extract.labels.prose import tells_of_another
-from tokentrail.extract.labels.words import WORD, Label, offers_to_trade
+from tokentrail.extract.labels.words import OF_TOKENS, WORD, Label, offers_to_trade
 from tokentrail.extract.location import Location
+from tokentrail.extract.regex import regex
 from tokentrail.extract.scan import Scan, decoded, holds_any, places
 from tokentrail.extract.scripts import Script
 from tokentrail.extract.visibility import Visibility
@@ -39,17 +40,17 @@ _MOST_LABELS = 200
 _MOST_NAME_WORDS = 3
 _REACH = 700
 _SECTION_REACH = 2000
-_ATTRIBUTE = re.compile(r"""([\w:-]{1,40})\s*=\s*(?:"([^"]*)|'([^']*)|([^\s"']*))$""")
-_NAMES = re.compile(r"""\s(?:id|class|name|aria-label)=["']([^"']{1,80})""")
-_ID = re.compile(r"""\sid=["']([^"']{1,80})""")
-_TAG_NAME = re.compile(r"<(\w+)")
-_TO_COPY = re.compile(r"copy|clip|^data-(?:address|text|value)\b|^title\b", re.IGNORECASE)
-_OUTLINE = re.compile(rb"<h([2-4])[^<>]{0,300}+>((?s:.){0,200}?)</h[2-4]|</section|<footer|<h1")
-_CLASS = re.compile(r"""class=["'][^"']{1,80}["']""")
-_READ_ONLY = re.compile(r"\s(?:readonly|disabled)\b", re.IGNORECASE)
-_COMMAND = re.compile(r"\$ \w|/\w|(?:npx|curl|python) ")
-_BUTTON = re.compile(r"btn|button|\bcta\b", re.IGNORECASE)
-_TITLE_PARTS = re.compile(r"\s[-–—]\s|[|·•:(),]")
+_ATTRIBUTE = regex(r"""([\w:-]{1,40})\s*=\s*(?:"([^"]*)|'([^']*)|([^\s"']*))$""")
+_NAMES = regex(r"""\s(?:id|class|name|aria-label)=["']([^"']{1,80})""")
+_ID = regex(r"""\sid=["']([^"']{1,80})""")
+_TAG_NAME = regex(r"<(\w+)")
+_TO_COPY = regex(r"copy|clip|^data-(?:address|text|value)\b|^title\b", re.IGNORECASE)
+_OUTLINE = regex(rb"<h([2-4])[^<>]{0,300}+>((?s:.){0,200}?)</h[2-4]|</section|<footer|<h1")
+_CLASS = regex(r"""class=["'][^"']{1,80}["']""")
+_READ_ONLY = regex(r"\s(?:readonly|disabled)\b", re.IGNORECASE)
+_COMMAND = regex(r"\$ \w|/\w|(?:npx|curl|python) ")
+_BUTTON = regex(r"btn|button|\bcta\b", re.IGNORECASE)
+_TITLE_PARTS = regex(r"\s[-–—]\s|[|·•:(),]")
 _SLOT_LABEL = Scan(
     r"(?<![a-zA-Z])C\.?A\b|(?<![a-zA-Z.])ca ?:|(?i:(?<=[ck])ontra[ckt]|\bmint\b|(?<=oke)n address)|合|コ|컨|онтракт",
     *(
@@ -70,23 +71,15 @@ _SLOT_LABEL = Scan(
 )
 _CROSSES = Scan(r"(?<=>)(?:x{8,50}|X{8,50})(?:pump)?\s*<", "xxxxxxxx", "XXXXXXXX")
 _SLOT_NAME = Scan(r"""="(?:ca|contract)(?:[-_]?(?i:address|text|value|box))?[" ]""", '="ca', '="contract')
-_SLOT = re.compile(rb"""<(?:input[^<>]{0,200}?\svalue="([^"<>]{1,60})"|[^<>]{1,300}+>\s*+([^<]{1,60})<)""")
+_SLOT = regex(rb"""<(?:input[^<>]{0,200}?\svalue="([^"<>]{1,60})"|[^<>]{1,300}+>\s*+([^<]{1,60})<)""")
 _CONTRACT_WORDS = (b">CA<", b"CA:", b"ontract", b"ONTRACT")
-_OF_TOKENS = (
-    *(b"olana", b"SOLANA", b"okenomics", b"pump.fun", b"dexscreener", b"CA:", b">CA<"),
-    *(b"ontract address", b"ontract Address", b"ONTRACT ADDRESS", "合约地址".encode()),
-)
-_FIELD = re.compile(r"""\svalue=["']([^"'<>]{1,60}+)["'][^<>]{0,300}+>""")
+_FIELD = regex(r"""\svalue=["']([^"'<>]{1,60}+)["'][^<>]{0,300}+>""")
 
 
 class SiteClaim(NamedTuple):
     claim: Claim
     is_settled: bool = False
     """Whether the site names its mint so plainly that no further script could change the verdict."""
-
-
-def speaks_of_tokens(document: Document) -> bool:
-    return holds_any(document.markup, _OF_TOKENS)
 
 
 def read_mentions(document: Document, url: str, *, readable: bool) -> Claim:
@@ -119,7 +112,7 @@ def read_claim(
         if _has_empty_slot(document, summary, loading=loading):
             return True
         for script in scripts:
-            of_tokens = holds_any(script.code, _OF_TOKENS) or speaks_of_tokens(document)
+            of_tokens = document.speaks_of_tokens or holds_any(script.code, OF_TOKENS)
             if script.has_empty_slot(of_tokens=of_tokens, loading=loading):
                 if script.url:
                     found_in[SLOT] = script.url
@@ -202,7 +195,7 @@ def _has_empty_slot(document: Document, summary: str | None, *, loading: bool) -
     if slots and _CROSSES.first(markup):
         return True
     text = "\n| and |\n".join([summary or "", *slots])
-    return has_placeholder(text, of_tokens=speaks_of_tokens(document), loading=loading)
+    return has_placeholder(text, of_tokens=document.speaks_of_tokens, loading=loading)
 
 
 class _Markup:

@@ -10,17 +10,17 @@ The parts stay UTF-8 bytes, and only the pieces that are used become text.
 
 import re
 from codecs import BOM_UTF8
-from functools import cached_property
 from html import unescape
 from itertools import compress, filterfalse, islice
 from typing import NamedTuple
 
+from propcache import cached_property
 from selectolax.lexbor import LexborHTMLParser
 from stringzilla import rfind
 from w3lib.encoding import html_encoding, html_to_unicode
 
-from tokentrail.extract.labels.words import GAP
-from tokentrail.extract.scan import Scan, decoded
+from tokentrail.extract.labels.words import GAP, OF_TOKENS
+from tokentrail.extract.scan import Scan, decoded, holds_any
 
 LONGEST_TITLE = 500
 """Limit: the characters that are kept of a page's title."""
@@ -67,6 +67,8 @@ _UNREAD_META = re.compile(
     rb"|twitter:(?:card|site|creator|label|data|app|url)|og:image:(?:width|height|type|alt))"
 )
 """A third of all meta tags, which it saves time not to parse."""
+_READ_LINK = re.compile(rb"canonical|application/(?:rss|atom|[^>]{0,20}oembed)")
+"""Most links are to styles and icons."""
 _LINKED_DATA = re.compile(rb"/(?i:ld(?:\+|&#x2b;|&#43;)json)")
 _TITLE = re.compile(rf"<title(?:\s[^<>]*+)?>({_until('/title|/head|body')})".encode(), _FLAGS)
 _H1 = Scan(rf"<[hH]1(?=[\s>]){_ATTRIBUTES}>?({_until('/?[hH][1-6]')})", "<h1", "<H1")
@@ -160,6 +162,10 @@ class Document:
         """The short scripts, such as vendors give out. Long scripts are bundles and data."""
         return b"\n".join([script for script in self.scripts if len(script) <= _LONGEST_SNIPPET])
 
+    @cached_property
+    def speaks_of_tokens(self) -> bool:
+        return holds_any(self.markup, OF_TOKENS)
+
     def links(self) -> list[bytes]:
         return [tag for tag in self._declarations if tag[0] in b"lL"]
 
@@ -168,9 +174,7 @@ class Document:
         tags = [
             tag
             for tag in filterfalse(_UNREAD_META.match, self._declarations)
-            if len(tag) <= _LONGEST_TAG
-            # Most links are to styles and icons.
-            and (tag[0] not in b"lL" or b"canonical" in (lower := tag.lower()) or b"application/" in lower)
+            if len(tag) <= _LONGEST_TAG and (tag[0] not in b"lL" or _READ_LINK.search(tag.lower()))
         ]
         body = LexborHTMLParser(decoded(b"<".join([b"<body>", *tags[:_MOST_TAGS]])[:_MOST_TAG_BYTES])).body
         return [(node.tag, node.attributes) for node in body.iter()] if body else []

@@ -4,7 +4,6 @@ Mints, pools and wallets look alike, and calling a site another token's is an ac
 counts as presented only on evidence: a label, a link that takes nothing but a mint, or a launchpad's ending.
 """
 
-import re
 from collections import Counter
 from collections.abc import Callable
 from enum import IntEnum
@@ -20,6 +19,7 @@ from tokentrail.extract.labels.prose import (
     tells_of_another,
 )
 from tokentrail.extract.labels.words import Label, unstyled
+from tokentrail.extract.regex import regex
 from tokentrail.extract.spellings import GLUED, glued_mints, is_address, without_invisibles
 from tokentrail.model.addresses import NOT_TOKENS, is_launched
 from tokentrail.model.claim import Claim
@@ -30,17 +30,17 @@ MOST_ADDRESSES = 200
 How many are kept from one page or text.
 """
 
-_ADDRESS = re.compile(r"(?<![0-9A-Za-z])(?:[1-9A-HJ-NP-Za-km-z]{32,44}|[1-9a-z]{42,44})(?![0-9A-Za-z])")
-_ADDRESS_OR_GLUED = re.compile(f"{_ADDRESS.pattern}|({GLUED.pattern})")
+_ADDRESS = regex(r"(?<![0-9A-Za-z])(?:[1-9A-HJ-NP-Za-km-z]{32,44}|[1-9a-z]{42,44})(?![0-9A-Za-z])")
+_ADDRESS_OR_GLUED = regex(f"{_ADDRESS.pattern}|({GLUED.pattern})")
 _LABEL_REACH = 160
 _LINK_REACH = 200
 _MOST_MENTIONS = 1000
 _MOST_OWN = 3
 """More mints than this, on evidence of one strength, make a list of other people's tokens."""
 
-_LINK_START = re.compile(r"(?:://|[a-z0-9]\.[a-z]{2,10}/)\S*$")
+_LINK_START = regex(r"(?:://|[a-z0-9]\.[a-z]{2,10}/)\S*$")
 # What stands before a mint, and never before a pool or wallet. Charts (dexscreener.com/solana/...) take either.
-_MINT_LINK = re.compile(
+_MINT_LINK = regex(
     r"(?:/(?:coins?|tokens?|mint)/(?:sol(?:ana)?/)?"
     r"|(?:pump\.fun|bags\.fm|moonshot\.com)/"
     r"|[?&](?:output_?(?:mint|currency)|mint|token(?:_?(?:address|mint))?|ca|buy)="
@@ -48,9 +48,7 @@ _MINT_LINK = re.compile(
     r"|/swap\b\S*[?&]to="
     r")$"
 )
-_WALLET_LINK = re.compile(
-    r"/(?:account|profile|wallet|portfolio|user|pools?)/$|[?&](?:ref\w*|maker|wallet)=$"
-)
+_WALLET_LINK = regex(r"/(?:account|profile|wallet|portfolio|user|pools?)/$|[?&](?:ref\w*|maker|wallet)=$")
 
 
 class _Strength(IntEnum):

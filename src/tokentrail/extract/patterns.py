@@ -31,7 +31,7 @@ _NOTICE_TEXT = 600
 _SHELL_TEXT = 60
 _BARE_NOTICE_TEXT = 100
 _SMALL_PAGE = 30_000
-_SEPARATOR = re.compile(r"\s[-–—|·•:/]\s")
+_SEPARATOR = re.compile(" [-–—|·•:/] ")
 _PART_END = rf"[\s.!…]*(?:$|{_SEPARATOR.pattern})"
 
 _BLOCK_TITLE = re.compile(
@@ -150,19 +150,20 @@ def judge_unusable(
 ) -> Judgement | None:
     """P5, P6, P7 or P4, in that order; None for a page whose values can be believed."""
     titles = [text.lower() for text in {document.title, title} if text]
+    parts = _from_each_part(titles)
     # Walls and default pages say little. One that has a summary, or much markup, must give itself away by its title.
     small = len(document.markup) <= _SMALL_PAGE and not (summary and standards.is_article)
     text = document.short_text(_NOTICE_TEXT) if small else None
     notice = (text or "").lower()
     code = decoded(document.code[:_SMALL_PAGE]) if text is not None else ""
 
-    if reason := _gate(document, location, titles, notice, code, described=bool(summary)):
+    if reason := _gate(document, location, titles, parts, notice, code, described=bool(summary)):
         return Judgement(Pattern.GATED, reason)
     if _PARKING_CODE.search(code):
         return Judgement(Pattern.UNFILLED, "a parked domain")
     if (not summary or is_builder_default(summary)) and is_shell(document):
         return Judgement(Pattern.UNSEEN, "an empty shell that needs JavaScript")
-    if reason := _unfilled(document, location, titles, summary, notice):
+    if reason := _unfilled(document, location, titles, parts, summary, notice):
         return Judgement(Pattern.UNFILLED, reason)
     if title and _is_site_wide(document, standards, location, site, title):
         return Judgement(Pattern.SITE_WIDE, "its values describe the site, not this page")
@@ -185,10 +186,15 @@ def _from_each_part(titles: list[str]) -> list[str]:
 
 
 def _gate(
-    document: Document, location: Location, titles: list[str], notice: str, code: str, *, described: bool
+    document: Document,
+    location: Location,
+    titles: list[str],
+    parts: list[str],
+    notice: str,
+    code: str,
+    *,
+    described: bool,
 ) -> str | None:
-    parts = _from_each_part(titles)
-
     def titled(pattern: re.Pattern[str], texts: list[str] = parts) -> bool:
         return any(map(pattern.match, texts)) and document.short_text(_WALL_TEXT) is not None
 
@@ -213,9 +219,14 @@ def _gate(
 
 
 def _unfilled(
-    document: Document, location: Location, titles: list[str], summary: str | None, notice: str
+    document: Document,
+    location: Location,
+    titles: list[str],
+    parts: list[str],
+    summary: str | None,
+    notice: str,
 ) -> str | None:
-    default_title = any(map(_DEFAULT_TITLE.match, _from_each_part(titles)))
+    default_title = any(map(_DEFAULT_TITLE.match, parts))
     builder_title = bool(titles) and all(map(is_builder_default, titles))
     builder_summary = bool(summary and is_builder_default(summary))
     first_post = "ello world" in "".join(heading.text for heading in document.h1)

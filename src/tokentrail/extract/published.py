@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime
-from functools import cached_property
 from itertools import islice
+
+from propcache import cached_property
 
 from tokentrail.extract.dates import calendar_day, find_dates, parse_date
 from tokentrail.extract.document import Document, strip_tags
@@ -97,7 +98,7 @@ class _Search:
         return bool(
             _STORY_PATH.search(self._location.path)
             or holds_any(markup, (b"<article", b"datePublished"))
-            or len(places(markup, b"</p>")) >= _FEWEST_PARAGRAPHS
+            or len(places(markup, b"</p>", most=_FEWEST_PARAGRAPHS)) >= _FEWEST_PARAGRAPHS
         )
 
     @cached_property

@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from functools import cached_property
 
 from msgspec import structs
+from propcache import cached_property
 
 from tokentrail.extract import embeds, resources
-from tokentrail.extract.claims import SiteClaim, read_claim, read_mentions, speaks_of_tokens
+from tokentrail.extract.claims import SiteClaim, read_claim, read_mentions
 from tokentrail.extract.document import LONGEST_TITLE, Document, clean, strip_tags
 from tokentrail.extract.location import Location, locate, locate_page, may_stand_for
 from tokentrail.extract.patterns import Pattern, is_shell, judge_unusable, judge_values
@@ -125,7 +125,7 @@ class Page:
     @cached_property
     def _may_be_token_site(self) -> bool:
         """On a deep page about something else, "Contract: five years" is no slot and no script is worth a request."""
-        return self._location.is_home or self._is_blank or speaks_of_tokens(self._document)
+        return self._location.is_home or self._is_blank or self._document.speaks_of_tokens
 
     @cached_property
     def _site_claim(self) -> SiteClaim:

@@ -9,15 +9,14 @@ from ada_url import join_url
 from tokentrail.extract.document import Document, clean_url
 from tokentrail.extract.embeds import is_token_tool
 from tokentrail.extract.location import Location, locate
+from tokentrail.extract.regex import regex
 from tokentrail.extract.scan import Scan, decoded
 
 _MOST_NAMED = 200
 _FRAME_TEXT = 300
-_OWN_WORDS = re.compile(r"\w{32}|\b(?:CA|(?i:contract|buy))\b")
-_SOURCE = re.compile(
-    rb"""\s(?:src|href)\s*=\s*(?:"([^"]{1,2000})"|'([^']{1,2000})'|([^\s"'>]{1,2000}))""", re.I
-)
-_PRELOAD = re.compile(rb"""modulepreload|as=["']?script""")
+_OWN_WORDS = regex(r"\w{32}|\b(?:CA|(?i:contract|buy))\b")
+_SOURCE = regex(rb"""\s(?:src|href)\s*=\s*(?:"([^"]{1,2000})"|'([^']{1,2000})'|([^\s"'>]{1,2000}))""", re.I)
+_PRELOAD = regex(rb"""modulepreload|as=["']?script""")
 _FRAME = Scan(r"<(?i:i?frame)\s[^<>]{0,2000}", "<iframe", "<frame", "<IFRAME", "<FRAME")
 _IMPORT = Scan(r"""(?:import|from)\s?\(?["'](\.{0,2}/[\w./-]{1,200}\.m?js)["']""", "import", "from")
 _JSON = Scan(
@@ -26,12 +25,12 @@ _JSON = Scan(
     "getJSON(",
     ".get(",
 )
-_LIBRARY = re.compile(
+_LIBRARY = regex(
     r"/(?:wp-includes|plugins|cdn-cgi|_vercel|node_modules)/"
     r"|/(?:jquery|polyfills?|framework|webpack|turbopack|bootstrap|gsap|swiper|three|tailwind|_\w+Manifest)\b[^/]*$",
     re.IGNORECASE,
 )
-_LIKELY = re.compile(r"(?:config|token|page|index|app|main|script|home)[^/]*$", re.IGNORECASE)
+_LIKELY = regex(r"(?:config|token|page|index|app|main|script|home)[^/]*$", re.IGNORECASE)
 
 
 def own_scripts(document: Document, base: str, location: Location, read: Mapping[str, bytes]) -> list[str]:

@@ -6,6 +6,8 @@ from itertools import repeat
 
 from stringzilla import contains, find
 
+from tokentrail.extract.regex import regex
+
 _MOST_PLACES = 2000
 
 
@@ -30,7 +32,7 @@ class Scan:
     """A pattern, and the literals with which its matches begin."""
 
     def __init__(self, pattern: str, *literals: str) -> None:
-        self.pattern = re.compile(pattern.encode())
+        self.pattern = regex(pattern.encode())
         self._literals = [literal.encode() for literal in literals]
 
     def all(self, source: bytes, start: int = 0) -> Iterator[re.Match[bytes]]:

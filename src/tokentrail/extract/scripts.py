@@ -5,9 +5,10 @@ Bundles hold program ids, pools, token lists and examples too, so an address nee
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from itertools import islice, takewhile
 from urllib.parse import unquote
+
+from propcache import cached_property
 
 from tokentrail.extract.candidates import candidates
 from tokentrail.extract.document import visible_text
@@ -16,6 +17,7 @@ from tokentrail.extract.labels.layout import is_own_constant, label_of_markup
 from tokentrail.extract.labels.placeholders import has_placeholder
 from tokentrail.extract.labels.prose import is_denied
 from tokentrail.extract.labels.words import ANOTHERS, CAMEL, OTHERS_SECTION, WORD, Label
+from tokentrail.extract.regex import regex
 from tokentrail.extract.scan import Scan, decoded, places
 from tokentrail.model.addresses import is_launched
 
@@ -31,14 +33,14 @@ _INDENTED_REACH = 2000
 _LOCAL_REACH = 8000
 """How far a minified name, which the next function uses for something else, is taken to mean the same."""
 
-_ESCAPE = re.compile(r"\\(?<!\\\\)\\*+(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|([nrt\"'/]))")
-_JOINT = re.compile(r"""["'](?:\.concat\(| ?\+) ?["']$""")
-_COPIED = re.compile(r"""writeText\( ?["'`]$""")
-_LINE_COMMENT = re.compile(rb"(?:^|[\s;{}>])//[^\n]{0,200}\Z")
-_KEY = re.compile(r"""([\w$]{1,60})["']? ?([:=]) ?(?:(?:new )?[\w.]{0,30}PublicKey\()?["'`]$""")
-_OPEN_STRING = re.compile(r"""["'`]((?:<\w[^<>]*+>|[^"'`]|(?<=\w)'(?=\w))*+)$""")
+_ESCAPE = regex(r"\\(?<!\\\\)\\*+(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|([nrt\"'/]))")
+_JOINT = regex(r"""["'](?:\.concat\(| ?\+) ?["']$""")
+_COPIED = regex(r"""writeText\( ?["'`]$""")
+_LINE_COMMENT = regex(rb"(?:^|[\s;{}>])//[^\n]{0,200}\Z")
+_KEY = regex(r"""([\w$]{1,60})["']? ?([:=]) ?(?:(?:new )?[\w.]{0,30}PublicKey\()?["'`]$""")
+_OPEN_STRING = regex(r"""["'`]((?:<\w[^<>]*+>|[^"'`]|(?<=\w)'(?=\w))*+)$""")
 # The strings that a framework renders, as against class names, styles and tag names.
-_TEXT = re.compile(
+_TEXT = regex(
     r"""(?:\b(?:children|label|title|text|description|placeholder|value)"?: ?\[? ?|(?:null|\}), ?)"""
     r"""(?:"([^"]{1,200})"|'([^']{1,200})'|`([^`]{1,200})`)"""
 )
@@ -51,15 +53,15 @@ _TEMPLATE_CONSTANT = Scan(
     "_HERE",
     "AddressHere",
 )
-_SHOWN = re.compile(rb"""(?:\$\{|(?:children|value): ?|(["'`]) ?(?:[,+]|\.concat\() ?)\Z""")
-_NAME_END = re.compile(rb"(?![\w$.(\[:=])")
-_VALUE = re.compile(rb"""\\*+["']?\s?:\s?\\*+["'](\w{32,44})""")
-_SELECTOR = re.compile(rb"""(?:ById|ByClassName|Selector(?:All)?|\$)\(\s*["'`][#.]?([\w-]{1,80})["'`]""")
-_SETS_TEXT = re.compile(rb"\.(?:(?:textContent|innerText|innerHTML|value)\s*=(?!=)|(?:text|html|val)\([^)])")
-_IMAGE = re.compile(r"""[^\s"'`]*\.(?:png|jpe?g|webp|svg|gif)""")
-_SAMPLE = re.compile(r"example|sample|placeholder|demo|mock|e\.g\.|\bcurl\b|\"pre\"|` ?(?:\{|const |import )")
-_ITEM = re.compile(r"(?:\[|\} ?,) ?\{([^{}]*)$")
-_NOT_SHOWN = re.compile(r"""(?:= ?\[|\) ?\|\||\b(?!copy|write|handleCopy)[a-zA-Z]{4,}\() ?["'`]$""")
+_SHOWN = regex(rb"""(?:\$\{|(?:children|value): ?|(["'`]) ?(?:[,+]|\.concat\() ?)\Z""")
+_NAME_END = regex(rb"(?![\w$.(\[:=])")
+_VALUE = regex(rb"""\\*+["']?\s?:\s?\\*+["'](\w{32,44})""")
+_SELECTOR = regex(rb"""(?:ById|ByClassName|Selector(?:All)?|\$)\(\s*["'`][#.]?([\w-]{1,80})["'`]""")
+_SETS_TEXT = regex(rb"\.(?:(?:textContent|innerText|innerHTML|value)\s*=(?!=)|(?:text|html|val)\([^)])")
+_IMAGE = regex(r"""[^\s"'`]*\.(?:png|jpe?g|webp|svg|gif)""")
+_SAMPLE = regex(r"example|sample|placeholder|demo|mock|e\.g\.|\bcurl\b|\"pre\"|` ?(?:\{|const |import )")
+_ITEM = regex(r"(?:\[|\} ?,) ?\{([^{}]*)$")
+_NOT_SHOWN = regex(r"""(?:= ?\[|\) ?\|\||\b(?!copy|write|handleCopy)[a-zA-Z]{4,}\() ?["'`]$""")
 """The first of a list, the fallback for an input, or an argument of a call such as `useState` or `scan`."""
 
 

@@ -2,15 +2,16 @@
 
 import re
 
+from tokentrail.extract.regex import regex
 from tokentrail.model.addresses import is_launched, is_mint
 
 INVISIBLE = "\xad\u034f\u180e\u200b\u200c\u200d\u200e\u200f\u2060\u2061\u2062\u2063\u2064\ufe0f\ufeff"
-GLUED = re.compile(r"(?<![0-9A-Za-z])[1-9A-HJ-NP-Za-km-z]{43}[0-9A-Za-z][A-Za-z]{1,15}(?![0-9A-Za-z])")
+GLUED = regex(r"(?<![0-9A-Za-z])[1-9A-HJ-NP-Za-km-z]{43}[0-9A-Za-z][A-Za-z]{1,15}(?![0-9A-Za-z])")
 
 _LONGEST_PIECE = 42
-_LOWER_CASE = re.compile(r"(?=[a-z]*[1-9])[1-9a-z]{42,44}")
-_INVISIBLES = re.compile(f"[{INVISIBLE}]+")
-_BROKEN_RUN = re.compile(rf"(?<![0-9A-Za-z])[0-9A-Za-z]++(?:[{INVISIBLE}]++[0-9A-Za-z]++)++")
+_LOWER_CASE = regex(r"(?=[a-z]*[1-9])[1-9a-z]{42,44}")
+_INVISIBLES = regex(f"[{INVISIBLE}]+")
+_BROKEN_RUN = regex(rf"(?<![0-9A-Za-z])[0-9A-Za-z]++(?:[{INVISIBLE}]++[0-9A-Za-z]++)++")
 
 
 def is_address(text: str) -> bool:

@@ -8,7 +8,8 @@ from tokentrail.extract.document import LONGEST_TITLE, Document, Heading
 from tokentrail.extract.location import Location
 from tokentrail.extract.standards import Standards
 
-_SEPARATOR = re.compile(r"(\s[-–—|·•»«›/~]{1,2}\s|\s::?\s|\s?[|｜]\s?)")
+# Titles are cleaned, so their only blank is the space. `re` skips quickly to a literal first character.
+_SEPARATOR = re.compile(r"( (?:[-–—|·•»«›/~]{1,2} |::? |[|｜] ?)|\| ?|｜ ?)")
 _MASTHEAD = re.compile(
     r"""href=["'](?:https?://[^/"']+)?/?(?<!["'])["']|rel=["']home|site[-_]?(?:title|name)|blog[-_]?name""",
     re.I,

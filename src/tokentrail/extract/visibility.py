@@ -1,15 +1,17 @@
 """Whether a reader sees what stands at a place in the markup. Linked style sheets are not read."""
 
 import re
-from functools import cached_property
 from itertools import islice
 
+from propcache import cached_property
+
 from tokentrail.extract.document import Document
+from tokentrail.extract.regex import regex
 from tokentrail.extract.scan import Scan, decoded
 
 _REACH = 3000
 _MOST_RULES = 2000
-_TAG = re.compile(r"<(/?)([a-zA-Z][\w-]*+)([^<>]*+)>")
+_TAG = regex(r"<(/?)([a-zA-Z][\w-]*+)([^<>]*+)>")
 _VOID = frozenset({"br", "hr", "img", "input", "meta", "link", "source", "wbr"})
 _NOT_SHOWN = frozenset({"template", "noscript", "title"})
 # Animations start from `opacity: 0`, and then an element has a transform too.
@@ -17,15 +19,15 @@ _HIDING = (
     r"display\s*:\s*none|visibility\s*:\s*hidden|font-size\s*:\s*0(?![.\d])|(?:left|top|indent)\s*:\s*-\d{4}"
     r"|(?<![\w-])color\s*:\s*transparent(?![^\"}]*clip)|[\"'{]\s*opacity\s*:\s*0\s*;?\s*[\"'}]"
 )
-_HIDING_STYLE = re.compile(_HIDING, re.IGNORECASE)
-_HIDING_ATTRIBUTE = re.compile(r"""(?:^|\s)(?:hidden(?![\w-])|type=["']?hidden)""", re.IGNORECASE)
-_VALUE = re.compile(r"""(?<!type)=\s*(?:"[^"]*+"|'[^']*+')""")
-_NAMES = re.compile(r"""\s(class|id)=(?:["']([^"']*+)|([\w-]++))""")
+_HIDING_STYLE = regex(_HIDING, re.IGNORECASE)
+_HIDING_ATTRIBUTE = regex(r"""(?:^|\s)(?:hidden(?![\w-])|type=["']?hidden)""", re.IGNORECASE)
+_VALUE = regex(r"""(?<!type)=\s*(?:"[^"]*+"|'[^']*+')""")
+_NAMES = regex(r"""\s(class|id)=(?:["']([^"']*+)|([\w-]++))""")
 _HIDING_CLASSES = frozenset({".hidden", ".d-none", ".sr-only", ".invisible", ".visually-hidden"})
-_ON_WIDE_SCREENS = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|inline|grid|table)")
+_ON_WIDE_SCREENS = regex(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|inline|grid|table)")
 _STYLE_SHEET = Scan(r"<style[^<>]{0,500}+>([^<]{0,200000}+)", "<style")
-_MEDIA_RULE = re.compile(r"@media[^{}]{0,300}+\{(?:[^{}]*+\{[^{}]*+\})*+")
-_RULE = re.compile(r"(?:^|\})\s*+([.#][\w-]{1,80}+)\s*+(?=(\{[^{}]*+\}))")
+_MEDIA_RULE = regex(r"@media[^{}]{0,300}+\{(?:[^{}]*+\{[^{}]*+\})*+")
+_RULE = regex(r"(?:^|\})\s*+([.#][\w-]{1,80}+)\s*+(?=(\{[^{}]*+\}))")
 
 
 class Visibility:

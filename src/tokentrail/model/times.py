@@ -1,6 +1,7 @@
 """Times are aware, UTC and cut to milliseconds, so that every back end keeps them alike."""
 
 import re
+import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
@@ -26,7 +27,7 @@ def utc(moment: datetime) -> datetime:
 
 
 def now() -> datetime:
-    return utc(datetime.now(UTC))
+    return EPOCH + MILLISECOND * (time.time_ns() // 1_000_000)
 
 
 def from_ms(unix_ms: float) -> datetime:

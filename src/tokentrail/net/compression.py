@@ -1,10 +1,11 @@
 """Undoes a body's Content-Encoding as a browser does, and never inflates much past the cap."""
 
 import sys
-import zlib
 from collections.abc import Callable
 from functools import partial
-from typing import Protocol
+from typing import Protocol, cast
+
+from isal import isal_zlib  # It inflates twice as fast as zlib.
 
 from tokentrail.model.errors import FaultError
 
@@ -14,6 +15,7 @@ _MOST_LAYERS = 3
 _ZSTD_WINDOW_LOG = 23
 """8 MB, the most that RFC 9659 allows on the web."""
 
+_IsalError = cast("type[Exception]", isal_zlib.error)  # The stubs call it an instance.
 Decoded = tuple[bytes, bool]
 """The bytes, and whether the stream came to its end."""
 
@@ -65,7 +67,7 @@ def _streams(
 def _deflate(body: bytes, most: int) -> Decoded:
     """Servers send it with and without zlib's header."""
     has_header = body[0] & 0x0F == 8 and int.from_bytes(body[:2]) % 31 == 0
-    return _streams(partial(zlib.decompressobj, 15 if has_header else -15), zlib.error, None, body, most)
+    return _streams(partial(isal_zlib.decompressobj, 15 if has_header else -15), _IsalError, None, body, most)
 
 
 def _zstd(body: bytes, most: int) -> Decoded:
@@ -95,7 +97,7 @@ def _brotli(body: bytes, most: int, slowly_from: int | None = None) -> Decoded:
     return bytes(out), stream.is_finished()
 
 
-_gzip = partial(_streams, partial(zlib.decompressobj, 31), zlib.error, b"\x1f\x8b")
+_gzip = partial(_streams, partial(isal_zlib.decompressobj, 31), _IsalError, b"\x1f\x8b")
 _DECODERS: dict[str, Callable[[bytes, int], Decoded]] = {
     "gzip": _gzip,
     "x-gzip": _gzip,

@@ -44,6 +44,7 @@ def host_of(url: str) -> str:
     return authority[1:].partition("]")[0] if authority[0] == "[" else authority.partition(":")[0]
 
 
+@lru_cache(maxsize=256)
 def literal(host: str) -> IPv4Address | IPv6Address | None:
     """The host's address, unless it is a name."""
     if ":" not in host and not host[-1:].isdigit():

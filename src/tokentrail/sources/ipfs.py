@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable
 
 from msgspec.structs import replace
-from w3lib.url import parse_data_uri
 
 from tokentrail.model.content_ids import PATH, cid_of, with_path
 from tokentrail.model.errors import (
@@ -167,6 +166,8 @@ async def _attempt(http: Http, request: Request, *, last: bool) -> Reply | ReadE
 
 
 def _inline(http: Http, url: str, max_bytes: int) -> Reply:
+    from w3lib.url import parse_data_uri  # It loads slowly, and few tokens need it.
+
     try:
         parsed = parse_data_uri(url)
     except ValueError:

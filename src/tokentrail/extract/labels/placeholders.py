@@ -1,35 +1,35 @@
 """Slots for the mint that hold no address yet."""
 
-import re
 from functools import partial
 from itertools import islice
 
 from tokentrail.extract.labels.words import DONE, LABEL, OWN, unknown_words
+from tokentrail.extract.regex import regex
 
 _MOST_LABELS = 1000
 _REACH = 200
 _LONGEST_FILLER = 60
-_LABEL_START = re.compile(r"c\.?a(?![a-z])|contra|mint|token|kontra|vertrags|sözl|hợp|合|代|コン|컨|контр")
+_LABEL_START = regex(r"c\.?a(?![a-z])|contra|mint|token|kontra|vertrags|sözl|hợp|合|代|コン|컨|контр")
 _LABELLED = rf"(?:{LABEL})(?:\W{{1,3}}(?:add?ress?e?|\(\w+\))|地址|アドレス| ?주소)?"
-_SLOT = re.compile(
+_SLOT = regex(
     rf"(?<![a-z], )(?!mint\W*:)(?P<label>{_LABELLED})[ \t]?[:：]\s*(?P<value>[^\n|]+)(?=(?P<next>\s*\S*))"
 )
 """A place such as "Irvine, CA:" is no slot, and "Mint:" mostly heads the state of the mint authority."""
-_ANY_CONTRACT = re.compile(r"contra[ct]+[so]?|kontra[kt]+|sözleşme|hợp đồng|контракта?")
+_ANY_CONTRACT = regex(r"contra[ct]+[so]?|kontra[kt]+|sözleşme|hợp đồng|контракта?")
 """Without "address", these are also said of jobs, leases and phones."""
-_TERM = re.compile(r"\W*(?:\d[\d.,]*|one|two|three|four|five|six|twelve)[ -]+[^\W\d]|[$€£]\d")
+_TERM = regex(r"\W*(?:\d[\d.,]*|one|two|three|four|five|six|twelve)[ -]+[^\W\d]|[$€£]\d")
 """An amount with its unit, such as "12 months"."""
-_LOADING = re.compile(
+_LOADING = regex(
     r"\W*(?:loading|fetching|retrieving|please wait|cargando|carregando|chargement|wird geladen|lädt|загрузка"
     r"|加载|載入|読み込|로딩)"
 )
-_ANY_ADDRESS = re.compile(r"(?!(?:0x)?(\w)\1{5})(?:[a-z0-9]{32}|[a-z0-9]{3}(?:\.{2,}|…) ?[a-z0-9]{3})")
+_ANY_ADDRESS = regex(r"(?!(?:0x)?(\w)\1{5})(?:[a-z0-9]{32}|[a-z0-9]{3}(?:\.{2,}|…) ?[a-z0-9]{3})")
 """Of any chain, whole or shortened."""
-_ELSEWHERE = re.compile(r"\b(?:bio|pinned|below|above|see|check|audit\w*)\b|https?:|👇|⬇")
-_WORDLESS = re.compile(r"([?._*-])\1\1|^(?![📋📄📑📝🔗👉👈])[…⌛⏳❓\U0001f300-\U0001faff]\W*$")
+_ELSEWHERE = regex(r"\b(?:bio|pinned|below|above|see|check|audit\w*)\b|https?:|👇|⬇")
+_WORDLESS = regex(r"([?._*-])\1\1|^(?![📋📄📑📝🔗👉👈])[…⌛⏳❓\U0001f300-\U0001faff]\W*$")
 """Dots or an emoji, apart from the icon of a button that copies."""
 # Without a colon, nothing marks the next words as the slot's value, so they must say it themselves.
-_NOT_YET = re.compile(
+_NOT_YET = regex(
     rf"{_LABELLED}[\W_]{{0,12}}"
     r"(?:(?:is|drops?|dropping|revealed|announced|available|live|launching|very|here)\W{1,3}){0,5}"
     r"(?:comm?ing|soo+n|tb[ad]\b|(?:at|on|after) launch|not (?:yet|live|launched)|(?:0x)?(?:x{5}|0{8}|comm?ing)"

@@ -3,8 +3,6 @@
 Only a plain label makes an address the mint. The other rules here can only speak against an address.
 """
 
-import re
-
 from tokentrail.extract.labels.words import (
     ANOTHERS,
     CAMEL,
@@ -28,21 +26,22 @@ from tokentrail.extract.labels.words import (
     phrases_of,
     unknown_words,
 )
+from tokentrail.extract.regex import regex
 
 _MOST_PHRASES = 4
 # A warning that goes on about something else ("fake accounts", "not our first rodeo") is none of the address.
-_DENIAL = re.compile(
+_DENIAL = regex(
     r"(?:[^\w\n]*|(?:[^.!?\n]{0,40}?|\W*(?:this|that|it)(?: \w+)?)(?: is| was|['’]s) (?:an? )?)(?:do )?"
     rf"(?:{WARNING.pattern})(?! (?!(?:token|coin|ca|contract|one|it|this|and|so|do|don|(?:with )?us)\b)\w)"
 )
-_STATE = re.compile(r"[a-z], ca$")
-_ASIDE = re.compile(r"[(（][^()（）]{0,30}[)）]")
-_POINTS_ON = re.compile(r"[:：👇⬇↓]\W*$")
-_GOES_ON = re.compile(r"(?: ?,|(?= \S+ \w)) ([a-z][^.!?\n\t|]*)")
-_NAME = re.compile(r"(?<![\w$])(?:\$[^\W\d]|[A-Z])\w+")
-_NAME_AND_BRACKET = re.compile(r"(?:(?=\$)|\b[a-z]+ )(\$\w+|[A-Z]\w+)\s?\([^()]*$")
-_LAST_WORD = re.compile(r"(?<![^\W_])([^\W_]+)[ \t(\[/'’-]{0,3}$")
-_CAPTION = re.compile(r"[ \t–—-]*((?:[^\W\d]{1,15}[ \t]?){1,3}+)(?:\n|$)")
+_STATE = regex(r"[a-z], ca$")
+_ASIDE = regex(r"[(（][^()（）]{0,30}[)）]")
+_POINTS_ON = regex(r"[:：👇⬇↓]\W*$")
+_GOES_ON = regex(r"(?: ?,|(?= \S+ \w)) ([a-z][^.!?\n\t|]*)")
+_NAME = regex(r"(?<![\w$])(?:\$[^\W\d]|[A-Z])\w+")
+_NAME_AND_BRACKET = regex(r"(?:(?=\$)|\b[a-z]+ )(\$\w+|[A-Z]\w+)\s?\([^()]*$")
+_LAST_WORD = regex(r"(?<![^\W_])([^\W_]+)[ \t(\[/'’-]{0,3}$")
+_CAPTION = regex(r"[ \t–—-]*((?:[^\W\d]{1,15}[ \t]?){1,3}+)(?:\n|$)")
 
 
 def label_of(before: str, names: frozenset[str]) -> Label:

@@ -8,9 +8,16 @@ import re
 from enum import Enum, auto
 from unicodedata import normalize
 
+from tokentrail.extract.regex import regex
+
 GAP = "\t"
 """Stands between neighbouring elements on one line, which may or may not be one phrase."""
 MOST_NAME_WORDS = 3
+OF_TOKENS = (
+    *(b"olana", b"SOLANA", b"okenomics", b"pump.fun", b"dexscreener", b"CA:", b">CA<"),
+    *(b"ontract address", b"ontract Address", b"ONTRACT ADDRESS", "合约地址".encode()),
+)
+"""A page or script that holds one of these speaks of tokens."""
 
 
 class Label(Enum):
@@ -28,7 +35,7 @@ class Label(Enum):
 def _any_word(words: str, unspaced: str = "") -> re.Pattern[str]:
     """`unspaced` holds stems, and words of scripts that are written without spaces. `~` is a space."""
     whole = "|".join(words.split()).replace("~", " ")
-    return re.compile("|".join([rf"(?<![^\W\d_])(?:{whole})(?![^\W\d_])", *unspaced.split()]))
+    return regex("|".join([rf"(?<![^\W\d_])(?:{whole})(?![^\W\d_])", *unspaced.split()]))
 
 
 LABEL = (
@@ -36,7 +43,7 @@ LABEL = (
     r"|(?:kontra[kt]t?|vertrags)(?:adresse)?|sözleşme|hợp đồng)(?![a-z])"
     r"|合约|合約|代币地址|コントラクト|컨트랙트|контракта?"
 )
-OWN = re.compile(LABEL)
+OWN = regex(LABEL)
 NOT_A_MINT = _any_word(
     """lp pools? pairs? amm liquidity wallets? treasury vaults? dev developer deployer creator team marketing
     burn dona[tc]\\w+ tips? send sent deposit pre-?sale program authority owner multisig escrow staking vesting
@@ -54,7 +61,7 @@ ANOTHERS = _any_word(
     "旧 舊 стары",
 )
 # Warnings that vouch for the address: "everything else is a scam", "not a scam".
-REASSURANCE = re.compile(
+REASSURANCE = regex(
     r"\b(?:(?:(?:every|any)(?:thing|one) else|(?:any|all|every) others?|the rest)\b[^.!?:\n]*"
     r"|(?:not a|no) (?:scam|fake)\b)",
     re.IGNORECASE,
@@ -92,11 +99,11 @@ TO_TRADE = _any_word(
     compr[ae]r?e? achete[rz] kaufen kopen kup beli mua satın gr[aá]fico""",
     "购买 購買 购入 購入 买 交易 구매 купить график",
 )
-_PHRASE_END = re.compile(r"(?<!\bc\.a)(?<!\.\.)[.!?]\s|[\n|。！]")
-WORD = re.compile(r"[^\W_]+")
-_STYLED = re.compile("[\U0001d400-\U0001d7ffＡ-Ｚａ-ｚ]+")
-TICKER = re.compile(r"\$([^\W\d]\w*)")
-CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_PHRASE_END = regex(r"(?<!\bc\.a)(?<!\.\.)[.!?]\s|[\n|。！]")
+WORD = regex(r"[^\W_]+")
+_STYLED = regex("[\U0001d400-\U0001d7ffＡ-Ｚａ-ｚ]+")
+TICKER = regex(r"\$([^\W\d]\w*)")
+CAMEL = regex(r"(?<=[a-z])(?=[A-Z])")
 
 
 def unstyled(text: str) -> str:

@@ -91,8 +91,19 @@ class Lookups:
             return None
 
 
-def fingerprint(lookups: Lookups, reply: Reply | None, page: Page | None) -> dict[str, Any]:
-    """`reply` is our own connection's, and `page` the site's own, where there was one."""
+def page_fingerprint(page: Page | None) -> dict[str, Any]:
+    """`page` is the site's own, where there was one."""
+    return {
+        "og_site_name": page and page.site_name,
+        "is_news": page and page.is_news,
+        "has_tracking": page and page.has_tracking,
+        "has_token_tool": page and page.has_token_tool,
+        "tracking_ids": list(page.tracking_ids) if page else [],
+    }
+
+
+def host_fingerprint(lookups: Lookups, reply: Reply | None) -> dict[str, Any]:
+    """`reply` is our own connection's, where there was one."""
     registration, scan = lookups.registration, lookups.scan
     certificate = (reply and reply.certificate) or Certificate(scan.cert_valid_from, scan.cert_issuer)
     fields: dict[str, Any] = msgspec.to_builtins(
@@ -110,11 +121,6 @@ def fingerprint(lookups: Lookups, reply: Reply | None, page: Page | None) -> dic
             "scan_time": scan.time,
             "scan_uuid": scan.uuid,
             "tech_count": lookups.tech_count,
-            "og_site_name": page and page.site_name,
-            "is_news": page and page.is_news,
-            "has_tracking": page and page.has_tracking,
-            "has_token_tool": page and page.has_token_tool,
-            "tracking_ids": list(page.tracking_ids) if page else [],
         }
     )
     return fields

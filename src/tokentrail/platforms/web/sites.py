@@ -17,7 +17,7 @@ from tokentrail.model.reading import Moved, Reading
 from tokentrail.model.route import Route
 from tokentrail.platforms.replies import moment, one_group, present
 from tokentrail.platforms.web.feeds import fill_from_feed
-from tokentrail.platforms.web.fingerprint import Lookups, fingerprint
+from tokentrail.platforms.web.fingerprint import Lookups, host_fingerprint, page_fingerprint
 from tokentrail.platforms.web.rdap import Rdap
 from tokentrail.platforms.web.scripts import whole_claim
 from tokentrail.platforms.web.visit import Visit, site_host, visit
@@ -73,10 +73,11 @@ class Sites:
         claim = Claim(readable=False)
         if page:
             claim = await whole_claim(self._http, self._cache, page, seen.replies[-1])
-        await lookups.finish()
         # A wall's tags, and those of a parking service, are not the site's.
         own_page = page if page and not _is_stand_in(page, seen, lookups.domain) else None
-        content.data |= fingerprint(lookups, connection, own_page)
+        content.data |= page_fingerprint(own_page)
+        await lookups.finish()
+        content.data |= host_fingerprint(lookups, connection)
         reading = replace(one_group(at, content=content), claim=claim)
         if failure:
             content.status = failure.status
