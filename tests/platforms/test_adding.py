@@ -24,12 +24,18 @@ def test_one_folder_and_one_registry_line_are_enough(tmp_path):
         {"mint": mint(n), "created_at": f"2026-01-0{n}T00:00:00Z", "website": "https://purr.example/@Cat"}
         for n in (1, 2)
     ]
+    rows.append(
+        {"mint": mint(3), "created_at": "2026-01-03T00:00:00Z", "website": "https://purr.example/p/9"}
+    )
+    user = {"id": "7", "name": "Cat", "fans": "4321"}
+    post = {"author": user, "text": f"CA: {mint(3)}", "posted_at": "2026-01-03T00:00:05Z", "paws": 12}
     with ThreadedLoopback() as server:
-        server.reply("/purr/users/cat", {"id": "7", "name": "Cat", "fans": "4321"})
+        server.reply("/purr/posts/9", post)
+        server.reply("/purr/users/cat", user)
         env = server.env() | {"PYTHONPATH": str(tmp_path), "TOKENTRAIL_DB": str(tmp_path / "trail.db")}
         tokentrail("record", "--from", write_lines(tmp_path / "tokens.jsonl", rows), env=env)
         tokentrail("refresh", "--now", mint(1), env=env)
         assert sum(seen.path == "/purr/users/cat" for seen in server.requests) == 2
     assert "4,321" in tokentrail("show", mint(2), env=env).stdout
-    users = tokentrail("who", "https://purr.example/cat", "--json", env=env).stdout
-    assert mint(1) in users and mint(2) in users
+    users = tokentrail("who", "@cat", "--json", env=env).stdout
+    assert all(mint(n) in users for n in (1, 2, 3))
