@@ -34,6 +34,8 @@ class Traits(Struct, frozen=True, kw_only=True):
     """Whose handle a post's URL holds."""
     posts_quote: bool = False
     """Its posts commonly quote others, so a token whose post is unread may yet come first on another."""
+    whole_id: int = 0
+    """The length from which a post's id before an ellipsis cannot have lost its end."""
     reads_at_once: int = 16
     """How many objects the refresh reads side by side: enough to fill a batch, or to wait on many hosts."""
 

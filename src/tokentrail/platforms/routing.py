@@ -7,7 +7,7 @@ from tokentrail.model.domains import has_known_suffix
 from tokentrail.model.route import Route, Unparseable
 from tokentrail.model.url import HOST_VARIANT, Address, parse_address
 from tokentrail.platforms.pasting import pieces, split_scheme, trim, visible
-from tokentrail.platforms.registry import PLATFORMS
+from tokentrail.platforms.registry import PLATFORMS, traits_of
 from tokentrail.platforms.shapes import Router
 
 MAX_LENGTH = 8192
@@ -37,8 +37,6 @@ _CLEAN = re.compile(
 """Most links need no repair."""
 _HANDLE = re.compile(r"@([\w.-]+(?=/?$)|\+?[\w-]+(?:[/?]\S*)?)/?")
 _ELLIPSES = ("...", "…")
-_WHOLE_ID = {"x": 19, "tiktok": 19, "youtube": 11, "instagram": 11, "reddit": 7, "telegram": 12}
-"""The length from which a post's id cannot have lost its end."""
 _FIRST_NAME = re.compile(r"/[A-Z][a-z]+ +(?:[A-Z]|[^\x00-\x7f])")
 _HOST = re.compile(r"(?:[\w-]{1,63}\.)+[\w-]+|localhost", re.ASCII)
 _PRIVATE_USE = re.compile(r"(?:.*\.)?(?:localhost|test|example|invalid|local|internal|lan|home|corp)")
@@ -93,13 +91,13 @@ def may_be_cut(found: Routed) -> bool:
 
 def _unless_cut(found: Routed, piece: str, text: str) -> Routed:
     """What is left of an id before an ellipsis is another post's id. The path above it still holds."""
-    if isinstance(found, Route) and may_be_cut(found) and found.id and found.platform in _WHOLE_ID:
+    if isinstance(found, Route) and may_be_cut(found) and found.id:
         above, _, last = piece.rstrip(".…").rpartition("/")
         is_cut = any(f"{above}/{last}{mark}" in text for mark in _ELLIPSES)
         if (
             is_cut
             and found.id.rpartition("/")[2].lower() == last.lower()
-            and len(last) < _WHOLE_ID[found.platform]
+            and len(last) < traits_of(found.platform).whole_id
         ):
             return _route_word(above, None, _MAX_WRAPPERS)
     return found

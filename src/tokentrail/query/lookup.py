@@ -65,8 +65,8 @@ class Lookup:
         return found
 
     async def handles(self, name: str) -> list[Named]:
-        """The name on each platform that has such names, X first."""
-        routes = [keys.route_of(f"@{name}", platform) for platform in sorted(PLATFORMS, key="x".__ne__)]
+        """The name on each platform that has such names, in the registry's order."""
+        routes = [keys.route_of(f"@{name}", platform) for platform in PLATFORMS]
         return [await self._route(route) for route in routes if route]
 
     async def _named(self, text: str) -> Named | None:

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from tokentrail.model.objects import AnyObject
 from tokentrail.model.times import from_ms
+from tokentrail.platforms.registry import traits_of
 from tokentrail.query.answers import ProviderFact
 from tokentrail.query.snapshot import moment_in
 from tokentrail.query.track_records import LaunchCount
@@ -29,7 +30,7 @@ def object_facts(
     found: AnyObject | None, subject: str, launched_at: datetime | None = None
 ) -> Iterator[ProviderFact]:
     """`found` is as of the answer's time. Times are worded from the launch, if there is one."""
-    if found is None or found.platform != "x":
+    if found is None:
         return
     data, said = found.data, []
     if (count := data.get("rename_count")) is not None:
@@ -50,7 +51,12 @@ def object_facts(
     for kind, text, values in said:
         seen_at = _first_seen(found, next(iter(values)))
         yield ProviderFact(
-            kind=kind, subject=subject, provider="X", seen_at=seen_at, text=text, values=values
+            kind=kind,
+            subject=subject,
+            provider=traits_of(found.platform).title,
+            seen_at=seen_at,
+            text=text,
+            values=values,
         )
 
 

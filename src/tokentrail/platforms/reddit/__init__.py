@@ -1,3 +1,5 @@
 from tokentrail.platforms.registry import Traits
 
-TRAITS = Traits(title="Reddit", short="rd", post="Reddit post", venue="subreddit", post_url_names="venue")
+TRAITS = Traits(
+    title="Reddit", short="rd", post="Reddit post", venue="subreddit", post_url_names="venue", whole_id=7
+)

@@ -7,4 +7,5 @@ TRAITS = Traits(
     venue="Telegram chat",
     venues_speak=True,
     post_url_names="venue",
+    whole_id=12,
 )
