@@ -24,7 +24,6 @@ from operator import attrgetter
 from solders.pubkey import Pubkey
 
 from tokentrail.app import open_store
-from tokentrail.index.rebuild import reindex
 from tokentrail.model.claim import Claim
 from tokentrail.model.history import (
     Change,
@@ -58,7 +57,7 @@ from tokentrail.recording.links import link_ops
 from tokentrail.settings import Settings
 from tokentrail.store import tables
 from tokentrail.store.mongo.documents import shape_of
-from tokentrail.store.query import Upsert
+from tokentrail.store.query import Delete, Upsert
 from tokentrail.store.sqlite.layout import layout_of
 
 HOT_POST = "https://x.com/star1/status/1800000000000000000"
@@ -388,12 +387,13 @@ async def build(db: str, count: int, *, end: datetime | None = None, seed: int =
     async with open_store(Settings(db=db), create=True) as store:
         if await store.values(tables.TOKENS, ["mint"], {}, limit=1):
             raise SystemExit(f"{db} already holds tokens")
+        await store.write([Delete(tables.INDEX_STATE, {})])
         if "://" in db:
             await _fill_mongo(store, rows)
     if "://" not in db:
         _fill_sqlite(db, rows)
-    async with open_store(Settings(db=db)) as store:
-        await reindex(store)
+    async with open_store(Settings(db=db)):
+        pass  # A store that has no index gets one when it is opened.
 
 
 async def _fill_mongo(store, rows: Iterator[dict]) -> None:

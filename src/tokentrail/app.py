@@ -84,7 +84,7 @@ async def open_store(settings: Settings, *, create: bool = False) -> AsyncIterat
         await withdraw_unproven(store, now())
         indexer = Indexer(store)
         stack.push_async_callback(indexer.close)
-        await build_if_missing(store, indexer)
+        await build_if_missing(store)
         await indexer.catch_up()
         yield store
 

@@ -18,7 +18,7 @@ from tokentrail.app import open_store
 from tokentrail.index.as_of import AsOf
 from tokentrail.index.indexer import Indexer, read_rows
 from tokentrail.index.keys import key_hash
-from tokentrail.index.rebuild import reindex
+from tokentrail.index.rebuild import build_if_missing, reindex
 from tokentrail.index.uses import keys_used
 from tokentrail.model.errors import StoreError
 from tokentrail.model.times import MILLISECOND, from_ms
@@ -77,6 +77,9 @@ async def test_upkeep_and_rebuild_agree(case, monkeypatch):
         assert await scene.store.count(USE_COUNTS, {})
 
         assert await rebuilt_uses(scene.store) == kept
+        await scene.store.write([Delete(INDEX_STATE, {}), Delete(USES, {})])
+        await build_if_missing(scene.store)
+        assert await stored_uses(scene.store) == kept
         await scene.store.write([Delete(USE_COUNTS, {})])
         assert not differences(said, await answers(scene.ask, questions))
 

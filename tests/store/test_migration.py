@@ -33,7 +33,7 @@ from contextlib import nullcontext
 from tokentrail.app import open_store
 from tokentrail.model.progress import DISPLAY
 from tokentrail.settings import Settings
-from tokentrail.store.mongo import migration as mongo
+from tokentrail.store.mongo import lease, migration as mongo
 from tokentrail.store.sqlite import migration as sqlite
 
 def progress(stage, done, total):
@@ -46,7 +46,7 @@ async def main():
     async with open_store(Settings(db=sys.argv[1])):
         pass
 
-sqlite._BATCH_PAGES, mongo._BATCH, mongo.LEASE_SECONDS = 1, 7, float(sys.argv[3])
+sqlite._BATCH_PAGES, mongo._BATCH, lease.LEASE_SECONDS = 1, 7, float(sys.argv[3])
 DISPLAY.set(lambda: nullcontext(progress))
 asyncio.run(main())
 """

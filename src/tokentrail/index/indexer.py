@@ -4,11 +4,12 @@ import asyncio
 import logging
 import secrets
 import time
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from datetime import timedelta
-from operator import attrgetter, itemgetter
+from itertools import repeat
+from operator import attrgetter
 from typing import TypeVar
 
 from tokentrail.concurrency.batcher import Batcher
@@ -17,7 +18,8 @@ from tokentrail.index.keys import token_hash
 from tokentrail.index.totals import Written, outdated_totals, sum_totals, written_by
 from tokentrail.index.uses import TokenRows, uses_of
 from tokentrail.model.errors import StoreError
-from tokentrail.model.times import now
+from tokentrail.model.times import now, to_ms
+from tokentrail.model.tokens import Entry, Link, Token
 from tokentrail.model.uses import IndexTask, Use
 from tokentrail.store.base import Store, StoreReads
 from tokentrail.store.query import Delete, Insert, InsertIfAbsent, OneOf, Op, Upsert
@@ -27,6 +29,7 @@ T = TypeVar("T")
 _SOURCES = {TOKENS: "mint", ENTRIES: "mint", LINKS: "mint", MARKS: "holder"}
 """The tables that the index is made from, and the field that says whose a row is."""
 _AT_ONCE = 5000
+_ONE_ROW_IN = FEWEST_ROWS // 2
 _ABANDONED_AFTER = timedelta(minutes=10)
 _REST_PER_SECOND_SUMMED = 20
 _SECONDS_BETWEEN_TOTALS = 20
@@ -68,9 +71,11 @@ class Indexer:
     async def follow(self, transaction: StoreReads, ops: Sequence[Op]) -> list[Op]:
         mints, contents = _touched(ops)
         following = await self._outdated_totals(transaction, written_by(ops))
+        new = _new_tokens(ops)
         for batch in _batches(mints | await _linking(transaction, contents)):
-            changes, _ = await self._changes(transaction, batch, await read_rows(transaction, batch))
-            following += changes
+            rows = await _unless_others_stored(transaction, {mint: new[mint] for mint in batch & new.keys()})
+            rows |= await read_rows(transaction, batch - rows.keys())
+            following += (await self._changes(transaction, batch, rows))[0]
         return following
 
     async def catch_up(self) -> None:
@@ -160,22 +165,26 @@ class Indexer:
         self, store: StoreReads, mints: Collection[str], rows: dict[str, TokenRows]
     ) -> tuple[list[Op], list[Use]]:
         """The writes that make the index agree with the rows, and the uses that they add or remove."""
-        wanted = {_identity(use): use for each in rows.values() for use in uses_of(each)}
-        stale = {}
-        for use in await store.find(USES, {"token": OneOf([token_hash(mint) for mint in mints])}):
-            if wanted.get(_identity(use)) == use:
-                del wanted[_identity(use)]
-            elif use.mint in mints:
-                stale[_identity(use)] = use
-        touched = [*stale.values(), *wanted.values()]
-        ops = await outdated_counts(store, touched)
+        new = [use for each in rows.values() for use in uses_of(each)]
+        changed: list[Use] = []
+        gone: list[Use] = []
+        outdated = []
+        if stored := await store.find(USES, {"token": OneOf([*map(token_hash, mints)])}):
+            wanted = dict(zip(map(_identity, new), new, strict=True))
+            for use in stored:
+                if (latest := wanted.pop(_identity(use), None)) != use and use.mint in mints:
+                    outdated.append(use)
+                    (changed if latest else gone).append(latest or use)
+            new = list(wanted.values())
         # In the order of their keys, neighbours share pages of the database.
-        new = sorted(wanted.keys() - stale.keys(), key=itemgetter(0))
-        ops += [InsertIfAbsent(USES, wanted[identity]) for identity in new]
-        ops += [Upsert(USES, wanted[identity]) for identity in stale if identity in wanted]
-        ops += [Delete(USES, USES.key_of(use)) for identity, use in stale.items() if identity not in wanted]
+        new.sort(key=attrgetter("key"))
+        touched = [*outdated, *changed, *new]
+        ops = await outdated_counts(store, touched)
+        ops += map(InsertIfAbsent, repeat(USES), new)
+        ops += [Upsert(USES, use) for use in changed]
+        ops += [Delete(USES, USES.key_of(use)) for use in gone]
         # A sample of the rows finds the much-used keys, without a count of every key.
-        self._to_sum.update(use.key for use in touched if not (use.key ^ use.token) % (FEWEST_ROWS // 2))
+        self._to_sum.update([use.key for use in touched if not (use.key ^ use.token) % _ONE_ROW_IN])
         if self._to_sum:
             self._sum_soon()
         return ops, touched
@@ -198,9 +207,16 @@ async def read_rows(store: StoreReads, mints: Collection[str]) -> dict[str, Toke
     if not mints:
         return {}
     where = {"mint": OneOf(mints)}
-    tokens, entries, links = await asyncio.gather(
+    found = await asyncio.gather(
         store.find(TOKENS, where), store.find(ENTRIES, where), store.find(LINKS, where)
     )
+    return await by_token(store, *found)
+
+
+async def by_token(
+    store: StoreReads, tokens: Iterable[Token], entries: Iterable[Entry], links: Iterable[Link]
+) -> dict[str, TokenRows]:
+    """Groups the rows, and reads the marks that the tokens inherit."""
     rows = {token.mint: TokenRows(token) for token in tokens}
     linking = defaultdict(list)
     for entry in sorted(entries, key=attrgetter("id")):
@@ -224,13 +240,32 @@ def _task(mints: Collection[str], contents: Collection[str], written: Collection
 
 
 def _new_tokens(ops: Sequence[Op]) -> dict[str, TokenRows]:
-    """The tokens that the operations insert, with their entries in the order of `read_rows`."""
-    new = {op.row.mint: TokenRows(op.row) for op in ops if op.table is TOKENS and isinstance(op, Insert)}
-    entries = (op.row for op in ops if op.table is ENTRIES and isinstance(op, InsertIfAbsent))
+    """The tokens that the operations only insert, with their entries in the order of `read_rows`."""
+    new, entries, others = {}, [], []
+    for op in ops:
+        if op.table is TOKENS and type(op) is Insert:
+            new[op.row.mint] = TokenRows(op.row)
+        elif op.table is ENTRIES and type(op) is InsertIfAbsent:
+            entries.append(op.row)
+        else:
+            others.append(op)
+    for mint in _touched(others)[0]:
+        new.pop(mint, None)
     for entry in sorted(entries, key=attrgetter("id")):
         if entry.mint in new:
             new[entry.mint].entries.append(entry)
     return new
+
+
+async def _unless_others_stored(store: StoreReads, new: dict[str, TokenRows]) -> dict[str, TokenRows]:
+    """A write that raced with `prune` may have left entries or links of a token that now comes back."""
+    if not new:
+        return {}
+    where = {"mint": OneOf(new)}
+    stored = await store.plain_values(ENTRIES, ["recorded_at"], where)
+    given = Counter(entry.recorded_at for rows in new.values() for entry in rows.entries)
+    is_same = Counter(stored) == {(to_ms(at),): count for at, count in given.items()}
+    return new if is_same and not await store.count(LINKS, where) else {}
 
 
 def _touched(ops: Sequence[Op]) -> tuple[set[str], set[str]]:

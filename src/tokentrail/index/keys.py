@@ -1,5 +1,6 @@
 """The keys under which the index files tokens. A mark, such as `tracking:ID`, is a key as it stands."""
 
+import struct
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Literal
@@ -17,12 +18,17 @@ UNREAD_METADATA = "unread"
 """Tokens whose launch metadata, short link or tweet is unread, and which may therefore lead to anything."""
 RESPELLED_TICKERS = "respelled"
 """Tokens whose ticker equals one in plain ASCII without being one."""
+_new_hasher = blake2b(digest_size=8).copy
+_as_number = struct.Struct(">q").unpack
 _PLAIN_KINDS: dict[str | None, LinkedKind] = {"account": "account", "venue": "venue", "search": "search"}
 
 
 @lru_cache(maxsize=4096)
 def key_hash(key: str) -> int:
-    return int.from_bytes(blake2b(key.encode(errors="replace"), digest_size=8).digest(), signed=True)
+    hasher = _new_hasher()
+    hasher.update(key.encode("utf-8", "replace"))
+    number: int = _as_number(hasher.digest())[0]
+    return number
 
 
 def token_hash(mint: str) -> int:
@@ -72,9 +78,9 @@ def wallet_key(address: str) -> str:
     return f"wallet:{address}"
 
 
-def curve_key(address: str) -> str:
-    """In lower case, as some terminals give it."""
-    return f"curve:{address.lower()}"
+def curve_hash(address: str) -> int:
+    """Of the lower case, as some terminals give it."""
+    return key_hash(f"curve:{address.lower()}")
 
 
 def name_key(text: str) -> str:

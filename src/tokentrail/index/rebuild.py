@@ -1,31 +1,49 @@
-"""Makes the index again from the graph, in place: answers stay whole while it runs, and a kill loses nothing."""
+"""Makes the index from the graph: in bulk for a store that lacks it, and in place for `reindex`."""
 
-from contextlib import nullcontext
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AbstractContextManager, nullcontext
 
 from tokentrail.index.counts import FEWEST_ROWS, sum_uses
-from tokentrail.index.indexer import Indexer
+from tokentrail.index.indexer import Indexer, by_token
 from tokentrail.index.keys import ALL_TOKENS, key_hash
 from tokentrail.index.totals import sum_totals
-from tokentrail.model.progress import DISPLAY
-from tokentrail.model.uses import IndexState
+from tokentrail.index.uses import uses_of
+from tokentrail.model.progress import DISPLAY, Progress
+from tokentrail.model.uses import IndexState, Use
 from tokentrail.store.base import Store
-from tokentrail.store.query import Delete, Range, Upsert
-from tokentrail.store.tables import INDEX_STATE, TOKENS, TOTALS, USE_COUNTS, USES
+from tokentrail.store.query import Delete, OneOf, Range, Upsert
+from tokentrail.store.tables import ENTRIES, INDEX_STATE, LINKS, TOKENS, TOTALS, USE_COUNTS, USES
 
-INDEX_VERSION = 1
-"""Raise it when `index.uses` changes what it makes of a token. Each store is then indexed again when opened."""
-_AT_ONCE = 5000
+INDEX_VERSION = 2
+"""Raise it when the index's tables change, or what `index.uses` makes of a token. Each store is then indexed again
+when opened."""
+_AT_ONCE = 2000
 _KEYS_AT_ONCE = 50
+_TOKENS = TOKENS.without(
+    "description", "uri", "signature", "signer", "named_creator", "quote_mint", "links_known_at"
+)
+_ENTRIES = ENTRIES.without(
+    "raw", "field", "reason", "provider", "target_at", "last_attempt_at", "due_at", "tried_at"
+)
+_LINKS = LINKS.without("entry_url", "handle", "metrics", "ownership", "other_mint", "found_in")
 
 
-async def build_if_missing(store: Store, indexer: Indexer) -> None:
+async def build_if_missing(store: Store) -> None:
     state = await store.get(INDEX_STATE, INDEX_VERSION)
-    if state is None or state.built_to is not None:
-        await _build(store, indexer, (state and state.built_to) or "", resumable=True)
+    if state and state.built_to is None:
+        return
+    total = await store.count(TOKENS, {})
+    with _display(total) as progress:
+        loaded = IndexState(version=INDEX_VERSION, built_to="uses" if total else None)
+        await store.load_index(_all_uses(store, total, progress), loaded, progress)
+        if total or state:
+            await _sum(store, total, progress)
+            await store.write([Upsert(INDEX_STATE, IndexState(version=INDEX_VERSION, built_to=None))])
 
 
 async def reindex(store: Store) -> int:
-    """Gives the number of tokens."""
+    """Gives the number of tokens. Answers stay whole while it runs, and other processes go on writing."""
     indexer = store.follower
     assert isinstance(indexer, Indexer)
     async for uses in store.scan(USES, {"key": key_hash(ALL_TOKENS)}, batch=_AT_ONCE):
@@ -33,29 +51,36 @@ async def reindex(store: Store) -> int:
         if gone := mints.difference(await store.get_many(TOKENS, mints)):
             await indexer.refresh(gone)
     await store.write([Delete(USE_COUNTS, {}), Delete(TOTALS, {})])
-    return await _build(store, indexer, "", resumable=False)
-
-
-async def _build(store: Store, indexer: Indexer, after: str, *, resumable: bool) -> int:
-    total = await store.count(TOKENS, {})
-    done = total - await store.count(TOKENS, {"mint": Range(gt=after)})
-    with DISPLAY.get()() if total else nullcontext(lambda *_: None) as progress:
+    total, done, after = await store.count(TOKENS, {}), 0, ""
+    with _display(total) as progress:
         while batch := await store.values(TOKENS, ["mint"], {"mint": Range(gt=after)}, ["mint"], _AT_ONCE):
             progress("Indexing", done, total)
             await indexer.refresh({mint for (mint,) in batch})
             (after,), done = batch[-1], done + len(batch)
-            if resumable:
-                await _save_progress(store, after)
-        most_used = await store.tally(USES, ["key"], {}, limit=total // 2)
-        keys = [key for key, count in most_used if count >= FEWEST_ROWS]
-        for start in range(0, len(keys), _KEYS_AT_ONCE):
-            progress("Counting", start, len(keys))
-            await sum_uses(store, keys[start : start + _KEYS_AT_ONCE])
-        await sum_totals(store)
-    await _save_progress(store, None)
+        await _sum(store, total, progress)
     return done
 
 
-async def _save_progress(store: Store, after: str | None) -> None:
-    older = Delete(INDEX_STATE, {"version": Range(lt=INDEX_VERSION)})
-    await store.write([older, Upsert(INDEX_STATE, IndexState(version=INDEX_VERSION, built_to=after))])
+def _display(tokens: int) -> AbstractContextManager[Progress]:
+    return DISPLAY.get()() if tokens else nullcontext(lambda *_: None)
+
+
+async def _all_uses(store: Store, total: int, progress: Progress) -> AsyncIterator[list[Use]]:
+    """In the order of recording, in which tokens' rows lie together on disk."""
+    done = 0
+    async for tokens in store.scan(_TOKENS, {}, ["recorded_at"], _AT_ONCE):
+        progress("Indexing", done, total)
+        where = {"mint": OneOf([token.mint for token in tokens])}
+        entries, links = await asyncio.gather(store.find(_ENTRIES, where), store.find(_LINKS, where))
+        rows = await by_token(store, tokens, entries, links)
+        yield [use for each in rows.values() for use in uses_of(each)]
+        done += len(tokens)
+
+
+async def _sum(store: Store, total: int, progress: Progress) -> None:
+    most_used = await store.tally(USES, ["key"], {}, limit=total // 2)
+    keys = [key for key, count in most_used if count >= FEWEST_ROWS]
+    for start in range(0, len(keys), _KEYS_AT_ONCE):
+        progress("Counting", start, len(keys))
+        await sum_uses(store, keys[start : start + _KEYS_AT_ONCE])
+    await sum_totals(store)

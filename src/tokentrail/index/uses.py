@@ -26,6 +26,7 @@ Place = tuple[int, int, int, int]
 Using = tuple[Place, int, str | None]
 """With the depth, and the kind under which `top` lists the key."""
 _Period = tuple[int, int | None]
+_Periods = tuple[int, int | None, int, int | None]
 _Row = TypeVar("_Row", Token, Entry, Link)
 
 _LATEST = AsOf()
@@ -52,20 +53,34 @@ class TokenRows(Struct):
 def uses_of(rows: TokenRows) -> list[Use]:
     token = _lean(rows.token)
     rows = TokenRows(token, [*map(_lean, rows.entries)], [*map(_lean, rows.links)], rows.marks)
-    latest = keys_used(rows, _LATEST)
-    known, reconstructed = _periods(rows, "known", latest), _periods(rows, "reconstructed", latest)
-    mint, hashed = token.mint, keys.token_hash(token.mint)
-    uses = []
-    parts: dict[tuple[str, int], int] = {}
-    for name in known | reconstructed:
-        key, ((at, slot, position, flags), depth, kind) = name
-        periods = zip_longest(known.get(name, ()), reconstructed.get(name, ()), fillvalue=_NO_PERIOD)
-        for on_known, on_reconstructed in periods:
-            part = parts[key, at] = parts.get((key, at), -1) + 1
-            number, subject = keys.key_hash(key), kind and key
-            place = number, at, hashed, part, mint, slot, position, depth, flags
-            uses.append(Use(*place, *on_known, *on_reconstructed, kind, subject))
+    mint, hashed, key_hash = token.mint, keys.token_hash(token.mint), keys.key_hash
+    uses = [
+        Use(key_hash(key), at, hashed, part, mint, slot, position, depth, flags, *periods, kind, kind and key)
+        for key, ((at, slot, position, flags), depth, kind), part, periods in _parts(rows)
+    ]
+    # `keys_used` gives ALL_TOKENS first, so the first row is that of the token as it is now.
+    uses[0].curve = keys.curve_hash(token.curve) if token.curve else _pump_curve_hash(mint)
     return uses
+
+
+def _parts(rows: TokenRows) -> list[tuple[str, Using, int, _Periods]]:
+    """Each key, with a period on each basis. A key that needs several rows at one rank numbers them."""
+    latest = keys_used(rows, _LATEST)
+    known_times, reconstructed_times = _change_times(rows, "known"), _change_times(rows, "reconstructed")
+    if len(known_times) == len(reconstructed_times) == 1:
+        always = to_ms(known_times[0]), None, to_ms(reconstructed_times[0]), None
+        return [(key, using, 0, always) for key, using in latest.items()]
+    known = _periods(rows, "known", known_times, latest)
+    reconstructed = _periods(rows, "reconstructed", reconstructed_times, latest)
+    parts = []
+    numbers: dict[tuple[str, int], int] = {}
+    for name in known | reconstructed:
+        key, using = name
+        ranked = key, using[0][0]
+        for one, other in zip_longest(known.get(name, ()), reconstructed.get(name, ()), fillvalue=_NO_PERIOD):
+            number = numbers[ranked] = numbers.get(ranked, -1) + 1
+            parts.append((key, using, number, one + other))
+    return parts
 
 
 def keys_used(rows: TokenRows, as_of: AsOf) -> dict[str, Using]:
@@ -73,20 +88,21 @@ def keys_used(rows: TokenRows, as_of: AsOf) -> dict[str, Using]:
     if token is None:
         return {}
     launch = launch_place(token)
-    used: dict[str, Using] = {}
+    used: dict[str, Using] = dict.fromkeys(_token_keys(token), (launch, 0, None))
+    if as_of.metadata(token, rows.entries) == "unread":
+        used[keys.UNREAD_METADATA] = launch, 0, None
+    if token.name:
+        used[keys.name_key(token.name)] = launch, 1, None
+    if token.symbol:
+        used[keys.name_key(token.symbol)] = launch, 0, None
+    if not (rows.entries or rows.links):
+        return used
 
     def use(key: str, place: Place, depth: int = 0, kind: str | None = None) -> None:
         if earlier := used.get(key):
             place, depth, kind = min(place, earlier[0]), min(depth, earlier[1]), earlier[2] or kind
         used[key] = place, depth, kind
 
-    for key in _token_keys(token):
-        used[key] = launch, 0, None
-    if as_of.metadata(token, rows.entries) == "unread":
-        used[keys.UNREAD_METADATA] = launch, 0, None
-    for depth, text in enumerate((token.symbol, token.name)):
-        if text:
-            use(keys.name_key(text), launch, depth)
     links = [link for row in rows.links if (link := as_of.link(row))]
     with_author = {link.target for link in links if not link.link_depth and link.type != "content"}
     places: dict[str, Place] = {}
@@ -169,17 +185,16 @@ def _typed_place(entry: Entry, token: Token, launch: Place) -> Place:
     return *launch[:3], launch[3] | (UNDATED_LINK if timing == "undated" else ADDED_LINK)
 
 
-def _token_keys(token: Token) -> Iterator[str]:
-    yield keys.ALL_TOKENS
-    yield from keys.image_keys(token)
-    yield from keys.respelled_keys(token.symbol)
-    if curve := token.curve or _curve_of(token.mint):
-        yield keys.curve_key(curve)
+def _token_keys(token: Token) -> list[str]:
+    found = [keys.ALL_TOKENS, *keys.image_keys(token), *keys.respelled_keys(token.symbol)]
     if token.creator:
-        yield keys.wallet_key(token.creator)
+        found.append(keys.wallet_key(token.creator))
+    return found
 
 
-_curve_of = lru_cache(maxsize=4096)(pump_curve)
+@lru_cache(maxsize=4096)
+def _pump_curve_hash(mint: str) -> int | None:
+    return keys.curve_hash(curve) if (curve := pump_curve(mint)) else None
 
 
 def _entry_keys(entry: Entry, *, author_known: bool) -> Iterator[tuple[str, str | None]]:
@@ -192,14 +207,22 @@ def _entry_keys(entry: Entry, *, author_known: bool) -> Iterator[tuple[str, str 
         yield keys.claimed_key(route.platform, route.handle), None
 
 
+def _change_times(rows: TokenRows, basis: Basis) -> list[datetime]:
+    """The latest first."""
+    changes = set(change_times(rows.token, basis))
+    for entry in rows.entries:
+        changes.update(change_times(entry, basis))
+    for link in rows.links:
+        changes.update(change_times(link, basis))
+    for mark in rows.marks:
+        changes.add(getattr(mark, AsOf(None, basis).seen_field))
+    return sorted(filter(None, changes), reverse=True)
+
+
 def _periods(
-    rows: TokenRows, basis: Basis, latest: dict[str, Using]
+    rows: TokenRows, basis: Basis, times: list[datetime], latest: dict[str, Using]
 ) -> dict[tuple[str, Using], list[_Period]]:
     """`latest` is what the token uses after its last change, which is the same on both bases."""
-    changing: list[Token | Entry | Link] = [rows.token, *rows.entries, *rows.links]
-    changes = {time for row in changing for time in change_times(row, basis) if time}
-    changes.update(getattr(mark, AsOf(None, basis).seen_field) for mark in rows.marks)
-    times = sorted(changes, reverse=True)
     until = to_ms(times[0])
     periods: dict[tuple[str, Using], list[_Period]] = {name: [(until, None)] for name in latest.items()}
     for end, start in pairwise(times):

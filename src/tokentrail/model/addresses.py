@@ -1,6 +1,11 @@
 """Solana addresses."""
 
 import re
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from solders.pubkey import Pubkey
 
 WRAPPED_SOL = "So11111111111111111111111111111111111111112"
 NOT_TOKENS = frozenset(
@@ -63,10 +68,16 @@ def has_key(address: str) -> bool:
 
 def pump_curve(mint: str) -> str | None:
     """The address of the bonding curve that pump.fun would give this mint. None if it is no address."""
-    from solders.pubkey import Pubkey
-
+    program = _pump_program()
     try:
-        seeds = [b"bonding-curve", bytes(Pubkey.from_string(mint))]
+        seeds = [b"bonding-curve", bytes(program.from_string(mint))]
     except ValueError:
         return None
-    return str(Pubkey.find_program_address(seeds, Pubkey.from_string(_PUMP_PROGRAM))[0])
+    return str(program.find_program_address(seeds, program)[0])
+
+
+@cache
+def _pump_program() -> "Pubkey":
+    from solders.pubkey import Pubkey
+
+    return Pubkey.from_string(_PUMP_PROGRAM)

@@ -40,6 +40,8 @@ class Use(Struct, gc=False):
     kind: str | None
     subject: str | None
     """The key as text. It and `kind` are set for the things that `top` lists."""
+    curve: int | None = None
+    """On one row of each token: a hash of its bonding curve's address, which finds the token in turn."""
 
 
 class UseCount(Struct, kw_only=True):
@@ -97,7 +99,7 @@ class Total(Struct, kw_only=True):
 class IndexState(Struct, kw_only=True):
     version: int
     built_to: str | None
-    """The last mint that a first build has reached. None once the build is whole."""
+    """The last table that a first build has filled. None once the build is whole."""
 
 
 class IndexTask(Struct, kw_only=True):

@@ -5,13 +5,13 @@ from collections.abc import Awaitable, Callable
 
 from tokentrail.index.as_of import AsOf
 from tokentrail.index.counts import EVERY_RANK
-from tokentrail.index.keys import curve_key, wallet_key
-from tokentrail.index.users import mint_in_any_case, read_in_order
+from tokentrail.index.keys import curve_hash, wallet_key
+from tokentrail.index.users import User, mint_in_any_case, read_in_order
 from tokentrail.model.errors import InputError, ReadError
 from tokentrail.model.pasted import Pasted, PastedAddress, Role, parse_pasted
 from tokentrail.query.card import UnknownTokenError
 from tokentrail.store.base import Store
-from tokentrail.store.tables import KEY_VALUES, TOKENS
+from tokentrail.store.tables import KEY_VALUES, TOKENS, USES
 
 PoolLookup = Callable[[str], Awaitable[str | None]]
 """From a pool's address to its token's mint, over the network."""
@@ -99,8 +99,8 @@ async def _stored(store: Store, address: PastedAddress) -> str | None:
         return address.text
     if address.lowered and (mint := await mint_in_any_case(store, address.text)):
         return mint
-    if mint := await _first_user(store, curve_key(address.text)):
-        return mint
+    if users := await store.plain_values(USES, User._fields, {"curve": curve_hash(address.text)}):
+        return User(*min(users)).mint
     pool = await store.get(KEY_VALUES, pool_key(address.text))
     return str(pool.value) if pool else None
 

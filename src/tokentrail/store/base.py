@@ -9,6 +9,8 @@ from typing import Any, ClassVar, Protocol, Self, TypeVar
 
 from tokentrail.disk import DiskSpace
 from tokentrail.model.errors import ConflictError
+from tokentrail.model.progress import Progress
+from tokentrail.model.uses import IndexState, Use
 from tokentrail.store.query import OneOf, Op, Row, Table, Where
 
 T = TypeVar("T")
@@ -112,6 +114,13 @@ class Store(StoreReads):
     @abstractmethod
     async def apply(self, ops: Sequence[Op]) -> None:
         """The back end's part of `write`."""
+
+    @abstractmethod
+    async def load_index(self, uses: AsyncIterator[list[Use]], state: IndexState, progress: Progress) -> None:
+        """Makes the index's tables anew with these rows, unless the store holds a state of this version.
+
+        One process does so while the others wait. The state is stored only once the rows are.
+        """
 
     def batched(self) -> Self:
         """The same store, but small reads that are gathered go to a server as one command."""

@@ -14,7 +14,7 @@ FORMAT_1_TABLES = {
 }
 UNUSED_MARKS = "image:"
 """Marks that begin so are dropped: they repeated the tokens' fingerprints."""
-WAITING = "Waiting for another process to migrate the store"
+WAITING = "Waiting for another process to upgrade the store"
 _log = logging.getLogger(__name__)
 
 

@@ -29,6 +29,8 @@ class Table(Generic[Row]):
     clustered: bool = False
     """SQLite keeps the rows in their key's order (WITHOUT ROWID), which saves a copy of the key. It pays for
     rows of under some 300 bytes with few indexes, since each index then carries the whole key."""
+    offsets: tuple[tuple[str, str], ...] = ()
+    """Pairs of integer fields that are mostly close. SQLite stores the first as its distance from the second."""
     unread: tuple[str, ...] = ()
 
     def without(self, *names: str) -> "Table[Row]":

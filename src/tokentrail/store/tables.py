@@ -116,8 +116,10 @@ USES = Table(
     indexes=(
         Index(("token",)),
         Index(("kind", "ranked_at"), only_with="kind", carries=("key",)),
+        Index(("curve",), only_with="curve"),
     ),
     clustered=True,
+    offsets=(("known_from", "ranked_at"), ("reconstructed_from", "ranked_at")),
 )
 USE_COUNTS = Table(
     "use_counts",
@@ -152,3 +154,4 @@ DATA_TABLES: tuple[Table[Any], ...] = (
 )
 """What a store holds, apart from its index."""
 TABLES: tuple[Table[Any], ...] = (*DATA_TABLES, USES, USE_COUNTS, LEADERS, TOTALS, INDEX_TASKS, INDEX_STATE)
+INDEX_TABLES = TABLES[len(DATA_TABLES) :]

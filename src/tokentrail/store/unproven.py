@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
+from tokentrail.concurrency.pool import for_each
 from tokentrail.model.history import Change
 from tokentrail.model.objects import Account, Content, ObjectType
 from tokentrail.model.revision import Revised, Revision, amend
@@ -26,6 +27,8 @@ R = TypeVar("R", bound=Revised)
 RECHECK_KEY = "recheck:"
 UNCHECKED = KeyValue(key="verdicts-unchecked", value=True)
 """The migration stores this row, and `withdraw_unproven` deletes it when it has finished."""
+_WIDTH = 64
+"""Objects that are withdrawn together share their waits for the disk."""
 _DOUBTFUL_POSTS = ("x", "tiktok", "instagram", "reddit", "telegram", "web")
 """Where 0.1.0 could mark a post or page as deleted on such evidence."""
 _UNREADABLE_PAGE = ("P4: ", "P6: ", "P7: ")
@@ -65,9 +68,14 @@ async def withdraw_unproven(store: Store, now: datetime) -> None:
     if await store.get(KEY_VALUES, UNCHECKED.key) is None:
         return
     where = {"field": "status", "kind": OneOf(["deleted", "unreachable", "site_gone"])}
-    for type, key, platform in set(await store.values(CHANGES, ["type", "subject", "platform"], where)):
-        if type == "account" or (type == "content" and platform in _DOUBTFUL_POSTS):
-            await until_no_conflict(partial(_withdraw_object, store, type, key, now))
+    doubtful = {
+        (type, key)
+        for type, key, platform in await store.values(CHANGES, ["type", "subject", "platform"], where)
+        if type == "account" or (type == "content" and platform in _DOUBTFUL_POSTS)
+    }
+    await for_each(
+        doubtful, lambda each: until_no_conflict(partial(_withdraw_object, store, *each, now)), _WIDTH
+    )
     async for entries in store.scan(ENTRIES, {"status": Status.NOT_FOUND}):
         if weak := {entry.mint for entry in entries if _is_unproven(entry)}:
             await until_no_conflict(partial(_reopen_entries, store, weak, now))

@@ -5,70 +5,57 @@ can be repeated, so after a kill or a full disk the next process to open the sto
 """
 
 import asyncio
-import secrets
 from contextlib import suppress
 from typing import Any
 
 import msgspec
 from pymongo.asynchronous.collection import AsyncCollection
 from pymongo.asynchronous.database import AsyncDatabase
-from pymongo.errors import OperationFailure, PyMongoError
+from pymongo.errors import OperationFailure
 
 from tokentrail.model.progress import DISPLAY, Progress
 from tokentrail.model.revision import Revised
 from tokentrail.model.times import now
 from tokentrail.store.base import FORMAT_VERSION
-from tokentrail.store.migration import FORMAT_1_TABLES, UNUSED_MARKS, WAITING, announce, in_use
+from tokentrail.store.migration import FORMAT_1_TABLES, UNUSED_MARKS, announce, in_use
 from tokentrail.store.mongo.documents import Document, shape_of
+from tokentrail.store.mongo.lease import upgrade_lease
 from tokentrail.store.mongo.schema import ABOUT, FORMAT, create_collections
 from tokentrail.store.query import Table
 from tokentrail.store.tables import KEY_VALUES, MARKS, TABLES
 from tokentrail.store.unproven import UNCHECKED
 
-LEASE_SECONDS = 10.0
 _QUIET_SECONDS = 1.0
 _BATCH = 10_000
 
 
 async def migrate(database: AsyncDatabase[Document], name: str) -> None:
     """Returns once the store is migrated, by this process or by another."""
-    about, holder = database[ABOUT], secrets.token_hex(8)
-    unfinished = FORMAT | {"$or": [{"version": 1}, {"migrating": True}]}
-    lease = {"holder": holder, "until": {"$add": ["$$NOW", int(LEASE_SECONDS * 1000)]}}
-    take = [{"$set": lease | {"version": FORMAT_VERSION, "migrating": True}}]
+    about = database[ABOUT]
     with DISPLAY.get()() as progress:
-        while True:
-            if not (state := await about.find_one(unfinished)):
+        async with upgrade_lease(database, progress):
+            if not (state := await about.find_one(FORMAT | {"$or": [{"version": 1}, {"migrating": True}]})):
                 return
             if state["version"] == 1 and (user := await _old_user(database)):
-                if await about.find_one(FORMAT | {"version": 1}):
-                    raise in_use(name, user)
-            elif await about.find_one_and_update(unfinished | {"$expr": {"$lt": ["$until", "$$NOW"]}}, take):
-                break
-            progress(WAITING, 0, None)
-            await asyncio.sleep(0.2)
-
-        async def renew() -> None:
-            while True:
-                await asyncio.sleep(LEASE_SECONDS / 5)
-                with suppress(PyMongoError):
-                    await about.update_one(FORMAT | {"holder": holder}, [{"$set": lease}])
-
-        renewal = asyncio.create_task(renew())
-        try:
+                raise in_use(name, user)
+            await about.replace_one(FORMAT, {"version": FORMAT_VERSION, "migrating": True})
             announce(name)
             await _convert(database, progress)
             await about.replace_one(FORMAT, {"version": FORMAT_VERSION})
-        finally:
-            renewal.cancel()
+
+
+async def live_worker(database: AsyncDatabase[Document]) -> str | None:
+    """`run` reports itself, and may hold leases."""
+    live = {"key": {"$regex": "^(worker|lock):"}, "expires_at": {"$gt": now()}}
+    note = await database[KEY_VALUES.name].find_one(live)
+    return f"it is in use ({note['key']}; if that process was killed, wait 20 seconds)" if note else None
 
 
 async def _old_user(database: AsyncDatabase[Document]) -> str | None:
-    """`run` reports itself, and may hold leases. Other commands show only by what they write."""
-    live = {"key": {"$regex": "^(worker|lock):"}, "expires_at": {"$gt": now()}}
+    """Other commands than `run` show only by what they write."""
     before = await _newest(database)
-    if note := await database["notes"].find_one(live):
-        return f"it is in use ({note['key']}; if that process was killed, wait 20 seconds)"
+    if worker := await live_worker(database):
+        return worker
     await asyncio.sleep(_QUIET_SECONDS)
     return "something is writing to it" if await _newest(database) != before else None
 
@@ -126,12 +113,10 @@ async def _drop_old_indexes(collection: AsyncCollection[Document], table: Table[
 
 def _update(table: Table[Any]) -> list[Document]:
     """A pipeline, so that the rows never leave the server."""
-    fields = ["_id", *table.row.__struct_fields__]
-
-    def known(document: str) -> Document:
-        pairs = {"input": {"$objectToArray": document}, "cond": {"$in": ["$$this.k", fields]}}
-        return {"$arrayToObject": {"$filter": pairs}}
-
+    fields = list(table.row.__struct_fields__)
+    if issubclass(table.row, Revised):
+        fields += ["revisions.at", "revisions.observed_at", *(f"revisions.was.{name}" for name in fields)]
+        fields.remove("revisions")
     defaults = {
         field.name: msgspec.to_builtins(default, builtin_types=shape_of(table).NATIVE)
         for field in msgspec.structs.fields(table.row)
@@ -139,10 +124,7 @@ def _update(table: Table[Any]) -> list[Document]:
         for default in [field.default_factory() if callable(field.default_factory) else field.default]
         if not shape_of(table).omits(field.name, default)
     }
-    stages: list[Document] = [{"$replaceWith": {"$mergeObjects": [{"$literal": defaults}, known("$$ROOT")]}}]
-    if issubclass(table.row, Revised):
-        revision = {"$mergeObjects": ["$$revision", {"was": known("$$revision.was")}]}
-        stages.append(
-            {"$set": {"revisions": {"$map": {"input": "$revisions", "as": "revision", "in": revision}}}}
-        )
-    return stages
+    return [
+        {"$replaceWith": {"$mergeObjects": [{"$literal": defaults}, "$$ROOT"]}},
+        {"$project": dict.fromkeys(fields, True)},
+    ]

@@ -1,6 +1,7 @@
 """Makes the collections and their indexes."""
 
 import asyncio
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -17,16 +18,22 @@ FORMAT: Document = {"_id": "format"}
 _ZSTD = {"wiredTiger": {"configString": "block_compressor=zstd"}}
 
 
-async def create_collections(database: AsyncDatabase[Document]) -> None:
+async def create_collections(
+    database: AsyncDatabase[Document], tables: Iterable[Table[Any]] = TABLES
+) -> None:
     existing = await database.list_collection_names()
-    await asyncio.gather(*(_create(database, table, table.name in existing) for table in TABLES))
+    await asyncio.gather(*(_create(database, table, table.name in existing) for table in tables))
+
+
+async def create_collection(database: AsyncDatabase[Document], name: str) -> None:
+    # Another worker may be first, or a hosted server may allow no storage options. Its own then apply.
+    with suppress(OperationFailure):
+        await database.command(
+            "create", name, storageEngine=_ZSTD, indexOptionDefaults={"storageEngine": _ZSTD}
+        )
 
 
 async def _create(database: AsyncDatabase[Document], table: Table[Any], exists: bool) -> None:
     if not exists:
-        # Another worker may be first, or a hosted server may allow no storage options. Its own then apply.
-        with suppress(OperationFailure):
-            await database.command(
-                "create", table.name, storageEngine=_ZSTD, indexOptionDefaults={"storageEngine": _ZSTD}
-            )
+        await create_collection(database, table.name)
     await database[table.name].create_indexes(shape_of(table).indexes())

@@ -1,7 +1,7 @@
 """The store for many workers. It needs no transactions, so a standalone server will do."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from copy import copy
 from functools import partial
 from pathlib import Path
@@ -12,9 +12,12 @@ from pymongo.errors import PyMongoError
 
 from tokentrail.concurrency.batcher import Batcher
 from tokentrail.model.errors import StoreError
+from tokentrail.model.progress import Progress
+from tokentrail.model.uses import IndexState, Use
 from tokentrail.store.base import Store
 from tokentrail.store.mongo.connection import connect, prepare, reason_of
 from tokentrail.store.mongo.documents import Document
+from tokentrail.store.mongo.index_load import load_index
 from tokentrail.store.mongo.pipelines import Pipelines
 from tokentrail.store.mongo.reads import MongoReads
 from tokentrail.store.mongo.writer import Writer
@@ -76,6 +79,12 @@ class MongoStore(MongoReads, Store):
         if (batch_key := (table.name, *fields)) not in self._lookups:
             self._lookups[batch_key] = Batcher(partial(self._look_up, table, fields))
         return await self._lookups[batch_key].ask(key)
+
+    async def load_index(self, uses: AsyncIterator[list[Use]], state: IndexState, progress: Progress) -> None:
+        try:
+            await load_index(self.database, uses, state, progress)
+        except PyMongoError as fault:
+            raise StoreError(f"cannot index the store at {self.name}: {reason_of(fault)}") from None
 
     async def backup(self, path: Path) -> None:
         from tokentrail.store.mongo.backup import backup

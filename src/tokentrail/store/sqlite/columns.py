@@ -29,6 +29,9 @@ def _time(unix_ms: int) -> datetime:
     return EPOCH + MILLISECOND * unix_ms
 
 
+_unix_ms = lru_cache(maxsize=1024)(to_ms)
+
+
 @dataclass(frozen=True)
 class Column:
     name: str
@@ -52,7 +55,7 @@ def column_of(row_type: type[Struct], field: FieldInfo) -> Column:
         return _json_column(field)
     sql_type = next(name for base, name in _SQL_TYPES.items() if issubclass(scalar, base))
     if scalar is datetime:
-        store = "None if {0} is None else ({0} - EPOCH) // MILLISECOND"
+        store = "None if {0} is None else unix_ms({0})"
         return Column(field.name, sql_type, scalar, store, "None if {0} is None else time({0})")
     if scalar is bool or issubclass(scalar, Enum):
         members: list[Any] = [False, True] if scalar is bool else list(scalar)
@@ -129,7 +132,11 @@ class RevisionsCodec:
         return {name: value for name, (bit, value) in self._defaults.items() if bits & bit}
 
 
-def row_encoder(columns: Sequence[Column]) -> Callable[[Any], tuple[Any, ...]]:
+def row_encoder(row_type: type[Struct], columns: Sequence[Column]) -> Callable[[Any], tuple[Any, ...]]:
+    if [(each.name, each.store) for each in columns] == [
+        (name, "{0}") for name in row_type.__struct_fields__
+    ]:
+        return msgspec.structs.astuple
     values = [each.store.format(f"row.{each.name}", f"c{at}") for at, each in enumerate(columns)]
     return _compile(columns, "row", f"return ({', '.join(values)},)")
 
@@ -149,7 +156,7 @@ def _unpacking(columns: Sequence[Column]) -> str:
 
 
 def _compile(columns: Sequence[Column], argument: str, *lines: str, **names: Any) -> Callable[[Any], Any]:
-    names |= {"EPOCH": EPOCH, "MILLISECOND": MILLISECOND, "time": _time, "encode": _encode}
+    names |= {"unix_ms": _unix_ms, "time": _time, "encode": _encode}
     names |= {f"c{at}": column for at, column in enumerate(columns)}
     exec(f"def function({argument}): {'; '.join(lines)}", names)
     function: Callable[[Any], Any] = names["function"]

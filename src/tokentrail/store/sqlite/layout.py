@@ -33,22 +33,31 @@ class Layout:
             self.columns[name] = Column(outer, "", store=f"{{0}}.get({inner!r})")
         self._decoders: dict[tuple[str, ...], Callable[[Sequence[Any]], tuple[Any, ...]]] = {}
 
-        names = list(self.columns)
+        numbers = {name: f"?{at}" for at, name in enumerate(self.columns, 1)}
+        self._bases = dict(table.offsets)
+        stored = {
+            self._stored(name): f"{number} - {numbers[base]}" if (base := self._bases.get(name)) else number
+            for name, number in numbers.items()
+            if self._bases.get(name, name) in numbers
+        }
         self.selected = quoted(self.fields)
-        self.insert = f"INSERT INTO {table.name} ({quoted(names)}) VALUES ({', '.join('?' * len(names))})"
+        self.stored = quoted(list(stored))
+        self.values = f"VALUES ({', '.join(stored.values())})"
+        """The `stored` columns, from what `parameters` gives."""
+        self.insert = f"INSERT INTO {table.name} ({self.stored}) {self.values}"
         # By number, so that an update takes the same parameters as an insert and the key is not rewritten.
-        numbered = [f"[{name}] = ?{at}" for at, name in enumerate(names, 1)]
+        numbered = [f"[{name}] = {value}" for name, value in stored.items()]
         keyed, others = " AND ".join(numbered[: len(table.key)]), ", ".join(numbered[len(table.key) :])
         self.by_key = f"SELECT {self.selected} FROM {table.name} WHERE {keyed}"
         self.insert_if_absent = f"{self.insert} ON CONFLICT DO NOTHING"
         self.upsert = f"{self.insert} ON CONFLICT DO UPDATE SET {others}" if others else self.insert_if_absent
         self.compare_and_swap = (
-            f"UPDATE {table.name} SET {others} WHERE {keyed} AND version = ?{len(names) + 1}"
+            f"UPDATE {table.name} SET {others} WHERE {keyed} AND version = ?{len(numbers) + 1}"
         )
 
     @cached_property
     def parameters(self) -> Callable[[Any], tuple[Any, ...]]:
-        return row_encoder(list(self.columns.values()))
+        return row_encoder(self.table.row, list(self.columns.values()))
 
     @cached_property
     def decode(self) -> Callable[[Sequence[Any]], Any]:
@@ -64,10 +73,13 @@ class Layout:
         return list(map(self._decoders[names], rows))
 
     def create_table(self) -> str:
-        columns = ", ".join(f"[{name}] {each.sql_type}".strip() for name, each in self.columns.items())
+        columns = [f"[{self._stored(name)}] {each.sql_type}".strip() for name, each in self.columns.items()]
+        columns += [
+            f"[{name}] INTEGER AS ([{base}] + [{self._stored(name)}])" for name, base in self._bases.items()
+        ]
         key = quoted(self.table.key)
         ending = f"PRIMARY KEY ({key})) WITHOUT ROWID" if self.table.clustered else f"UNIQUE ({key}))"
-        return f"CREATE TABLE {self.table.name} ({columns}, {ending}"
+        return f"CREATE TABLE {self.table.name} ({', '.join(columns)}, {ending}"
 
     def create_indexes(self) -> list[str]:
         name, statements = self.table.name, []
@@ -75,6 +87,9 @@ class Layout:
             only = f" WHERE [{index.only_with}] IS NOT NULL" if index.only_with else ""
             statements.append(f"CREATE INDEX {name}_{number} ON {name} ({quoted(index.fields)}){only}")
         return statements
+
+    def _stored(self, name: str) -> str:
+        return f"{name}_offset" if name in self._bases else name
 
 
 @cache

@@ -1,7 +1,7 @@
 """The store on one machine."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Self
@@ -9,9 +9,12 @@ from typing import Self
 import apsw
 
 from tokentrail.model.errors import StoreError
+from tokentrail.model.progress import Progress
+from tokentrail.model.uses import IndexState, Use
 from tokentrail.store.base import Store
 from tokentrail.store.query import Op
 from tokentrail.store.sqlite.connection import connect, prepare, shared_with_stdlib
+from tokentrail.store.sqlite.index_load import load_index
 from tokentrail.store.sqlite.maintenance import backup, reclaim
 from tokentrail.store.sqlite.migration import migrate_if_old
 from tokentrail.store.sqlite.reads import SqliteReads
@@ -41,6 +44,9 @@ class SqliteStore(SqliteReads, Store):
     async def apply(self, ops: Sequence[Op]) -> None:
         if ops:
             await self._writer.write(ops, self.follower)
+
+    async def load_index(self, uses: AsyncIterator[list[Use]], state: IndexState, progress: Progress) -> None:
+        await load_index(self.path, uses, state, progress)
 
     async def backup(self, path: Path) -> None:
         await backup(self.path, path)
