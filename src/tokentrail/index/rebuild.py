@@ -13,20 +13,16 @@ from tokentrail.model.progress import DISPLAY, Progress
 from tokentrail.model.uses import IndexState, Use
 from tokentrail.store.base import Store
 from tokentrail.store.query import Delete, OneOf, Range, Upsert
-from tokentrail.store.tables import ENTRIES, INDEX_STATE, LINKS, TOKENS, TOTALS, USE_COUNTS, USES
+from tokentrail.store.tables import ENTRIES, INDEX_STATE, LEADERS, LINKS, TOKENS, TOTALS, USE_COUNTS, USES
 
 INDEX_VERSION = 2
 """Raise it when the index's tables change, or what `index.uses` makes of a token. Each store is then indexed again
 when opened."""
 _AT_ONCE = 2000
 _KEYS_AT_ONCE = 50
-_TOKENS = TOKENS.without(
-    "description", "uri", "signature", "signer", "named_creator", "quote_mint", "links_known_at"
-)
-_ENTRIES = ENTRIES.without(
-    "raw", "field", "reason", "provider", "target_at", "last_attempt_at", "due_at", "tried_at"
-)
-_LINKS = LINKS.without("entry_url", "handle", "metrics", "ownership", "other_mint", "found_in")
+_TOKENS = TOKENS.without("description")
+_ENTRIES = ENTRIES.without("raw", "target_at", "last_attempt_at", "due_at", "tried_at")
+_LINKS = LINKS.without("metrics")
 
 
 async def build_if_missing(store: Store) -> None:
@@ -50,7 +46,7 @@ async def reindex(store: Store) -> int:
         mints = {use.mint for use in uses}
         if gone := mints.difference(await store.get_many(TOKENS, mints)):
             await indexer.refresh(gone)
-    await store.write([Delete(USE_COUNTS, {}), Delete(TOTALS, {})])
+    await store.write([Delete(USE_COUNTS, {}), Delete(LEADERS, {}), Delete(TOTALS, {})])
     total, done, after = await store.count(TOKENS, {}), 0, ""
     with _display(total) as progress:
         while batch := await store.values(TOKENS, ["mint"], {"mint": Range(gt=after)}, ["mint"], _AT_ONCE):
