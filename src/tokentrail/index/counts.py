@@ -181,7 +181,7 @@ async def _fill(store: Store, count: UseCount) -> None:
             if (other := by_mint.get(row.mint)) and other.covers(row):
                 times.append(period(other)[0])
             else:
-                exceptions.add(row.ranked_at)
+                exceptions.add(int(row.ranked_at))  # MessagePack refuses BSON's Int64.
         found |= {
             f"{basis}_from": min((since for since, _ in periods), default=NEVER),
             f"{basis}_settled": max(times, default=0),

@@ -89,9 +89,10 @@ async def _convert(database: AsyncDatabase[Document], progress: Progress) -> Non
             rest = {"_id": {"$gt": last["_id"]}}
     unchecked = shape_of(KEY_VALUES).document(UNCHECKED)
     await database[KEY_VALUES.name].replace_one({"key": UNCHECKED.key}, unchecked, upsert=True)
-    progress("Indexing", 0, None)
+    progress("Indexing the collections", 0, None)
     await create_collections(database)
-    for table in TABLES:
+    for table in (*tables, MARKS):
+        progress(f"Compacting {table.name}", 0, None)
         with suppress(OperationFailure):  # It needs a privilege, and without it the space is reused later.
             await database.command("compact", table.name, force=True)
 
@@ -99,7 +100,7 @@ async def _convert(database: AsyncDatabase[Document], progress: Progress) -> Non
 async def _has_changed(collection: AsyncCollection[Document], table: Table[Any]) -> bool:
     """Judged by the row that is converted last."""
     last = await collection.find_one({}, {"_id": False}, sort=[("_id", -1)])
-    return issubclass(table.row, Revised) or set(last or ()) != set(table.row.__struct_fields__)
+    return last is not None and set(last) != set(table.row.__struct_fields__)
 
 
 async def _drop_old_indexes(collection: AsyncCollection[Document], table: Table[Any]) -> None:
