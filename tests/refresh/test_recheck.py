@@ -12,6 +12,7 @@ from tokentrail.model.history import Change
 from tokentrail.model.revision import revise, rewind
 from tokentrail.model.status import Status
 from tokentrail.ops.retry import RetryRequest, retry
+from tokentrail.query.queries import Queries
 from tokentrail.store.query import Delete, Upsert, beginning
 from tokentrail.store.tables import CHANGES, ENTRIES, KEY_VALUES, OBJECTS, READS, SCHEDULE
 from tokentrail.store.unproven import RECHECK_KEY, UNCHECKED, withdraw_unproven
@@ -142,3 +143,20 @@ async def test_weak_changes_are_withdrawn_and_a_true_deletion_keeps_its_date(wee
     assert [rewind(row, meanwhile).status for row in rows] == ["error", "error", "not_found"]
     assert await week.told() == [(10, "deleted", "status")]
     assert await week.store.count(KEY_VALUES, {"key": beginning(RECHECK_KEY)}) == 0
+
+
+async def test_a_post_that_came_back_is_not_gone_for_a_token_that_found_it_deleted(week):
+    post = week.stand_in.posts["20"] = x_post(20, x_user("cat", 7))
+    await week.add("first", twitter="https://x.com/cat/status/20")
+    week.go_to(2)
+    await week.store.write([Delete(READS, {})])
+    week.server.reply("/fxtwitter/2/status/20", {"status": {"reason": "deleted"}}, status=404)
+    await week.add("meanwhile", twitter="https://x.com/cat/status/20")
+    week.go_to(3)
+    await week.store.write([Delete(READS, {})])
+    week.server.reply("/fxtwitter/2/status/20", {"status": post})
+    await week.add("after", twitter="https://x.com/cat/status/20")
+    await week.store.write([Upsert(KEY_VALUES, UNCHECKED)])
+    await withdraw_unproven(week.store, week.rig.clock())
+    card = await Queries(week.store, week.rig.clock).token(mint("meanwhile"))
+    assert [each.status for each in (*card.entries, *card.quote_chain)] == ["not_found", "ok"]

@@ -155,7 +155,11 @@ async def _withdraw_object(store: Store, type: ObjectType, key: str, now: dateti
     if isinstance(withdrawn, Account):
         withdrawn = replace(withdrawn, unavailable=withdrawn.status is Status.SUSPENDED)
     recheck = Recheck(type, key, changes[-1] if still_gone and isinstance(row, Content) else None)
-    false = [each for each in changes if each.new == Status.NOT_FOUND or _is_return(each)]
+    # A token that found it gone has that in its link, and only the return says that this has ended.
+    found_gone = await store.count(LINKS, {"object": key, "type": type, "status": Status.NOT_FOUND})
+    false = [
+        each for each in changes if each.new == Status.NOT_FOUND or (_is_return(each) and not found_gone)
+    ]
     # The changes go last, since they are how a second run finds the object.
     await store.write(
         [
