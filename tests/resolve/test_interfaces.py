@@ -86,6 +86,16 @@ def test_a_stored_token_is_found_offline_in_lower_case_and_by_its_curve(db_url, 
         assert (summary.tokens, summary.waiting, summary.rejected) == (1, {}, 0)
 
 
+def test_a_new_token_is_not_passed_over_for_a_stored_one_in_the_same_text(tmp_path):
+    new = "Demo9YwiRr3sjk5pQ14EGb6Mtq9YtsdADsWBrWzDpump"
+    with package.open(tmp_path / "trail.db", offline=True) as trail:
+        trail.record(file=write_lines(tmp_path / "cat.jsonl", [{"mint": CAT, "symbol": "CAT"}]))
+        for text in (f"CA: {new} by the dev of {CAT}", f"https://jup.ag/swap?sell={CAT}&buy={new}"):
+            with pytest.raises(LookupError, match=f"{new} is not in this store"):
+                trail.token(text)
+        assert trail.token(f"{CAT} and next {new}").mint == CAT
+
+
 def test_geckoterminal_answers_when_dexscreener_does_not(db, world):
     pool, base = (
         "BfVhUY3Y2FuvzQZUPpyyHsaoh8CiYdVAXJ25zystWURu",

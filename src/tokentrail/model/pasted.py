@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, unquote
 
 from msgspec import Struct
 
-from tokentrail.model.addresses import NOT_TOKENS, is_mint
+from tokentrail.model.addresses import NOT_TOKENS, is_launched, is_mint
 
 
 class Role(Flag):
@@ -27,6 +27,11 @@ class PastedAddress(Struct, frozen=True):
     roles: Role = _ANY
     lowered: bool = False
     """Its letter case is lost, as in DexScreener's links. Only a store or a look-up can restore it."""
+
+    @property
+    def is_surely_mint(self) -> bool:
+        by_ending = Role.MINT in self.roles and is_launched(self.text)
+        return not self.lowered and (self.roles == Role.MINT or by_ending)
 
 
 class Pasted(Struct, frozen=True):

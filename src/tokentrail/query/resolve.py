@@ -30,7 +30,8 @@ def pool_key(address: str) -> str:
 
 
 async def resolve(store: Store, text: str, look_up: PoolLookup | None = None) -> str:
-    """The mint that the text names, which need not be stored. Of several addresses, the first known one counts.
+    """The mint that the text names, which need not be stored. Of several addresses, the first known one counts,
+    unless a new token's mint stands before it.
 
     Takes a mint with noise around it, a terminal's URL, a curve or pool, and any of them in lower case.
     Raises UnknownTokenError with the reason, or the look-up's ReadError.
@@ -39,9 +40,9 @@ async def resolve(store: Store, text: str, look_up: PoolLookup | None = None) ->
         raise InputError(f"a mint must be text, not {text!r:.40}")
     pasted = parse_pasted(text)
     addresses = pasted.addresses[:_MOST_ADDRESSES]
-    for address in addresses:
+    for place, address in enumerate(addresses):
         if mint := await _stored(store, address):
-            return mint
+            return next((each.text for each in addresses[:place] if each.is_surely_mint), mint)
     addresses = tuple([await _narrowed(store, each) for each in addresses])
     pasted = Pasted(addresses, pasted.post_id)
     for address in [each for each in addresses if Role.POOL in each.roles][:_MOST_LOOKUPS]:
