@@ -27,13 +27,14 @@ _HIDING_CLASSES = frozenset({".hidden", ".d-none", ".sr-only", ".invisible", ".v
 _ON_WIDE_SCREENS = regex(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|inline|grid|table)")
 _STYLE_SHEET = Scan(r"<style[^<>]{0,500}+>([^<]{0,200000}+)", "<style")
 _MEDIA_RULE = regex(r"@media[^{}]{0,300}+\{(?:[^{}]*+\{[^{}]*+\})*+")
-_RULE = regex(r"(?:^|\})\s*+([.#][\w-]{1,80}+)\s*+(?=(\{[^{}]*+\}))")
+_RULE = regex(r"\}\s*+([.#][\w-]{1,80}+)\s*+(?=(\{[^{}]*+\}))")
 
 
 class Visibility:
     def __init__(self, document: Document, markup: bytes) -> None:
         self._document = document
         self._markup = markup
+        self._hiding = dict.fromkeys(_HIDING_CLASSES, True)
 
     def hides(self, at: int) -> bool:
         return any(self._is_hidden(name, attributes) for name, attributes in self._ancestors(at))
@@ -69,14 +70,21 @@ class Visibility:
             for kind, quoted, bare in _NAMES.findall(attributes)
             for each in (quoted or bare).split()
         }
-        return bool(selectors and selectors & self._hiding) and not _ON_WIDE_SCREENS.search(attributes)
+        return any(map(self._is_hiding, selectors)) and not _ON_WIDE_SCREENS.search(attributes)
+
+    def _is_hiding(self, selector: str) -> bool:
+        """Whether the page's own styles hide this class or id on every screen."""
+        if selector not in self._hiding:
+            # A style sheet's `opacity: 0` is mostly the start of a fade.
+            styles = (style.replace("opacity", "") for style in self._styles.get(selector, ()))
+            self._hiding[selector] = any(map(_HIDING_STYLE.search, styles))
+        return self._hiding[selector]
 
     @cached_property
-    def _hiding(self) -> frozenset[str]:
-        """The classes and ids that the page's own styles hide on every screen."""
+    def _styles(self) -> dict[str, list[str]]:
+        """By class or id, the styles that hold on every screen."""
         sheets = "".join(decoded(found[1]) for found in islice(_STYLE_SHEET.all(self._document.source), 20))
-        rules = islice(_RULE.finditer(_MEDIA_RULE.sub("", sheets)), _MOST_RULES)
-        # A style sheet's `opacity: 0` is mostly the start of a fade.
-        return _HIDING_CLASSES | {
-            rule[1] for rule in rules if _HIDING_STYLE.search(rule[2].replace("opacity", ""))
-        }
+        styles: dict[str, list[str]] = {}
+        for rule in islice(_RULE.finditer("}" + _MEDIA_RULE.sub("", sheets)), _MOST_RULES):
+            styles.setdefault(rule[1], []).append(rule[2])
+        return styles
