@@ -118,6 +118,14 @@ async def test_a_pruned_account_or_platform_leaves_no_raw_reply(archive, by):
     assert b"first words" not in stored(archive) and b"Cats" in stored(archive)
 
 
+def test_a_batch_keeps_each_changed_copy_once_and_a_rebuilt_index_agrees(archive):
+    other = "http://dogs.example.org/"
+    archive.write([page(SITE, b"one"), page(other, b"dogs"), page(SITE, b"one"), page(SITE, b"two")])
+    (archive.place / "index.sqlite").unlink()
+    archive.write([page(SITE, b"two"), page(other, b"dogs")])
+    assert [each.body for each in archive.find(SITE, other)] == [b"one", b"dogs", b"two"]
+
+
 def test_one_site_takes_a_small_share(tmp_path):
     archive = EvidenceArchive(tmp_path, 2_000_000)
     archive.write([page(f"https://{n}.greedy.com/{n}", os.urandom(10_000)) for n in range(300)])

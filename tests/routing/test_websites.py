@@ -50,6 +50,7 @@ def test_kinds(value, kind):
         ("www.cat.space.z.ai", "cat.space.z.ai", True),
         ("chat.z.ai", "z.ai", False),
         ("cat.blog.jp", "cat.blog.jp", True),
+        ("www.cat.xn--55qx5d.cn", "cat.xn--55qx5d.cn", False),
         ("127.0.0.1", "127.0.0.1", False),
         ("localhost", "localhost", False),
     ],

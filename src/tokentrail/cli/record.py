@@ -1,4 +1,3 @@
-import atexit
 import gc
 import sys
 
@@ -76,7 +75,6 @@ def command(
 def _tune_memory() -> None:
     # Rows are made by the million and hold no cycles, so the collector's default pace is wasted on them.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)  # Nor need it take every module apart on the way out.
     # glibc keeps up to twice the largest block freed so far (mallopt(3)). Without one of this size, it hands
     # each page's buffers back to the kernel and faults them in again for the next.
     bytes(16 * 1024 * 1024)
