@@ -133,6 +133,8 @@ async def test_weak_changes_are_withdrawn_and_a_true_deletion_keeps_its_date(wee
     meanwhile = week.rig.clock()
     assert await week.changes() == []
     assert [(await week.row(*each)).status for each in objects] == ["error"] * 3
+    row = await Queries(week.store, week.rig.clock).token_features(mint(20), None)
+    assert (row["post_status"], row["account_status"]) == ("error", "error")
 
     week.server.reply("/fxtwitter/2/status/21", "down", status=503)
     await week.at(30)

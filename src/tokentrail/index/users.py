@@ -2,19 +2,19 @@
 
 from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import accumulate, chain, groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from tokentrail.index.as_of import AsOf, Basis
 from tokentrail.index.counts import EVERY_RANK, Span, between, rows_in
 from tokentrail.index.keys import key_hash, token_hash
 from tokentrail.model.uses import ADDED_LINK, NEVER, PRECISE_TIME, UNDATED_LINK
 from tokentrail.store.base import Store
-from tokentrail.store.query import OneOf, Range
+from tokentrail.store.query import OneOf, Range, Where
 from tokentrail.store.tables import USE_COUNTS, USES
 
 Keys = tuple[str, ...]
@@ -22,7 +22,7 @@ Keys = tuple[str, ...]
 _Row = tuple[Any, ...]
 """A `User`'s fields, then from and until when it counts, then its key."""
 _FEW_ROWS = 4
-_first = itemgetter(0)
+_first, _mint, _key = itemgetter(0), itemgetter(3), itemgetter(8)
 
 
 class User(NamedTuple):
@@ -77,14 +77,21 @@ class _Sum(Struct, gc=False):
     effective: int
     direct: int
     undated: int
+    within: int | None = None
+    exceptions: bytes = b""
 
 
 class Users:
     """The rows that were read one by one, among the sums that stand for the rest."""
 
+    __slots__ = (
+        *("_at", "_ends", "_events", "_held", "_indirect", "_only", "_order"),
+        *("_rows", "_sums", "_undated", "_users", "lacked_user"),
+    )
     _events: list[tuple[int, int, _Row]]
-    _next: int
+    """The latest first."""
     _users: dict[str, _Row]
+    _held: dict[str, list[_Row]]
     _order: list[_Row]
     _indirect: list[_Row]
     _undated: list[_Row]
@@ -93,41 +100,65 @@ class Users:
         self._rows, self._at = rows, NEVER
         self._ends: Sequence[int] = ()
         self._sums: Sequence[tuple[int, ...]] = ((0, 0, 0),)
+        self._only: _Row | None = None
+        """Most subjects have one lasting user, and need not be put in order."""
+        self.lacked_user = False
+        """A token that uses the subject was asked about, and was not among the rows."""
         if sums:
             self._ends = [each.end for each in sums]
             counts = zip(*((each.effective, each.direct, each.undated) for each in sums), strict=True)
             self._sums = [(0, 0, 0), *zip(*map(accumulate, counts), strict=True)]
+        elif 0 < len(rows) <= _FEW_ROWS:
+            only = rows[0]
+            for row in rows:
+                if row[7] is not None or (row is not only and row[:6] != only[:6]):
+                    return
+                only = row if row[6] < only[6] else only
+            self._only = only if only[0] < NEVER else None
+
+    @property
+    def is_whole(self) -> bool:
+        """Every user was read one by one."""
+        return not self._ends
+
+    @property
+    def is_shared(self) -> bool:
+        return bool(self._ends or (self._rows and not self._only))
 
     def at(self, moment: int) -> "Users":
         """Moves to a time. Going forward costs only what happened in between."""
         if moment < self._at:
             self._start_at(moment)
-        events = self._events
-        while self._next < len(events) and events[self._next][0] <= moment:
-            _, begins, row = events[self._next]
+        self._at, events = moment, self._events
+        while events and events[-1][0] <= moment:
+            _, begins, row = events.pop()
             self._apply(begins, row)
-            self._next += 1
-        self._at = moment
         return self
 
     def stats_at(self, moment: int, mint: str) -> ReuseStats:
         """As `at` and then `stats`, but quick for the usual subject, which only this token uses."""
-        if not self._ends:
-            rows = [
-                row
-                for row in self._rows[:_FEW_ROWS]
-                if row[3] == mint and row[7] is None and row[6] <= moment
-            ]
-            if len(rows) == len(self._rows) and len({row[:6] for row in rows}) == 1 and rows[0][0] < NEVER:
-                at, _, _, _, depth, flags, *_ = rows[0]
-                added, undated = bool(flags & ADDED_LINK), bool(flags & UNDATED_LINK)
-                return ReuseStats(1 - depth, 1, 1, (at, mint), at, added, undated=undated)
+        if (only := self._only) and only[3] == mint and only[6] <= moment:
+            at, added, undated = only[0], bool(only[5] & ADDED_LINK), bool(only[5] & UNDATED_LINK)
+            return ReuseStats(1 - only[4], 1, 1, (at, mint), at, added, False, False, undated)
         return self.at(moment).stats(mint)
+
+    def count_at(self, moment: int) -> int:
+        return self.at(moment)._sums[-1][0] + len(self._order)
+
+    def others_at(self, moment: int, mint: str) -> int:
+        """How many other tokens use the subject."""
+        if (only := self._only) and only[3] == mint:
+            return 0
+        return self.count_at(moment) - (mint in self._users)
 
     def counts(self, span: Span = EVERY_RANK) -> tuple[int, int]:
         """Direct and effective."""
-        (direct, effective), (less_direct, less) = self._before((span[1],)), self._before((span[0],))
+        direct, effective = self._before((span[1],))
+        less_direct, less = self._before((span[0],))
         return direct - less_direct, effective - less
+
+    def direct_before(self, ranked_at: int) -> int:
+        return self._before((ranked_at,))[0]
 
     def stats(self, mint: str) -> ReuseStats:
         order, (effective, direct, _) = self._order, self._sums[-1]
@@ -135,6 +166,7 @@ class Users:
         first = (order[0][0], order[0][3]) if order and order[0][0] < NEVER else None
         user = self._users.get(mint)
         if user is None:  # MongoDB's index follows the graph by a moment.
+            self.lacked_user = True
             return ReuseStats(direct + 1, effective + 1, None, first)
         if user[0] == NEVER:
             return ReuseStats(direct, effective, None, first)
@@ -156,20 +188,16 @@ class Users:
     def listed(self, span: Span = EVERY_RANK, limit: int | None = None) -> list[User]:
         """First to last, those that were read one by one."""
         start, end = bisect_left(self._order, (span[0],)), bisect_left(self._order, (span[1],))
-        return [
-            User(*row[:6]) for row in self._order[start : end if limit is None else min(end, start + limit)]
-        ]
+        rows = self._order[start : end if limit is None else min(end, start + limit)]
+        return [User._make(row[:6]) for row in rows]
 
     def earlier(self, moment: int, mint: str, count: int) -> list[str]:
         """The mints of the users just ahead of this one at a time, first to last."""
-        for row in self._rows:
-            if row[3] != mint:
-                break
-        else:
-            return []  # The usual subject, which need not be put in order.
+        if self._only:
+            return []
         user = self.at(moment)._users.get(mint)
         place = bisect_left(self._order, user) if user and user[0] < NEVER else 0
-        return [each[3] for each in self._order[max(place - count, 0) : place]]
+        return [*map(_mint, self._order[max(place - count, 0) : place])]
 
     def span_of(self, offset: int, limit: int | None) -> Span:
         """A span that holds these users, counted from the first."""
@@ -185,9 +213,10 @@ class Users:
 
     def _is_tied(self, place: int) -> bool:
         order, user = self._order, self._order[place]
+        second = user[0] // 1000
         for step in (-1, 1):
             other = place + step
-            while 0 <= other < len(order) and order[other][0] // 1000 == user[0] // 1000:
+            while 0 <= other < len(order) and order[other][0] // 1000 == second:
                 if are_tied(order[other], user):
                     return True
                 other += step
@@ -195,48 +224,51 @@ class Users:
 
     def _apply(self, begins: int, row: _Row) -> None:
         """A token that has several of the keys counts once, at its best place and least depth."""
-        mint = row[3]
-        held = self._held.setdefault(mint, [])
-        if before := self._users.pop(mint, None):
-            for each in self._lists(before):
-                del each[bisect_left(each, before)]
-        if begins:
-            held.append(row)
-        else:
-            held.remove(row)
-        if len(held) > 1:
+        mint, user = row[3], row
+        if (held := self._held.get(mint)) is not None:
+            if before := self._users.pop(mint, None):
+                for each in (self._order, self._indirect, self._undated):
+                    if each[(place := bisect_left(each, before)) : place + 1] == [before]:
+                        del each[place]
+            if begins:
+                held.append(row)
+            else:
+                held.remove(row)
+            if not held:
+                return
             best = min(held, key=itemgetter(0, 1, 2, 5))
-            user = self._users[mint] = (*best[:4], min(each[4] for each in held), best[5])
-        elif held:
-            user = self._users[mint] = held[0]
+            user = (*best[:4], min(each[4] for each in held), best[5])
+        self._users[mint] = user
+        if self._order and user < self._order[-1]:
+            insort(self._order, user)
         else:
-            return
-        for each in self._lists(user):
-            insort(each, user)
-
-    def _lists(self, user: _Row) -> Iterator[list[_Row]]:
-        yield self._order
+            self._order.append(user)
         if user[4]:
-            yield self._indirect
+            insort(self._indirect, user)
         if user[5] & UNDATED_LINK:
-            yield self._undated
+            insort(self._undated, user)
 
     def _start_at(self, moment: int) -> None:
-        """Most tokens have one place, which counts by now and never ends. Only the others' rows become events."""
-        settled = [row for row in self._rows if row[7] is None and row[6] <= moment]
-        users = self._users = {row[3]: row for row in settled}
-        others = [row for row in self._rows if (row[6] if row[7] is None else row[7]) > moment]
-        others += [row for row in settled if (kept := users[row[3]]) is not row and kept[:6] != row[:6]]
-        others += [users.pop(mint) for mint in {row[3] for row in others} if mint in users]
-        others = list(dict.fromkeys(others))
-        self._held: dict[str, list[_Row]] = {}
-        self._order = sorted(users.values())
-        self._indirect = [row for row in self._order if row[4]]
-        self._undated = [row for row in self._order if row[5] & UNDATED_LINK]
-        events = [(row[6], 1, row) for row in others] + [
-            (row[7], 0, row) for row in others if row[7] is not None
-        ]
-        self._events, self._next = sorted(events, key=_first), 0
+        """Most tokens have one place, which never ends. Only the others are `_held`, row by row."""
+        lasting: dict[str, _Row] = {}
+        held: dict[str, list[_Row]] = {}
+        for row in self._rows:
+            if row[7] is not None:
+                if row[7] > moment:
+                    held[row[3]] = []
+            elif (kept := lasting.setdefault(row[3], row)) is not row:
+                if kept[:6] != row[:6]:
+                    held[row[3]] = []
+                elif row[6] < kept[6]:
+                    lasting[row[3]] = row
+        events = [(row[6], 1, row) for row in lasting.values() if row[6] > moment and row[3] not in held]
+        for row in {row for row in self._rows if row[3] in held} if held else ():
+            events += [(row[6], 1, row), *([(row[7], 0, row)] if row[7] is not None else ())]
+        self._held, self._events = held, sorted(events, key=_first, reverse=True)
+        self._users = {mint: row for mint, row in lasting.items() if row[6] <= moment and mint not in held}
+        self._order = order = sorted(self._users.values())
+        self._indirect = [row for row in order if row[4]]
+        self._undated = [row for row in order if row[5] & UNDATED_LINK]
 
 
 def are_tied(one: Sequence[Any], other: Sequence[Any]) -> bool:
@@ -249,25 +281,17 @@ def are_tied(one: Sequence[Any], other: Sequence[Any]) -> bool:
 
 
 async def read_users(
-    store: Store, basis: Basis, times: Span, wanted: Mapping[Keys, Wanted]
+    store: Store, basis: Basis, times: Span, wanted: Mapping[Keys, Wanted], ahead: int = 0
 ) -> dict[Keys, Users]:
-    """Each subject's users, for any time from the first of `times` to the second. Three reads at most."""
-    hashes = {subject: [key_hash(key) for key in subject] for subject in wanted}
-    sums = await _read_sums(store, basis, {key for keys in hashes.values() for key in keys})
-    # Sums cannot tell which tokens two keys share, so only a subject's most used key is taken from them.
-    summed: dict[Keys, tuple[int, list[_Sum]]] = {}
-    whole: set[int] = set()
-    spans: dict[int, list[Span]] = defaultdict(list)
-    for subject, keys in hashes.items():
-        if not sums.keys().isdisjoint(keys):
-            main = max(keys, key=lambda key: sum(each.effective + 1 for each in sums.get(key, ())))
-            kept = _sufficient(sums[main], times, wanted[subject])
-            summed[subject] = main, kept
-            spans[main] += between((each.start, each.end) for each in kept)
-            keys = [key for key in keys if key != main]
-        whole.update(keys)
-    parts = [rows_in(key, span) for key in spans.keys() - whole for span in _merged(spans[key])]
-    rows = await _read_rows(store, basis, times, {"key": OneOf(whole)}, *parts)
+    """Each subject's users, for any time from the first of `times` to the second. Three reads at most.
+
+    Each wanted span ends `ahead` milliseconds later.
+    """
+    hash_of = {key: key_hash(key) for subject in wanted for key in subject}.__getitem__
+    hashes = {subject: (*map(hash_of, subject),) for subject in wanted}
+    sums = await _read_sums(store, basis, set(chain.from_iterable(hashes.values())))
+    summed, parts = _plan(hashes, sums, times, wanted, ahead)
+    rows = await _read_rows(store, basis, times, *parts)
     shared = {
         subject: {row[3] for key in hashes[subject] if key != main for row in rows.get(key, ())}
         for subject, (main, _) in summed.items()
@@ -278,10 +302,13 @@ async def read_users(
         if mints
     ]
     also = await _read_rows(store, basis, times, *lookups)
-    users = {}
+    users, nobody = {}, Users(())
     for subject, keys in hashes.items():
         if subject not in summed:
-            users[subject] = Users([row for key in keys for row in rows.get(key, ())])
+            found: list[_Row] = []
+            for key in keys:
+                found += rows.get(key, ())
+            users[subject] = Users(found) if found else nobody
             continue
         main, kept = summed[subject]
         found = [row for key in keys if key != main for row in rows.get(key, ())]
@@ -337,13 +364,56 @@ async def mint_in_any_case(store: Store, text: str) -> str | None:
     return next((mint for (mint,) in mints if mint.lower() == text.lower()), None)
 
 
+def _plan(
+    hashes: Mapping[Keys, Sequence[int]],
+    sums: dict[int, list[_Sum]],
+    times: Span,
+    wanted: Mapping[Keys, Wanted],
+    ahead: int,
+) -> tuple[dict[Keys, tuple[int, list[_Sum]]], list[Where]]:
+    """Each summed subject's main key with the sums that stand for its rows, and the rows that must be read.
+
+    Sums cannot tell which tokens two keys share, so only a subject's most used key is taken from them.
+    """
+    summed: dict[Keys, tuple[int, list[_Sum]]] = {}
+    whole: set[int] = set()
+    spans: dict[int, list[Span]] = defaultdict(list)
+    points: dict[int, set[int]] = defaultdict(set)
+    for subject, keys in hashes.items():
+        if sums.keys().isdisjoint(keys):
+            whole.update(keys)
+            continue
+        sizes = {
+            key: sum(each.effective * (each.within not in keys) + 1 for each in sums.get(key, ()))
+            for key in keys
+        }
+        main = max(keys, key=sizes.__getitem__)
+        kept = _sufficient(sums[main], times, wanted[subject], ahead)
+        summed[subject] = main, kept
+        spans[main] += between((each.start, each.end) for each in kept)
+        for key in set(keys) - {main}:
+            # An address adds nothing to its object's key, but for the tokens whose link is unread.
+            inner = [each for each in sums.get(key, ()) if each.within == main and each.settled <= times[0]]
+            if inner:
+                spans[key] += between((each.start, each.end) for each in inner)
+                points[key].update(at for each in inner for at in msgpack.decode(each.exceptions))
+            else:
+                whole.add(key)
+    parts: list[Where] = [{"key": OneOf(whole)}]
+    for key in spans.keys() - whole:
+        read = merged(spans[key])
+        parts += [rows_in(key, span) for span in read]
+        if rest := [at for at in points.get(key, ()) if not any(start <= at < end for start, end in read)]:
+            parts.append({"key": key, "ranked_at": OneOf(rest)})
+    return summed, parts
+
+
 async def _read_sums(store: Store, basis: Basis, keys: set[int]) -> dict[int, list[_Sum]]:
     names = ("from", "settled", "effective", "direct", "undated")
-    fields = ["key", "start", "end", *(f"{basis}_{name}" for name in names)]
+    fields = ["key", "start", "end", *(f"{basis}_{name}" for name in names), "within", "exceptions"]
     sums: dict[int, list[_Sum]] = {}
-    for key, *values in sorted(
-        await store.plain_values(USE_COUNTS, fields, {"key": OneOf(keys), "version": 0})
-    ):
+    rows = await store.plain_values(USE_COUNTS, fields, {"key": OneOf(keys), "version": 0})
+    for key, *values in sorted(rows, key=itemgetter(0, 1, 2)):
         earlier = sums.setdefault(key, [])
         if not earlier or earlier[-1].end <= values[0]:  # Two workers may have summed the same rows.
             earlier.append(_Sum(*values))
@@ -355,14 +425,15 @@ async def _read_rows(
 ) -> dict[int, list[_Row]]:
     since, until = f"{basis}_from", f"{basis}_until"
     counting = {since: Range(le=times[1]), until: Range(gt=times[0], or_null=True)}
-    rows = defaultdict(list)
+    rows: dict[int, list[_Row]] = defaultdict(list)
     fields = (*User._fields, since, until, "key")
-    for row in await store.plain_values(USES, fields, *({**each, **counting} for each in parts)):
-        rows[row[8]].append(row)
+    found = await store.plain_values(USES, fields, *({**each, **counting} for each in parts))
+    for key, neighbours in groupby(found, _key):
+        rows[key] += neighbours
     return rows
 
 
-def _sufficient(sums: list[_Sum], times: Span, wanted: Wanted) -> list[_Sum]:
+def _sufficient(sums: list[_Sum], times: Span, wanted: Wanted, ahead: int) -> list[_Sum]:
     """The sums that can stand for their rows at all these times. They are copies."""
     sums = [
         _Sum(each.start, each.end, each.since, 0, 0, 0, 0)
@@ -382,7 +453,7 @@ def _sufficient(sums: list[_Sum], times: Span, wanted: Wanted) -> list[_Sum]:
     open_until(range(len(sums)), wanted.leading)
     if wanted.after > EVERY_RANK[0]:
         open_until(range(bisect_right(ends, wanted.after) + 1, len(sums)), wanted.leading)
-    for start, end in _merged(wanted.spans):
+    for start, end in merged(wanted.spans, ahead):
         place = bisect_right(ends, start)
         open_until(range(place - 1, -1, -1), wanted.earlier)
         while place < len(sums) and sums[place].start < end:
@@ -415,5 +486,5 @@ def _beside_sums(
     return Users(rows, [each for each in sums if each.effective])
 
 
-def _merged(spans: Iterable[Span]) -> list[Span]:
-    return list(between(between(sorted(spans))))
+def merged(spans: Iterable[Span], ahead: int = 0) -> list[Span]:
+    return list(between(between(sorted((start, end + ahead) for start, end in spans))))

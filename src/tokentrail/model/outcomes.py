@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from functools import cached_property
+from math import inf
 from typing import Any
 
 from msgspec import Struct, msgpack
@@ -177,14 +178,31 @@ def _graduation(reports: list[OutcomeReport]) -> Outcome:
 
 
 def outcome_times(history: OutcomeHistory | None, launched_at: datetime, *, known: bool) -> list[int]:
-    """Every time, in Unix milliseconds, at which `outcome_of` may give another verdict or peak."""
+    """Every time, in Unix milliseconds, at which `outcome_of` may give another verdict or peak.
+
+    A reading that is on time and sets no peak changes neither, so most tokens have one such time.
+    """
     launch = to_ms(launched_at)
-    times = [launch + overdue for _, overdue in _FIRST_DAY]
-    if history:
-        times += [each.at_ms + known * each.stored_after_ms for each in history.readings]
-        for each in history.reports:
-            moments = each.observed_at, each.recorded_at, each.graduated_at, each.peak_at
-            times += map(to_ms, filter(None, moments))
+    readings = sorted(
+        (each.at_ms + known * each.stored_after_ms, each.at_ms - launch, -1 if cap is None else cap)
+        for each in (history.readings if history else ())
+        for cap in [each.mcap_usd]
+    )
+    times = []
+    for age, overdue in _FIRST_DAY:
+        for since, checked, _ in readings:
+            if checked >= age and since <= launch + overdue:
+                break
+        else:
+            times.append(launch + overdue)
+    lapsed_at, peak = times[0] if times else inf, -inf
+    for since, _, cap in readings:
+        if cap > peak or since > lapsed_at:
+            times.append(since)
+            peak = max(peak, cap)
+    for each in history.reports if history else ():
+        moments = each.observed_at, each.recorded_at, each.graduated_at, each.peak_at
+        times += map(to_ms, filter(None, moments))
     return times
 
 

@@ -88,7 +88,7 @@ TOKEN = _columns(
         " null.",
     ),
 )
-OWN = _columns(
+LISTING = _columns(
     "",
     ("name", "text", "The token's name."),
     ("symbol", "text", "The token's ticker."),
@@ -124,6 +124,9 @@ OWN = _columns(
     ("links_unparseable", "int", "The values in link fields that are not links."),
     ("links_removed", "int", "The links that were later taken off the token's listing."),
     ("platforms", "text", "The platforms that the token links, sorted and joined by commas."),
+)
+CREATOR = _columns(
+    "",
     (
         "creator_tokens",
         "int",
@@ -131,6 +134,9 @@ OWN = _columns(
         "tool's.",
     ),
     ("creator_rank", "int", "The token's place among that wallet's launches, where 1 is the first."),
+)
+CREATOR_RECORD = _columns(
+    "",
     *((f"creator_{name}", type, meaning) for name, type, meaning in _record("the wallet launched")),
     (
         "creator_jupiter_tokens",
@@ -145,6 +151,9 @@ OWN = _columns(
         "The seconds from launch until Jupiter's counts were seen. Negative if they came with an earlier "
         "token.",
     ),
+)
+SHARED = _columns(
+    "",
     (
         "related_tokens",
         "int",
@@ -162,6 +171,9 @@ OWN = _columns(
         "int",
         "How many other tokens' images have the same IPFS content id. Null if the image is not on IPFS.",
     ),
+)
+TICKER = _columns(
+    "",
     (
         "same_ticker_24h",
         "int",
@@ -178,12 +190,16 @@ OWN = _columns(
         "bool",
         "True if the ticker imitates a plain one with look-alike or invisible characters.",
     ),
+)
+DEMAND = _columns(
+    "",
     ("flow_events", "int", "How many trade events had arrived for the token."),
     ("cumm_buy_usd", "float", "The sum of those events' buys, in dollars. Null if no event gave an amount."),
     ("cumm_sell_usd", "float", "The sum of those events' sells, in dollars."),
     ("demand_incomplete", "int", "How many of those events lacked an amount."),
     ("demand_approximate", "bool", "True if an event had no id, so that a redelivery may be counted twice."),
 )
+OWN = [*LISTING, *CREATOR, *CREATOR_RECORD, *SHARED, *TICKER, *DEMAND]
 LINKED = _columns(
     "KIND_",
     (
@@ -404,6 +420,10 @@ PARTICULAR = {
 def of_kind(kind: str) -> list[Column]:
     shared = [column._replace(name=column.name.replace("KIND", kind)) for column in LINKED]
     return [*shared, *PARTICULAR[kind]]
+
+
+def record_of(kind: str) -> list[Column]:
+    return _columns(f"{kind}_", *_record("used the thing"))
 
 
 COLUMNS = [*TOKEN, *OWN, *(column for kind in PARTICULAR for column in of_kind(kind))]

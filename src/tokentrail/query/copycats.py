@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
-from tokentrail.index.counts import EVERY_RANK, Span
+from tokentrail.index.counts import Span
 from tokentrail.index.keys import name_key, respelled_key
 from tokentrail.index.users import Keys, Users, are_tied
 from tokentrail.model.names import comparable, is_disguised, is_respelled, passes_for
@@ -50,14 +50,14 @@ def ticker_signals(snapshot: TokenSnapshot, users: Mapping[Keys, Users]) -> Tick
     earlier, lookalike = _ahead(sharing, token.mint, at), is_disguised(symbol)
     if earlier and not lookalike and passes_for(symbol):
         lookalike = earlier > _ahead(users[respelled_key(symbol),].at(snapshot.at), token.mint, at)
-    older = sharing.counts((EVERY_RANK[0], at - _DAY_MS))[0] if earlier else 0
+    older = sharing.direct_before(at - _DAY_MS) if earlier else 0
     return TickerSignals(earlier - older, earlier, lookalike)
 
 
 def _ahead(users: Users, mint: str, at: int) -> int:
     """How many tokens surely had the ticker before this one."""
     second = at // 1000 * 1000
-    count, level = users.counts((EVERY_RANK[0], second))[0], users.listed((second, second + 1000))
+    count, level = users.direct_before(second), users.listed((second, second + 1000))
     if len(level) > 1 and (own := next((each for each in level if each.mint == mint), None)):
         count += sum(each < own and not each.depth and not are_tied(each, own) for each in level)
     return count

@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from datetime import datetime
-from itertools import accumulate
+from itertools import accumulate, chain
 
 import msgspec
 from msgspec.structs import replace
@@ -55,7 +55,8 @@ class CoverageHistory:
         for gap in self._rows:
             for scope in gap.scopes:
                 self._by_scope[scope].append(gap)
-        self._fills = sorted(gap.filled_at for gap in gaps if gap.filled_at and gap.kind == "graduations")
+        learned = ((gap.noticed_at, gap.filled_at) for gap in self._rows if gap.kind == "graduations")
+        self._learned = sorted(filter(None, chain.from_iterable(learned)))
         self._reach = {
             scope: list(accumulate((gap.end for gap in rows), max)) for scope, rows in self._by_scope.items()
         }
@@ -92,10 +93,10 @@ class CoverageHistory:
                 return gap.start if gap.start > start else None
         return end if end >= start else None
 
-    def fills_around(self, at: datetime) -> list[datetime]:
-        """When a gap in graduations was last filled, and when one was next."""
-        place = bisect_right(self._fills, at)
-        return self._fills[max(place - 1, 0) : place + 1]
+    def next_change(self, at: datetime) -> datetime | None:
+        """When a gap in graduations was next noticed or filled, which is when the `known` basis learns of it."""
+        place = bisect_right(self._learned, at)
+        return self._learned[place] if place < len(self._learned) else None
 
     def covered(
         self, view: AsOf, kind: Kind = "launches", launchpad: str = ALL

@@ -4,12 +4,15 @@ from tokentrail.query.snapshot import SnapshotTables
 from tokentrail.store import tables
 
 _OF_ANY_OBJECT = ("metrics_latest", "metrics_at", "outbound_urls", "source_ref")
-_OF_RETRIES = ("reason", "last_attempt_at", "provider", "due_at", "priority", "tried_at")
+_OF_RETRIES = ("reason", "last_attempt_at", "provider", "due_at", "priority", "tried_at", "attempts", "waits")
 
 TABLES = SnapshotTables(
-    tables.TOKENS.without("description", "uri", "image_due_at"),
-    tables.ENTRIES.without("id", "field", "target_at", "launched_at", *_OF_RETRIES),
-    tables.LINKS.without("entry_url", "recorded_at", "launched_at"),
+    tables.TOKENS.without(
+        *("description", "uri", "signer", "named_creator", "signature", "quote_mint", "first_buy", "curve"),
+        *("links_known_at", "live", "image_due_at", "image_tries", "version"),
+    ),
+    tables.ENTRIES.without("id", "field", "target_at", "launched_at", "version", *_OF_RETRIES),
+    tables.LINKS.without("entry_url", "recorded_at", "launched_at", "version"),
     {
         "account": tables.ACCOUNTS.without(*_OF_ANY_OBJECT, "display_name", "bio"),
         "venue": tables.VENUES.without(*_OF_ANY_OBJECT, "name", "description"),

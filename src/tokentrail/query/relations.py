@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from tokentrail.index.as_of import AsOf
+from tokentrail.index.users import Keys
 from tokentrail.model.history import own_mark, tracking_mark
 from tokentrail.model.launchpads import LAUNCHPAD_WALLETS
 from tokentrail.model.objects import ObjectType
@@ -114,8 +115,8 @@ def _maybe_own(snapshot: TokenSnapshot) -> Iterator[tuple[LinkedItem, Owned]]:
             yield use, (use.link.type, use.link.object)
 
 
-def tracking_marks(snapshot: TokenSnapshot) -> list[str]:
-    return [tracking_mark(id) for use, _ in _maybe_own(snapshot) for id in _tracking_ids(use)]
+def tracking_keys(snapshot: TokenSnapshot) -> list[Keys]:
+    return [(tracking_mark(id),) for use, _ in _maybe_own(snapshot) for id in _tracking_ids(use)]
 
 
 def _tracking_ids(use: LinkedItem) -> list[str]:

@@ -17,16 +17,13 @@ from tokentrail.query.answers import TrackRecord
 from tokentrail.query.copycats import TickerSignals, ticker_signals, ticker_spans
 from tokentrail.query.coverage import CoverageHistory, load_coverage
 from tokentrail.query.handle_history import FormerHandle, HandleHistory
-from tokentrail.query.relations import MOST_LAUNCHES, Relation, Relations, creator_of, tracking_marks
+from tokentrail.query.relations import MOST_LAUNCHES, Relation, Relations, creator_of, tracking_keys
 from tokentrail.query.snapshot import LinkedItem, SnapshotRows, TokenSnapshot
 from tokentrail.query.track_records import LATEST, NO_TOKENS, LaunchCount, Tally, TrackRecords, launch_count
 from tokentrail.store.base import Store
 
 NAMED_AT_MOST = 10
-"""Limit: the tokens that one finding or related group names beside the whole count. `who` lists them all.
-
-Of the tokens behind one finding or group.
-"""
+"""Limit: the tokens that one finding or related group names beside the whole count. `who` lists them all."""
 _FIRST_OF_WALLET: Keys = ()
 
 
@@ -64,6 +61,36 @@ class TokenSignals(Struct, frozen=True):
     """The shared tracking ids that its site showed after another token's did."""
 
 
+class Wants:
+    """Gathers which users must be read one by one for a batch of tokens."""
+
+    def __init__(self, coverage: CoverageHistory, leading: int) -> None:
+        self._coverage, self._leading = coverage, leading
+        self.wanted: dict[Keys, Wanted] = {}
+
+    def add(self, snapshot: TokenSnapshot, subjects: Iterable[Keys], with_records: Iterable[Keys]) -> None:
+        wanted, spans = self.wanted, _rank_spans(snapshot)
+        for keys in subjects:
+            if keys in wanted:
+                wanted[keys].spans += spans
+            else:
+                wanted[keys] = Wanted([*spans], self._leading)
+        for keys in with_records:
+            if keys in wanted:
+                wanted[keys].earlier = LATEST
+        for use in snapshot.uses:
+            keys = use.subject.keys
+            if keys in wanted and certainty.is_covered(self._coverage, snapshot.view, use.kind, use.born_at):
+                wanted[keys].spans.append(certainty.UNRANKED)
+                wanted.setdefault(certainty.UNREAD, Wanted([], leading=0, earlier=1)).spans += spans
+                if use.kind != "post" and (claimed := claimed_of(use)):
+                    wanted.setdefault(claimed, Wanted([], self._leading)).spans += spans
+
+    def add_ticker(self, snapshot: TokenSnapshot) -> None:
+        for keys, edges in ticker_spans(snapshot.token):
+            self.wanted.setdefault(keys, Wanted([], 0)).spans += edges
+
+
 class Comparison:
     """What the rest of the store says of a batch of tokens. Ask about the tokens in the order of their times."""
 
@@ -84,63 +111,42 @@ class Comparison:
         store: Store,
         snapshots: Sequence[TokenSnapshot],
         subjects: Callable[[TokenSnapshot], Iterable[Keys]],
-        leading: int = NAMED_AT_MOST + 1,
-        records: TrackRecords | None = None,
         coverage: CoverageHistory | None = None,
     ) -> "Comparison":
-        """`subjects` gives those whose users will be asked for. All the snapshots are on one basis."""
-        latest = max(snapshots, key=lambda each: each.at).view if snapshots else AsOf()
-        times = min((each.at for each in snapshots), default=0), latest.ms
-        wanted: dict[Keys, Wanted] = {}
-        coverage = coverage or await load_coverage(
-            store, latest.asked_at or latest.moment, latest if times[0] == times[1] else None
-        )
+        """`subjects` gives those whose users will be asked for. All the snapshots are as of one time."""
+        view = snapshots[0].view if snapshots else AsOf()
+        coverage = coverage or await load_coverage(store, view.asked_at or view.moment, view)
+        wants = Wants(coverage, NAMED_AT_MOST + 1)
         for snapshot in snapshots:
-            spans = _rank_spans(snapshot)
-            for keys in {*subjects(snapshot), *((mark,) for mark in tracking_marks(snapshot))}:
-                if keys in wanted:
-                    wanted[keys].spans += spans
-                else:
-                    wanted[keys] = Wanted([*spans], leading)
-            for use in snapshot.uses:
-                if use.subject.keys in wanted and certainty.is_covered(
-                    coverage, snapshot.view, use.kind, use.born_at
-                ):
-                    wanted[use.subject.keys].spans.append(certainty.UNRANKED)
-                    wanted.setdefault(certainty.UNREAD, Wanted([], leading=0, earlier=1)).spans += spans
-                    if use.kind != "post" and (claimed := claimed_of(use)):
-                        wanted.setdefault(claimed, Wanted([], leading)).spans += spans
-            for keys, edges in ticker_spans(snapshot.token):
-                wanted.setdefault(keys, Wanted(leading=0)).spans += edges
-            for keys in _with_records(snapshot):
-                if keys in wanted:
-                    wanted[keys].earlier = LATEST
+            wants.add(snapshot, [*subjects(snapshot), *tracking_keys(snapshot)], _with_records(snapshot))
+            wants.add_ticker(snapshot)
         comparison = cls(
             *await asyncio.gather(
-                read_users(store, latest.basis, times, wanted),
-                Relations.read(store, latest, snapshots),
+                read_users(store, view.basis, (view.ms, view.ms), wants.wanted),
+                Relations.read(store, view, snapshots),
                 HandleHistory.read(store, [use for each in snapshots for use in each.uses if not use.depth]),
             ),
             coverage,
         )
-        records = records or TrackRecords(store, latest.moment, coverage)
-        await comparison._count(snapshots, records, with_first=leading > NAMED_AT_MOST)
+        await comparison._count(snapshots, TrackRecords(store, coverage))
         return comparison
 
-    async def _count(
-        self, snapshots: Sequence[TokenSnapshot], records: TrackRecords, *, with_first: bool
-    ) -> None:
-        """`with_first` also counts each wallet's first tokens, any of which may hold a provider's count."""
+    async def _count(self, snapshots: Sequence[TokenSnapshot], records: TrackRecords) -> None:
+        """Each wallet's first tokens are counted too, since any of them may hold a provider's count."""
         groups = {}
         for snapshot in snapshots:
             mint = snapshot.token.mint
             for keys in _with_records(snapshot):
-                if (users := self._users.get(keys)) and (earlier := users.earlier(snapshot.at, mint, LATEST)):
+                if keys in self._users and (earlier := self.earlier(snapshot, keys)):
                     groups[mint, keys] = snapshot.view, earlier
-            wallet = creator_of(snapshot.token) if with_first and not snapshot.token.dev_seen_at else None
+            wallet = None if snapshot.token.dev_seen_at else creator_of(snapshot.token)
             if wallet and wallet.keys in self._users and (first := self.sharers(snapshot, wallet.keys).mints):
                 groups[mint, _FIRST_OF_WALLET] = snapshot.view, first
         self._tallies = dict(zip(groups, await records.tally([*groups.values()]), strict=True))
+
+    def earlier(self, snapshot: TokenSnapshot, subject: Keys) -> list[str]:
+        """The tokens that its track record covers."""
+        return self._users[subject].earlier(snapshot.at, snapshot.token.mint, LATEST)
 
     def tally(self, snapshot: TokenSnapshot, subject: Keys) -> Tally:
         """Of the tokens before this one. It means nothing for a token without a rank."""
@@ -160,6 +166,12 @@ class Comparison:
 
     def stats(self, snapshot: TokenSnapshot, subject: Keys) -> ReuseStats:
         return self._users[subject].stats_at(snapshot.at, snapshot.token.mint)
+
+    def count(self, snapshot: TokenSnapshot, subject: Keys) -> int:
+        return self._users[subject].count_at(snapshot.at)
+
+    def others(self, snapshot: TokenSnapshot, subject: Keys) -> int:
+        return self._users[subject].others_at(snapshot.at, snapshot.token.mint)
 
     def is_certain(self, snapshot: TokenSnapshot, use: LinkedItem) -> bool:
         view, token = snapshot.view, snapshot.token
@@ -257,10 +269,9 @@ def _with_records(snapshot: TokenSnapshot) -> list[Keys]:
 def _rank_spans(snapshot: TokenSnapshot) -> list[Span]:
     """The seconds in which the token may rank: that of its launch, and those of the links that it added."""
     launch = launch_place(snapshot.token)
-    seconds = {
-        launch[0] // 1000,
-        *(entry_place(each, snapshot.token, launch)[0] // 1000 for each in snapshot.entries),
-    }
+    seconds = {launch[0] // 1000}
+    for entry in snapshot.entries:
+        seconds.add(entry_place(entry, snapshot.token, launch)[0] // 1000)
     return [(1000 * second, 1000 * second + 1000) for second in seconds]
 
 

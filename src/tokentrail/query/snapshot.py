@@ -211,6 +211,8 @@ class SnapshotRows:
             for change in self.changes_of(view, link.type, link.object):
                 if change.kind in _STATUS_AFTER:
                     _apply_status(use, change, link.observed_at if view.observed(link) else None)
+        if found.status is Status.ERROR and use.status is Status.OK:
+            use.status = Status.ERROR  # The migration withdrew an unproven "gone", which leaves it unknown.
         if link.root and found.stub and kind in ("post", "venue"):
             _date_by_id(use)
         use.ownership, use.other_mint, use.found_in = link.ownership, link.other_mint, link.found_in

@@ -2,17 +2,15 @@
 
 import asyncio
 from bisect import bisect_right
-from collections.abc import Sequence
-from datetime import datetime
-from heapq import heappop, heappush
+from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from tokentrail.index.as_of import AsOf, change_times
+from tokentrail.index.as_of import AsOf
 from tokentrail.index.counts import EVERY_RANK
 from tokentrail.index.users import Keys, Wanted, read_subject
-from tokentrail.model.outcomes import outcome_times
-from tokentrail.model.times import to_ms
+from tokentrail.model.outcomes import outcome_of, outcome_times
+from tokentrail.model.times import from_ms, to_ms
 from tokentrail.model.tokens import Token
 from tokentrail.model.uses import NEVER
 from tokentrail.query import outcome_words
@@ -24,16 +22,15 @@ from tokentrail.store.tables import TOKENS
 
 LATEST = 100
 """A record covers at most so many tokens, the latest, so that its cost does not grow with the subject."""
-_MOST_CACHED = 400_000
-_TOKENS = TOKENS.without(
-    *("name", "symbol", "description", "image", "uri", "signer", "named_creator", "signature", "quote_mint"),
-    *("curve", "image_due_at", "links_known_at"),
-)
+MOST_CACHED = 250_000
+_STATE_FIELDS = frozenset(("launched_at", "launchpad", "dev_mints", "dev_migrations", "dev_seen_at"))
+_TOKENS = TOKENS.without(*set(Token.__struct_fields__) - {"mint", "recorded_at", "revisions", *_STATE_FIELDS})
 
 LaunchCount = tuple[int, int, int] | tuple[()]
 """Jupiter's word on a wallet: when it was seen, its launches, and its graduations or -1. Empty if unknown."""
-_State = tuple[bool | None, float, LaunchCount, int, int]
-"""Whether a token had graduated, its peak or -1, its creator's launches, and from and until when all that holds."""
+_State = tuple[bool | None, float, LaunchCount, int, int, int, Any]
+"""Whether a token had graduated, its peak or -1, and its creator's launches. Then from and until when all that
+holds, until when the last of the states that follow holds, and the next of those."""
 
 
 class Tally(NamedTuple):
@@ -65,48 +62,69 @@ NO_TOKENS = Tally(0, 0, 0, None, None, ())
 class TrackRecords:
     """Counts outcomes for one batch after another, on one basis.
 
-    A token's state is cached for the time in which it cannot change, so most are read once in a run.
+    A token's states are cached for as long as they hold, so most tokens are read once in a run.
     """
 
-    def __init__(self, store: Store, now: datetime, coverage: CoverageHistory | None = None) -> None:
-        self._store, self._now, self._coverage = store, now, coverage
+    def __init__(self, store: Store, coverage: CoverageHistory, most_cached: int = MOST_CACHED) -> None:
+        self._store, self._coverage, self._most_cached = store, coverage, most_cached
         self._states: dict[str, _State] = {}
 
-    async def tally(self, groups: Sequence[tuple[AsOf, Sequence[str]]]) -> list[Tally]:
-        """Each group of mints as of its own time. The groups come in the order of their times."""
+    async def tally(self, groups: Sequence[tuple[AsOf, Sequence[str]]], ahead: int = 0) -> list[Tally]:
+        """Each group of mints as of its own time. The groups come in the order of their times.
+
+        Later batches will ask about the next `ahead` milliseconds.
+        """
         if not groups:
             return []
-        states, start, end = self._states, to_ms(groups[0][0].moment), to_ms(groups[-1][0].moment)
-        for mint in list(islice(states, max(len(states) - _MOST_CACHED, 0))):
-            del states[mint]
-        asked = set[str]().union(*(mints for _, mints in groups))
-        changing = {
+        states, end = self._states, to_ms(groups[-1][0].moment)
+        if (excess := len(states) - self._most_cached) > 0:
+            for mint in list(islice(states, excess + self._most_cached // 10)):
+                del states[mint]
+        times = [to_ms(view.moment) for view, _ in groups]
+        first_asked: dict[str, int] = {}
+        for place in reversed(range(len(groups))):
+            first_asked.update(dict.fromkeys(groups[place][1], place))
+        unread = [
             mint
-            for mint in asked
-            if mint not in states or not states[mint][3] <= start <= end < states[mint][4]
-        }
+            for mint, place in first_asked.items()
+            if (state := states.get(mint)) is None or state[3] > times[place] or state[5] <= end
+        ]
         rows, outcomes = await asyncio.gather(
-            self._store.get_many(_TOKENS, changing), self._outcomes(groups[0][0], changing)
+            self._store.get_many(_TOKENS, unread),
+            Outcomes.read(self._store, groups[0][0], unread, self._coverage),
         )
-        stale, tallies = set(changing), []
-        expiries: list[tuple[int, str]] = []
-        for view, mints in groups:
-            at = to_ms(view.moment)
-            while expiries and expiries[0][0] <= at:
-                stale.add(heappop(expiries)[1])
-            for mint in stale.intersection(mints):
-                stale.remove(mint)
-                state = states[mint] = _state(rows.get(mint), outcomes, view, at)
-                if state[4] <= end:
-                    heappush(expiries, (state[4], mint))
-            tallies.append(_tally(mints, states))
-        return tallies
+        for mint in unread:
+            found = [*_states(rows.get(mint), outcomes, groups[first_asked[mint]][0], end + ahead)]
+            following = None
+            for each in reversed(found):
+                following = states[mint] = (*each, found[-1][4], following)
+        return [self._tally(mints, at) for (_, mints), at in zip(groups, times, strict=True)]
 
-    async def _outcomes(self, first: AsOf, mints: set[str]) -> Outcomes:
-        if self._coverage is None:
-            for_any_time = None if first.at and first.basis == "known" else first
-            self._coverage = await load_coverage(self._store, self._now, for_any_time)
-        return await Outcomes.read(self._store, first, mints, self._coverage)
+    def _tally(self, mints: Sequence[str], at: int) -> Tally:
+        states = self._states
+        graduated = unknown = 0
+        best_peak, best_mint = -1.0, None
+        latest: LaunchCount = ()
+        for mint in mints:
+            verdict, peak, launches, _, until, _, following = states[mint]
+            while until <= at:
+                verdict, peak, launches, _, until, _, following = states[mint] = following
+            if verdict is None:
+                unknown += 1
+            elif verdict:
+                graduated += 1
+            if peak > best_peak:
+                best_peak, best_mint = peak, mint
+            if launches > latest:
+                latest = launches
+        return Tally(
+            len(mints),
+            graduated if unknown < len(mints) else None,
+            unknown,
+            best_peak if best_mint else None,
+            best_mint,
+            latest,
+        )
 
 
 async def read_subject_tally(store: Store, view: AsOf, subject: Keys) -> Tally | None:
@@ -116,7 +134,7 @@ async def read_subject_tally(store: Store, view: AsOf, subject: Keys) -> Tally |
     latest = users.listed(EVERY_RANK if users.counts()[1] <= LATEST else dated)[-LATEST:]
     if not latest:
         return None
-    records = TrackRecords(store, view.asked_at or view.moment)
+    records = TrackRecords(store, await load_coverage(store, view.asked_at or view.moment, view))
     return (await records.tally([(view, [each.mint for each in latest])]))[0]
 
 
@@ -130,33 +148,28 @@ def launch_count(token: Token) -> LaunchCount:
     )
 
 
-def _tally(mints: Sequence[str], states: dict[str, _State]) -> Tally:
-    verdicts, peaks, launches, _, _ = zip(*map(states.__getitem__, mints), strict=True)
-    unknown, peak = verdicts.count(None), max(peaks)
-    graduated = verdicts.count(True) if unknown < len(mints) else None
-    if peak < 0:
-        return Tally(len(mints), graduated, unknown, None, None, max(launches))
-    return Tally(len(mints), graduated, unknown, peak, mints[peaks.index(peak)], max(launches))
-
-
-def _state(row: Token | None, outcomes: Outcomes, view: AsOf, at: int) -> _State:
-    token = row and view.token(row)
-    if row is None or token is None:  # It is being pruned.
-        return None, -1, (), at, at + 1
-    outcome, known = outcomes.of(token, view), view.basis == "known"
-    times = [at, at + 1]
-    if token.launched_at:
-        times = outcome_times(outcomes.histories.get(token.mint), token.launched_at, known=known)
-        moments = [row.dev_seen_at]
-        if known:
-            moments += (*change_times(row, "known"), *outcomes.coverage.fills_around(view.moment))
-        times += (-NEVER, NEVER, *map(to_ms, filter(None, moments)))
-        times.sort()
-    place, peak = bisect_right(times, at), outcome.peak_mcap_usd
-    return (
-        outcome.graduated,
-        -1 if peak is None else peak,
-        launch_count(token),
-        times[place - 1],
-        times[place],
-    )
+def _states(
+    row: Token | None, outcomes: Outcomes, view: AsOf, end: int
+) -> Iterator[tuple[bool | None, float, LaunchCount, int, int]]:
+    """From the view's time until `end` is passed."""
+    at, known = to_ms(view.moment), view.at is not None and view.basis == "known"
+    history, launched_at, times = outcomes.histories.get(row.mint) if row else None, None, [end + 1]
+    while row and (token := view.token(row)):
+        if token.launched_at and token.launched_at != launched_at:
+            launched_at, moments = token.launched_at, [row.dev_seen_at]
+            if known:
+                moments += (each.at for each in row.revisions if not _STATE_FIELDS.isdisjoint(each.was))
+            times = [*outcome_times(history, launched_at, known=known), *map(to_ms, filter(None, moments))]
+            times = sorted([*times, NEVER])
+        until = times[bisect_right(times, at)]
+        outcome = outcome_of(history, launched_at, view.moment, known=known)
+        if outcome.graduated is None:  # Only then can the coverage of graduations matter.
+            outcome = outcomes.of(token, view)
+            if known and token.launchpad and (learned := outcomes.coverage.next_change(view.moment)):
+                until = min(until, to_ms(learned))
+        peak = outcome.peak_mcap_usd
+        yield outcome.graduated, -1 if peak is None else peak, launch_count(token), at, until
+        if until > end:
+            return
+        at, view = until, AsOf(from_ms(until), view.basis)
+    yield None, -1, (), at, end + 1  # The token is being pruned.
