@@ -95,7 +95,7 @@ class TrackRecords:
         )
         for mint in unread:
             found = [*_states(rows.get(mint), outcomes, groups[first_asked[mint]][0], end + ahead)]
-            following = None
+            following: _State | None = None
             for each in reversed(found):
                 following = states[mint] = (*each, found[-1][4], following)
         return [self._tally(mints, at) for (_, mints), at in zip(groups, times, strict=True)]
