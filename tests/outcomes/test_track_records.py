@@ -9,9 +9,9 @@ from tests.query.histories import sum_every_key
 from tests.query.scene import scene_on
 from tests.support.stand_in import mint
 from tokentrail.index.as_of import AsOf
-from tokentrail.model.coverage import Watermark
-from tokentrail.model.outcomes import MarketReading, OutcomeHistory, pack_readings
-from tokentrail.model.times import to_ms
+from tokentrail.model.coverage import Gap, Watermark
+from tokentrail.model.outcomes import MarketReading, OutcomeHistory, outcome_of, outcome_times, pack_readings
+from tokentrail.model.times import from_ms, to_ms
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
 from tokentrail.outcomes.record import record_graduation
@@ -20,6 +20,8 @@ from tokentrail.query.outcome_words import dollars
 from tokentrail.query.outcomes import read_outcomes
 from tokentrail.recording import coverage
 from tokentrail.recording.ingest import ingest
+from tokentrail.store.query import Upsert
+from tokentrail.store.tables import GAPS
 
 DEV = mint("dev")
 FIGURES = ("earlier", "graduated", "unknown", "best_peak_usd")
@@ -116,6 +118,49 @@ async def test_coverage_of_graduations_stands_for_a_reading_until_it_breaks(scen
     scene.wait(hours=3)
     assert figures((await scene.rows("20m"))["b"], "creator") == (1, 0, 0, None)
     assert figures((await scene.rows("2h"))["b"], "creator") == (1, None, 1, None)
+
+
+async def test_a_record_on_the_known_basis_follows_when_a_gap_is_noticed(scene):
+    start = scene.clock()
+    scene.wait(seconds=1)
+    await scene.launch("old", creator=DEV, launchpad="pump")
+    scene.wait(minutes=10)
+    for label in ("before", "after"):
+        await scene.launch(label, creator=DEV, launchpad="pump")
+        scene.wait(minutes=2)
+    mark = Watermark(launchpad="pump", kind="graduations", until=scene.clock(), live_until=scene.clock())
+    await coverage.advance(scene.rig.app.context, start, [mark])
+    times = {"start": 4, "end": 9, "noticed_at": 12, "recorded_at": 12}
+    times = {name: start + timedelta(minutes=minutes) for name, minutes in times.items()}
+    await scene.store.write(
+        [Upsert(GAPS, Gap(reason="dropped", launchpad="pump", kind="graduations", **times))]
+    )
+    rows = await scene.rows("30s", basis="known")
+    assert figures(rows["before"], "creator") == (1, 0, 0, None)
+    assert figures(rows["after"], "creator") == (2, 0, 1, None)
+
+
+@pytest.mark.parametrize("known", [False, True])
+def test_an_outcome_changes_only_at_its_listed_times(known):
+    chance, minute = random.Random(5), 60_000
+    for _ in range(300):
+        readings = [
+            MarketReading(age * minute + chance.choice((0, 1, minute, 9 * minute)), cap, stored_after_ms=late)
+            for age in chance.sample((1, 5, 20, 60, 360, 1440, 9000), chance.randrange(7))
+            for cap, late in [
+                (chance.choice((None, 0, 5, 7, 9)), chance.choice((0, 0, 3 * minute, 500 * minute)))
+            ]
+        ]
+        history, launch = OutcomeHistory(mint="m", packed_readings=pack_readings(readings)), from_ms(0)
+        covered = chance.choice((None, from_ms(chance.randrange(100 * minute))))
+        edges = {each.at_ms + known * each.stored_after_ms for each in readings}
+        edges.update(outcome_times(None, launch, known=known))
+        for at in edges.difference(outcome_times(history, launch, known=known)):
+            before, after = (
+                outcome_of(history, launch, from_ms(each), known=known, covered_until=covered)
+                for each in (at - 1, at)
+            )
+            assert (before.graduated, before.peak_mcap_usd) == (after.graduated, after.peak_mcap_usd)
 
 
 async def test_a_much_used_subject_has_a_record_of_its_latest_tokens(scene, monkeypatch):

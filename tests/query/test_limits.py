@@ -83,6 +83,20 @@ async def test_features_are_the_same_whatever_is_batched_skipped_or_summed(scene
     assert await table() == usual
 
 
+async def test_a_token_that_is_recorded_during_an_export_has_its_rank(scene, monkeypatch):
+    monkeypatch.setattr(features, "_BATCH", 2)
+    scene.account(1, "star")
+    post, launched = scene.post(1), []
+    for label in "abcd":
+        launched.append(scene.clock())
+        await scene.launch(label, *([post] if label != "d" else ()))
+    scene.wait(minutes=5)
+    batches = scene.ask.features().batches()
+    assert (await anext(batches))["post_rank"].to_pylist() == [1, 2]
+    await scene.rig.record(scene.seed("d", post, created_at=launched[-1]))
+    assert (await anext(batches))["post_rank"].to_pylist() == [3, 4]
+
+
 async def test_a_data_frames_cells_are_taken_or_refused_by_name(scene):
     await scene.launch("a", "x.com/cats")
     assert len((await scene.ask.who("@cats", Decimal(1))).tokens) == 1
