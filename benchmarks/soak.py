@@ -136,7 +136,7 @@ def soak(folder, seconds, rate, *, calm_seconds=90, **settings):
         "held before and after": {name: (before[name], count) for name, count in least.items()},
         "backlog": backlog,
         "MB a day": {
-            "store": round(_megabytes(*folder.glob("trail.db*")) * a_day),
+            "store": round(_megabytes(folder / "trail.db", folder / "trail.db-wal") * a_day),
             "archive": round(_megabytes(*folder.glob("*-archive")) * a_day),
         },
         "requests": {

@@ -1,6 +1,7 @@
 """Whole tokens are pruned, by hand and by `keep`, and recording leaves the room to do it."""
 
 import asyncio
+import errno
 import json
 import os
 import shutil
@@ -17,6 +18,8 @@ from tests.support.recording import rig_on
 from tests.support.stand_in import mint, x_post, x_user
 from tests.test_prune import everything, holders_of
 from tokentrail.app import open_store
+from tokentrail.cli import prune
+from tokentrail.disk import room_to_prune
 from tokentrail.model.errors import StoreError
 from tokentrail.model.times import now
 from tokentrail.model.working import KeyValue
@@ -165,6 +168,23 @@ async def test_recording_stops_at_the_reserve_and_prune_goes_on(tmp_path, monkey
             await rig.add("one more")
         await prune_tokens(rig.store, EvidenceArchive(tmp_path, 1), cutoff, rig.clock())
         await assert_only_the_new_token_is_left(rig)
+
+
+async def test_run_holds_ballast_which_prune_frees_on_a_full_disk(tmp_path, monkeypatch):
+    db, ballast = tmp_path / "db", tmp_path / "db-ballast"
+    async with rig_on(db, feeds=False) as rig, running(rig):
+        await eventually(lambda: asyncio.to_thread(lambda: ballast.exists() and ballast.stat().st_size))
+
+    def run_prune():
+        prune.command.main(["--before", "2020-01-01", "--yes", "--db", str(db)], standalone_mode=False)
+
+    await asyncio.to_thread(run_prune)
+    assert ballast.exists()
+    free(monkeypatch, 0)
+    await asyncio.to_thread(run_prune)
+    assert not ballast.exists()
+    with pytest.raises(StoreError, match=r"too full to prune.*free 128 MB"), room_to_prune(str(db)):
+        raise OSError(errno.ENOSPC, "No space left on device")
 
 
 async def test_status_gives_the_days_left(tmp_path, monkeypatch):

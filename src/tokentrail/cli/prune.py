@@ -7,6 +7,7 @@ from tokentrail.app import open_store
 from tokentrail.cli import options
 from tokentrail.cli.progress import progress_bar
 from tokentrail.cli.terminal import plain, print_json
+from tokentrail.disk import room_to_prune
 from tokentrail.files.moments import parse_time
 from tokentrail.model.errors import InputError
 from tokentrail.model.times import now, parse_duration
@@ -52,6 +53,7 @@ def command(
     settings = load_settings(db=db)
     cutoff = _date(before) if before else now() - parse_duration(older_than or "0")
     archive = EvidenceArchive.of(settings)
+    click.get_current_context().with_resource(room_to_prune(settings.db))
     if account:
         account = options.run(_key_of(settings, account, platform))
     chosen = f"account {account}" if account else f"{platform or 'tokens'} before {cutoff:%Y-%m-%d %H:%M} UTC"

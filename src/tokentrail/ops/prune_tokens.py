@@ -83,6 +83,8 @@ async def prune_tokens(
     async for mints in _rounds(store, before):
         progress("Pruning", pruner.rows[TOKENS.name], total)
         await pruner.finish(await pruner.begin(mints))
+    if (space := await store.disk_space()) and not space.usable:
+        await store.reclaim()  # Each of the archive's files is copied to be compacted.
     await asyncio.to_thread(archive.compact)
     return dict(+pruner.rows)
 

@@ -11,7 +11,7 @@ from functools import partial
 import msgspec
 
 from tokentrail.concurrency.scheduler import Job
-from tokentrail.disk import require_room
+from tokentrail.disk import keep_ballast, require_room
 from tokentrail.model.errors import StoreError
 from tokentrail.model.status import Status
 from tokentrail.model.working import KeyValue
@@ -84,6 +84,7 @@ class PeriodicTasks:
         """Tells `status` and the dashboard, in any process, how this worker and its providers are."""
         now = self._context.clock()
         require_room(await self._context.store.disk_space())
+        await asyncio.to_thread(keep_ballast, self._context.settings.db)
         report = WorkerReport(
             archive_bytes=await asyncio.to_thread(self._archive.size),
             name=self._worker,
