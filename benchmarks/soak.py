@@ -33,8 +33,8 @@ _SETTINGS = {
 _HELD = {"spare_sockets": 0, "files": 4, "store_files": 16, "tasks": 0, "locks": 0}
 """How many more than at the start may be left. The archive and the shared limits open files on first use,
 and SQLite keeps for reuse a descriptor for each of the reads that once ran side by side."""
-_MOST_GROWTH_MB = 8
-"""From the third quarter of the run to the last. Caches are still filling in a run of under ten minutes."""
+_MOST_GROWTH_MB = 3
+"""From the third quarter of the run to the last. Caches are still filling in a shorter run."""
 _TRADES_A_SECOND = 9
 _PAGES = ("/", "/operations", "/metrics", "/top")
 
@@ -71,6 +71,10 @@ def _growth(samples):
     quarter = len(samples) // 4
     third, last = samples[-2 * quarter : -quarter], samples[-quarter:]
     return statistics.median(each["mb"] for each in last) - statistics.median(each["mb"] for each in third)
+
+
+def _most_growth(seconds):
+    return _MOST_GROWTH_MB if seconds >= 1800 else 8 if seconds >= 600 else float("inf")
 
 
 def _never_done(counts, ledger, seconds):
@@ -116,7 +120,7 @@ def soak(folder, seconds, rate, *, calm_seconds=90, **settings):
     problems = verdict.problems | {
         "over a limit": [name for name, (count, limit, _) in windows.items() if count > limit],
         "leaked": leaked,
-        "memory grows": [f"{growth:.0f} MB"] * (seconds >= 600 and growth > _MOST_GROWTH_MB),
+        "memory grows": [f"{growth:.1f} MB"] * (growth > _most_growth(seconds)),
         "connections beyond loopback": ["seen"] * bool(used["most"]["outside_sockets"]),
         "errors logged": run.complaints(),
         "pages not served": unserved,

@@ -12,6 +12,7 @@ import msgspec
 
 from tokentrail.concurrency.scheduler import Job
 from tokentrail.disk import keep_ballast, require_room
+from tokentrail.memory import keep_releasing_memory
 from tokentrail.model.errors import StoreError
 from tokentrail.model.status import Status
 from tokentrail.model.working import KeyValue
@@ -57,7 +58,11 @@ class PeriodicTasks:
 
     def enabled(self) -> dict[str, Job]:
         settings, images, sources = self._context.settings, self._images, self._sources
-        tasks: dict[str, Job] = {"report": self._report, "housekeeping": self._keep_house}
+        tasks: dict[str, Job] = {
+            "report": self._report,
+            "housekeeping": self._keep_house,
+            "memory": keep_releasing_memory,
+        }
         if not self._context.store.atomic:
             tasks["index"] = self._catch_up
         if images and settings.image_bytes_per_day:
