@@ -15,6 +15,7 @@ from typing import Any
 
 import apsw
 
+from tokentrail.disk import disk_space
 from tokentrail.model.errors import ConflictError, StoreError
 from tokentrail.store.base import Follower
 from tokentrail.store.query import CompareAndSwap, Delete, Insert, Op, Upsert
@@ -29,6 +30,8 @@ _GATHER_STEP_SECONDS = 0.001
 _LONGEST_GATHER_SECONDS = 0.1
 _FULL_GROUP = 96
 _WARNING_SECONDS = 30
+_CACHE_SECONDS = 60
+"""The page cache is sized for imports. At a live rate it would only fill with pages that are never read again."""
 _log = logging.getLogger(__name__)
 
 
@@ -36,12 +39,15 @@ class Writer:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._connection = connect(path)
-        for pragma in ("temp_store = MEMORY", "wal_autocheckpoint = 8000"):
+        # On a disk that is nearly full, `prune` needs the log to stay small.
+        log_pages = disk_space(path.parent).free // 8 // self._connection.pragma("page_size")
+        for pragma in ("temp_store = MEMORY", f"wal_autocheckpoint = {min(log_pages + 1, 8000)}"):
             self._connection.execute(f"PRAGMA {pragma}")
         self._connection.execute("PRAGMA journal_size_limit = 67108864")
         self._connection.execute("PRAGMA busy_timeout = 0")
         self._follower: Follower | None = None
         self._queued: list[Write] = []
+        self._cache_emptied = time.monotonic()
         self._flusher: asyncio.Task[None] | None = None
 
     async def write(self, ops: Sequence[Op], follower: Follower | None = None) -> None:
@@ -82,6 +88,9 @@ class Writer:
                     done.set_exception(outcome)
                 else:
                     done.set_result(None)
+            if time.monotonic() > self._cache_emptied + _CACHE_SECONDS:
+                self._connection.release_memory()
+                self._cache_emptied = time.monotonic()
 
     async def _follow(self, ops: list[Op]) -> None:
         if self._follower:
