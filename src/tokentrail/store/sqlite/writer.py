@@ -30,7 +30,7 @@ _GATHER_STEP_SECONDS = 0.001
 _LONGEST_GATHER_SECONDS = 0.1
 _FULL_GROUP = 96
 _WARNING_SECONDS = 30
-_CACHE_SECONDS = 60
+_CACHE_SECONDS = 5
 """The page cache is sized for imports. At a live rate it would only fill with pages that are never read again."""
 _log = logging.getLogger(__name__)
 
