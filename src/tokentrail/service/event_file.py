@@ -67,12 +67,15 @@ class EventFile:
             self._file.seek(0)
         number, rest, ended = 0, b"", False
         while not ended and not stop.is_set():
-            if (data := await asyncio.to_thread(self._read)) is None:
+            if (data := await asyncio.to_thread(self._read, max(_READ_BYTES, len(rest)))) is None:
                 continue
             ended = not data
+            if data and b"\n" not in data:
+                # An endless line is cut here, and what is left of it is refused for its size.
+                if len(rest) < _LONGEST_LINE:
+                    rest += data
+                continue
             *lines, rest = (rest + (data or b"\n")).split(b"\n")
-            # An endless line is cut here, and what is left of it is refused for its size.
-            rest = rest[:_LONGEST_LINE]
             bodies = {}
             for line in lines:
                 number += 1
@@ -84,13 +87,13 @@ class EventFile:
         if self._file:
             self._file.close()
 
-    def _read(self) -> bytes | None:
+    def _read(self, size: int) -> bytes | None:
         """None while a pipe is silent, so that a stop is noticed."""
         try:
             if self._file and self._rereadable:
-                return bytes(self._file.read(_READ_BYTES))
+                return bytes(self._file.read(size))
             descriptor = self._file.fileno() if self._file else 0
             ready, _, _ = select.select([descriptor], [], [], _LOOK_UP_SECONDS)
-            return os.read(descriptor, _READ_BYTES) if ready else None
+            return os.read(descriptor, size) if ready else None
         except (OSError, EOFError, zlib.error) as fault:
             raise InputError(f"cannot read {self._path}: {fault}") from None
