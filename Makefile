@@ -16,7 +16,7 @@ run: $(VENV)/.product
 	$(BIN)/tokentrail run
 
 test: $(VENV)/.dev servers
-	$(BIN)/python -m pytest -n auto --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest -n auto --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 """Servers, stores and isolation for every test."""
 
+import gc
 import os
 from pathlib import Path
 
@@ -9,6 +10,15 @@ from tests.support.servers import Mongo, Rabbit, Redis, ReplicaSet, quick_folder
 
 _MOST_MEGABYTES = 500
 _RESET = Path("/proc/self/clear_refs")
+_LONGEST_FILES = [
+    "store/test_same_answers.py",
+    "scale/test_workers.py",
+    "query/test_no_look_ahead.py",
+    "query/test_real_tokens.py",
+    "recording/test_command.py",
+    "service/test_chain_feed.py",
+]
+"""These start first, so that the run does not end with one worker busy and the others idle."""
 
 # At import, so that fixtures of any scope are covered.
 for _name in [name for name in os.environ if name.startswith("TOKENTRAIL_")]:
@@ -92,6 +102,26 @@ def store_url(request, tmp_path):
     else:
         with request.getfixturevalue("mongo").empty_store() as url:
             yield url
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_xdist_auto_num_workers():
+    """Two more than the cores, since many tests wait for a timer, a lease or a disk."""
+    return (yield) + 2
+
+
+def pytest_collection_modifyitems(items):
+    def turn(item):
+        file = item.nodeid.partition("::")[0].removeprefix("tests/")
+        return _LONGEST_FILES.index(file) if file in _LONGEST_FILES else len(_LONGEST_FILES)
+
+    items.sort(key=turn)
+
+
+def pytest_collection_finish():
+    # Otherwise the collector walks every test and module again and again.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def pytest_sessionfinish(session):
