@@ -115,6 +115,7 @@ class FeatureValues:
     ) -> None:
         self._store, self._ranks, self._coverage = store, ranks, coverage
         self._users, self._posts = UsersCache(store, basis), PostsRead(store)
+        self._handles = HandleHistory()
         self._records = TrackRecords(store, coverage, int(MOST_CACHED * memory_share))
         self._groups = {
             name: group
@@ -128,6 +129,7 @@ class FeatureValues:
 
     def end_sweep(self) -> None:
         self._users.clear()
+        self._handles = HandleHistory()
 
     async def blocks(self, snapshots: dict[int, TokenSnapshot], size: int, ahead: int) -> list[Block]:
         """The snapshots come by their places, in the order of their times."""
@@ -136,7 +138,7 @@ class FeatureValues:
         rows = [self._row(place, snapshot) for place, snapshot in snapshots.items()]
         blocks = await self._blocks(rows, size, ahead)
         if self._users.is_behind():
-            self._users.clear()
+            self.end_sweep()
             blocks = await self._blocks(rows, size, ahead)
         return blocks
 
@@ -171,7 +173,7 @@ class FeatureValues:
         users, relations, handles, self._flows = await asyncio.gather(
             self._users.read((first.at, last.at), wants.wanted, ahead),
             Relations.read(store, last.view, snapshots if "shared" in groups else ()),
-            HandleHistory.read(store, [use for row in rows for use, _, _ in row.links]),
+            self._handles.read(store, [use for row in rows for use, _, _ in row.links]),
             read_flows(store, last.view, [each.token.mint for each in snapshots if "demand" in groups]),
         )
         self._others = Comparison(users, relations, handles, self._coverage)

@@ -1,11 +1,15 @@
 """An account's past: the handles that earlier tokens knew it by."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
+from operator import itemgetter
+from typing import Self
 
 from msgspec import Struct
 
+from tokentrail.index.as_of import AsOf, change_times
 from tokentrail.model.objects import Account
 from tokentrail.model.tokens import Link
 from tokentrail.query.snapshot import LinkedItem, TokenSnapshot
@@ -23,20 +27,51 @@ class FormerHandle(Struct, frozen=True):
     """Earlier tokens that linked it under that handle."""
 
 
-class HandleHistory:
-    def __init__(self, links: dict[str, list[Link]]) -> None:
-        self._links = links
+_Linked = tuple[datetime, str, datetime]
+"""A token's launch and mint, and when the account was read for it."""
 
-    @classmethod
-    async def read(cls, store: Store, uses: Iterable[LinkedItem]) -> "HandleHistory":
+
+class _UnderHandle:
+    """The links to an account that have ever borne one handle."""
+
+    def __init__(self, handle: str, links: list[Link]) -> None:
+        self._handle, self._links = handle, links
+        times = [link.observed_at for link in links]
+        for link in links:
+            times += filter(None, (*change_times(link, "known"), *change_times(link, "reconstructed")))
+        self._settled_at = max(times)
+        self._settled = self._as_of(AsOf())
+
+    def at(self, view: AsOf) -> list[_Linked]:
+        """In launch order."""
+        return self._settled if view.at is None or view.at >= self._settled_at else self._as_of(view)
+
+    def _as_of(self, view: AsOf) -> list[_Linked]:
+        return sorted(
+            (link.launched_at or link.observed_at, link.mint, link.observed_at)
+            for link in filter(None, map(view.link, self._links))
+            if not link.link_depth and (link.handle or "").lower() == self._handle
+        )
+
+
+class HandleHistory:
+    def __init__(self) -> None:
+        self._accounts: dict[str, dict[str, _UnderHandle]] = {}
+
+    async def read(self, store: Store, uses: Iterable[LinkedItem]) -> Self:
+        """Adds those of the accounts that have been renamed, unless it has them."""
         renamed = {
             use.object.key for use in uses if isinstance(use.object, Account) and len(use.object.handles) > 1
-        }
+        }.difference(self._accounts)
         links = defaultdict(list)
-        where = {"object": OneOf(renamed), "type": "account"}
-        for link in await store.find(LINKS, where) if renamed else ():
-            links[link.object].append(link)
-        return cls(links)
+        for link in await store.find(LINKS, {"object": OneOf(renamed), "type": "account"}) if renamed else ():
+            handles = {link.handle, *(each.was.get("handle") for each in link.revisions)}
+            for handle in {each.lower() for each in handles if each}:
+                links[link.object, handle].append(link)
+        self._accounts |= {key: {} for key in renamed}
+        for (key, handle), found in links.items():
+            self._accounts[key][handle] = _UnderHandle(handle, found)
+        return self
 
     def formers(self, snapshot: TokenSnapshot, use: LinkedItem) -> list[FormerHandle]:
         """The latest first."""
@@ -50,15 +85,11 @@ class HandleHistory:
             for each in account.handles
             if each.value.lower() != own and (linked is None or each.first_seen <= linked)
         }
-        places: dict[str, list[tuple[datetime, str]]] = defaultdict(list)
-        place = (token.launched_at or token.recorded_at, token.mint)
-        for other in filter(None, map(snapshot.view.link, self._links.get(account.key, ()))):
-            name, theirs = (other.handle or "").lower(), (other.launched_at or other.observed_at, other.mint)
-            if name in intervals and not other.link_depth and other.mint != token.mint and theirs < place:
-                places[name].append(theirs)
-                intervals[name] = intervals[name][0], max(intervals[name][1], other.observed_at)
-        formers = [
-            FormerHandle(value, seen, list(dict.fromkeys(mint for _, mint in sorted(places[name]))))
-            for name, (value, seen) in intervals.items()
-        ]
+        place, formers = (token.launched_at or token.recorded_at, token.mint), []
+        for name, (value, first_seen) in intervals.items():
+            under = self._accounts.get(account.key, {}).get(name)
+            others = under.at(snapshot.view) if under else []
+            earlier = [each for each in others[: bisect_left(others, place)] if each[1] != token.mint]
+            last_seen = max([first_seen, *map(itemgetter(2), earlier)])
+            formers.append(FormerHandle(value, last_seen, [*dict.fromkeys(map(itemgetter(1), earlier))]))
         return sorted(formers, key=lambda each: (each.last_seen, each.handle), reverse=True)

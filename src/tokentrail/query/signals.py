@@ -124,7 +124,9 @@ class Comparison:
             *await asyncio.gather(
                 read_users(store, view.basis, (view.ms, view.ms), wants.wanted),
                 Relations.read(store, view, snapshots),
-                HandleHistory.read(store, [use for each in snapshots for use in each.uses if not use.depth]),
+                HandleHistory().read(
+                    store, [use for each in snapshots for use in each.uses if not use.depth]
+                ),
             ),
             coverage,
         )
