@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.old_release import unpack
 from tests.support.servers import Mongo, Rabbit, Redis, ReplicaSet, quick_folder
 
 _MOST_MEGABYTES = 500
@@ -80,6 +81,12 @@ def redis(tmp_path_factory):
 def rabbit():
     with quick_folder() as folder, Rabbit(folder) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def old_release(tmp_path_factory):
+    """The variables that make `tokentrail` 0.1.0. Shared, so that its source is compiled once."""
+    return unpack(tmp_path_factory.mktemp("old"))
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 import tokentrail
-from tests.support import command, old_release
+from tests.support import command
 from tests.support.command import write_lines
 from tests.support.loopback import ThreadedLoopback
 from tests.support.shared import shared_path
@@ -269,11 +269,11 @@ async def test_who_and_trace_by_ip_address(scene):
     assert depths(await scene.ask.trace("127.0.0.1")) == {"a": 0, "b": 0}
 
 
-def test_sites_that_the_first_release_stored_are_found_by_ip_address(db_url, tmp_path):
+def test_sites_that_the_first_release_stored_are_found_by_ip_address(db_url, tmp_path, old_release):
     rows = [{"mint": mint("a"), "website": "http://cats.example.com"}]
     with ThreadedLoopback() as server:
         StandIn(server)
-        old = server.env() | old_release.unpack(tmp_path / "old")
+        old = server.env() | old_release
         command.tokentrail(
             "record", "--from", write_lines(tmp_path / "a.jsonl", rows), "--db", db_url, env=old
         )

@@ -3,7 +3,6 @@
 import json
 from datetime import UTC, datetime
 
-from tests.support import old_release
 from tests.support.command import tokentrail, write_lines
 from tests.support.loopback import ThreadedLoopback
 from tests.support.stand_in import mint, x_post, x_user
@@ -21,11 +20,11 @@ HTML = {"Content-Type": "text/html"}
 GONE = {"status": Status.NOT_FOUND}
 
 
-def test_an_account_that_the_old_release_called_gone_is_unknown_and_then_found(db_url, tmp_path):
+def test_an_account_that_the_old_release_called_gone_is_unknown_and_then_found(db_url, tmp_path, old_release):
     rows = write_lines(tmp_path / "tokens.jsonl", [{"mint": mint("cat"), "twitter": "https://x.com/cat"}])
     with ThreadedLoopback() as server:
         new = server.env() | {"TOKENTRAIL_DB": db_url}
-        old = new | old_release.unpack(tmp_path / "old")
+        old = new | old_release
 
         def card(env):
             return tokentrail("show", mint("cat"), "--json", env=env).stdout
@@ -40,7 +39,7 @@ def test_an_account_that_the_old_release_called_gone_is_unknown_and_then_found(d
         assert "4321" in card(new)
 
 
-def test_a_page_that_answered_is_not_gone_even_if_the_old_release_said_so(db_url, tmp_path):
+def test_a_page_that_answered_is_not_gone_even_if_the_old_release_said_so(db_url, tmp_path, old_release):
     pages = {"shell": PAGES["P6"], "filled later": PAGES["P6"], "deleted": None}
     paths = {name: f"/stories/{n}" for n, name in enumerate(pages)}
     launch = {"created_at": "2026-01-15T12:00:00Z"}
@@ -51,7 +50,7 @@ def test_a_page_that_answered_is_not_gone_even_if_the_old_release_said_so(db_url
     rows = write_lines(tmp_path / "tokens.jsonl", tokens)
     with ThreadedLoopback() as server:
         new = server.env() | {"TOKENTRAIL_DB": db_url, "TOKENTRAIL_REUSE_SECONDS": "0"}
-        old = new | old_release.unpack(tmp_path / "old")
+        old = new | old_release
 
         def serve(name, page):
             server.reply(paths[name], page or "", status=200 if page else 404, headers=HTML)

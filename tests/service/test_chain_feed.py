@@ -39,11 +39,11 @@ from tokentrail.store.tables import ENTRIES, OUTCOMES, TOKENS
 
 
 @pytest.fixture
-async def rig(db_url, monkeypatch):
+async def rig(store_url, monkeypatch):
     for name in ("SAVE_SECONDS", "_AUDIT_SECONDS", "_SHARES_SECONDS", "_FIRST_BACKOFF_SECONDS"):
         monkeypatch.setattr(feeds, name, 0.1)
     monkeypatch.setattr(nodes, "_RETRY_SECONDS", (0.01, 0.01, 0.01))
-    async with rig_on(db_url, clock=now, refresh=False) as made:
+    async with rig_on(store_url, clock=now, refresh=False) as made:
         made.node, made.zero = made.stand_in.node, int(time.time())
         made.node.begin(made.zero - 7200)
         made.server.reply("/ipfs/*", {"twitter": "x.com/cats"})

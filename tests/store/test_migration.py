@@ -14,7 +14,6 @@ import pytest
 from pymongo import MongoClient
 
 from tests.fixtures.stores import kept, restore, rows_of
-from tests.support import old_release
 from tests.support.command import start, tokentrail
 from tests.support.loopback import Loopback
 from tests.support.servers import wait_until
@@ -53,11 +52,6 @@ asyncio.run(main())
 MINT = json.loads(kept(1, "rows.json"))["tokens"][0]["mint"]
 
 
-@pytest.fixture(scope="module")
-def old(tmp_path_factory):
-    return old_release.unpack(tmp_path_factory.mktemp("old"))
-
-
 @contextmanager
 def half_way(db, stage="Migrating tokens", lease=0.5):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
@@ -77,11 +71,11 @@ async def test_a_migration_that_was_killed_is_finished_by_the_next_process(db_ur
     assert_whole(1, await rows_of(db_url))
 
 
-async def test_a_kill_while_the_file_is_overwritten_leaves_the_old_store(old, tmp_path):
+async def test_a_kill_while_the_file_is_overwritten_leaves_the_old_store(old_release, tmp_path):
     restore(1, db := str(tmp_path / "trail.db"))
     with half_way(db, "Writing the store") as process:
         process.kill()
-    tokentrail("show", MINT, "--db", db, env=old)
+    tokentrail("show", MINT, "--db", db, env=old_release)
     assert_whole(1, await rows_of(db))
     assert not list(tmp_path.glob("*-migration"))
     with closing(sqlite3.connect(db)) as store:
@@ -92,7 +86,7 @@ async def test_a_kill_while_the_file_is_overwritten_leaves_the_old_store(old, tm
     assert facts == ["ok", "wal", 2]
 
 
-async def test_a_full_disk_leaves_the_old_store(old, tmp_path):
+async def test_a_full_disk_leaves_the_old_store(old_release, tmp_path):
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
@@ -101,7 +95,7 @@ async def test_a_full_disk_leaves_the_old_store(old, tmp_path):
     failed = tokentrail("show", MINT, "--db", db, preexec_fn=small_disk, expect=1)
     assert "left as it is" in failed.stderr and "MB of free disk" in failed.stderr
     assert [each.name for each in tmp_path.iterdir()] == ["trail.db"]
-    tokentrail("show", MINT, "--db", db, env=old)
+    tokentrail("show", MINT, "--db", db, env=old_release)
     assert_whole(1, await rows_of(db))
 
 
@@ -120,22 +114,25 @@ async def test_one_process_migrates_and_the_others_wait(db_url):
     assert not any(stage.startswith("Migrating") for stage in stages)
 
 
-async def test_it_refuses_while_the_old_release_runs_and_then_keeps_it_out(old, db_url):
+async def test_it_refuses_while_the_old_release_runs_and_then_keeps_it_out(old_release, db_url):
     restore(1, db_url)
     async with Loopback() as server:
         arguments = ("run", "--events", "-", "--no-server", "--no-refresh", "--db", db_url)
-        with start(*arguments, env=old | server.env(), stdin=subprocess.PIPE) as worker:
+        with start(*arguments, env=old_release | server.env(), stdin=subprocess.PIPE) as worker:
             try:
                 await asyncio.to_thread(wait_until, lambda: has_a_worker(db_url), "the old worker")
                 with pytest.raises(StoreError, match=r"Stop every tokentrail 0\.1\.0"):
                     await rows_of(db_url)
                 assert worker.poll() is None
-                tokentrail("show", MINT, "--db", db_url, env=old)
+                tokentrail("show", MINT, "--db", db_url, env=old_release)
             finally:
                 worker.terminate()
                 await asyncio.to_thread(worker.communicate)
     assert (await rows_of(db_url))["tokens"][0]["mint"] == MINT
-    assert "from a later tokentrail" in tokentrail("show", MINT, "--db", db_url, env=old, expect=1).stderr
+    assert (
+        "from a later tokentrail"
+        in tokentrail("show", MINT, "--db", db_url, env=old_release, expect=1).stderr
+    )
 
 
 def has_a_worker(db):

@@ -8,10 +8,14 @@ import pkgutil
 import subprocess
 import sys
 import tempfile
+import threading
 from functools import cache
+from multiprocessing.connection import wait
 from pathlib import Path
 
 COMMAND = [sys.executable, "-m", "tokentrail"]
+_REAPING = threading.Lock()
+"""A start also reaps every other child, and of two threads that read one exit code, the second gets 255."""
 
 
 def tokentrail(*arguments, env=None, expect=0, fresh=False, **options):
@@ -61,14 +65,17 @@ def _run_forked(arguments, env, cwd=None, timeout=None):
     with tempfile.TemporaryDirectory() as folder:
         outputs = Path(folder, "stdout"), Path(folder, "stderr")
         process = _fork_server().Process(target=_main, args=(arguments, env, cwd or Path.cwd(), outputs))
-        process.start()
+        with _REAPING:
+            process.start()
         try:
-            process.join(timeout)
+            if not wait([process.sentinel], timeout):
+                raise subprocess.TimeoutExpired(arguments, timeout)
+        except BaseException:
+            process.kill()
+            raise
         finally:
-            if running := process.is_alive():
-                process.kill()
-        if running:
-            raise subprocess.TimeoutExpired(arguments, timeout)
+            with _REAPING:
+                process.join()
         return subprocess.CompletedProcess(arguments, process.exitcode, *map(Path.read_text, outputs))
 
 
