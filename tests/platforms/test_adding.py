@@ -4,10 +4,13 @@ import re
 import shutil
 from pathlib import Path
 
+import pytest
+
 import tokentrail as package
 from tests.support.command import tokentrail, write_lines
 from tests.support.loopback import ThreadedLoopback
 from tests.support.stand_in import mint
+from tokentrail.platforms.shapes import SourceType
 
 MANUAL = Path(__file__).parents[2] / "docs" / "add-a-platform.md"
 
@@ -25,7 +28,7 @@ def test_one_folder_and_one_registry_line_are_enough(tmp_path):
         for n in (1, 2)
     ]
     rows.append(
-        {"mint": mint(3), "created_at": "2026-01-03T00:00:00Z", "website": "https://purr.example/p/9"}
+        {"mint": mint(3), "created_at": "2026-01-03T00:00:00Z", "website": "https://purr.example/dog/p/9"}
     )
     user = {"id": "7", "name": "Cat", "fans": "4321"}
     post = {"author": user, "text": f"CA: {mint(3)}", "posted_at": "2026-01-03T00:00:05Z", "paws": 12}
@@ -39,3 +42,9 @@ def test_one_folder_and_one_registry_line_are_enough(tmp_path):
     assert "4,321" in tokentrail("show", mint(2), env=env).stdout
     users = tokentrail("who", "@cat", "--json", env=env).stdout
     assert all(mint(n) in users for n in (1, 2, 3))
+    assert "@dog" in tokentrail("show", mint(3), env=env).stdout
+
+
+def test_a_post_url_with_a_handle_is_refused_without_its_anonymous_form():
+    with pytest.raises(ValueError, match="anonymous_url"):
+        SourceType("post", "content", "https://purr.example/{handle}/p/{id}")

@@ -30,10 +30,17 @@ class SourceType(Struct, frozen=True):
     clean: Callable[[str], str] = str
     """Makes the spellings of one id the same."""
     anonymous_url: str | None = None
-    """The address where the link names no handle or code."""
+    """The address where the link names no handle or code. A `url` with `{handle}` needs one."""
     time: Callable[[str], datetime | None] | None = None
     namespace: str = ""
     """Keeps ids apart in the target, where one source type has several sets of them."""
+
+    def __post_init__(self) -> None:
+        # Without it, a link under a forged handle would pass as clean.
+        if "{handle}" in self.url and not self.anonymous_url:
+            raise ValueError(
+                f"source type {self.name!r} has {{handle}} in its url, so it needs an anonymous_url"
+            )
 
 
 class Shape(Struct, frozen=True):
