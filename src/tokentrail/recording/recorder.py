@@ -21,8 +21,9 @@ from tokentrail.platforms.reader import Reader, needs_call
 from tokentrail.recording.context import Context, token_lock
 from tokentrail.recording.entries import route_of
 from tokentrail.recording.ingest import ingest_locked
+from tokentrail.recording.link_resolver import LinkResolver
 from tokentrail.recording.lookups import needs_lookup, put_off, queued
-from tokentrail.recording.replay_resolver import link_resolver_for
+from tokentrail.recording.replay_resolver import ReplayResolver
 from tokentrail.store.query import CompareAndSwap, Delete, Upsert
 from tokentrail.store.tables import ENTRIES, PENDING_LOOKUPS, TOKENS
 
@@ -54,7 +55,7 @@ class Recorder:
         self.context = context
         self.reader = reader
         self._sources = sources
-        self._link_resolver = link_resolver_for(context, reader)
+        self._link_resolver = (ReplayResolver if context.settings.replay else LinkResolver)(context, reader)
 
     async def fresh(self, token_input: TokenInput, priority: Priority, scope: Scope, wait: float = 0) -> Pass:
         """Looks the token up if it needs that, stores what was found, and reads its entries."""

@@ -14,10 +14,6 @@ from tokentrail.recording.redirect_chain import RedirectChain
 _CLOCK_SKEW = timedelta(minutes=1)
 
 
-def link_resolver_for(context: Context, reader: Reader | None) -> LinkResolver:
-    return (ReplayResolver if context.settings.replay else LinkResolver)(context, reader)
-
-
 class ReplayResolver(LinkResolver):
     def __init__(self, context: Context, reader: Reader | None) -> None:
         super().__init__(context, reader)
