@@ -8,7 +8,8 @@ from tokentrail.cli import options
 from tokentrail.cli.progress import progress_bar
 from tokentrail.cli.terminal import plain, print_json
 from tokentrail.model.errors import UsageError
-from tokentrail.ops.copying import Progress, copy_store
+from tokentrail.model.progress import Progress
+from tokentrail.ops.copying import copy_store
 from tokentrail.settings import Settings, load_settings
 from tokentrail.store.servers import public_name
 

@@ -1,6 +1,6 @@
 """Copies one store into another by writing whatever differs, so a second run carries on from the first."""
 
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from datetime import datetime
 from operator import attrgetter
@@ -11,14 +11,13 @@ import msgspec
 from tokentrail.coordination.leases import LEASE_KEY
 from tokentrail.coordination.limits import LIMIT_KEY
 from tokentrail.model.errors import StoreError
+from tokentrail.model.progress import Progress
 from tokentrail.model.times import utc
 from tokentrail.model.working import KeyValue
 from tokentrail.store.base import Store
 from tokentrail.store.query import Delete, Insert, Op, Table, Upsert
 from tokentrail.store.tables import DATA_TABLES, KEY_VALUES
 
-Progress = Callable[[str, int, int | None], None]
-"""(stage, done, total)"""
 _UNFINISHED = "copy:unfinished"
 _BATCH = 2000
 _PASSES = 3
