@@ -107,6 +107,8 @@ def _wider(one: Any, other: Any) -> Any:
 
 
 def _fit(table: Any, schema: Any) -> Any:
+    if table.schema == schema:
+        return table
     present = set(table.schema.names)
     columns = []
     for field in schema:

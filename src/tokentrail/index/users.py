@@ -56,7 +56,7 @@ class ReuseStats(Struct, frozen=True, gc=False):
     """Its own link is undated, or that of a token ahead of it."""
 
 
-class Wanted(Struct):
+class Wanted(Struct, gc=False):
     """Which of a subject's users must be known one by one. Of the others, only the number is."""
 
     spans: list[Span] = []

@@ -5,6 +5,7 @@ A scope is covered up to its watermark, apart from its open gaps. Its first gap 
 
 from collections.abc import Iterable
 from datetime import datetime
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -39,7 +40,7 @@ class Gap(Struct, kw_only=True):
     recorded_at: datetime
 
     @property
-    def scopes(self) -> list[Scope]:
+    def scopes(self) -> tuple[Scope, ...]:
         return scopes_of(self.kind, self.launchpad)
 
 
@@ -90,5 +91,6 @@ def merged(spans: Iterable[tuple[datetime, datetime]]) -> list[tuple[datetime, d
     return result
 
 
-def scopes_of(kind: Kind, launchpad: str = ALL) -> list[Scope]:
-    return [(name, kind) for name in (LAUNCHPADS if launchpad == ALL else [launchpad])]
+@lru_cache(maxsize=64)
+def scopes_of(kind: Kind, launchpad: str = ALL) -> tuple[Scope, ...]:
+    return tuple((name, kind) for name in (LAUNCHPADS if launchpad == ALL else [launchpad]))
