@@ -100,3 +100,12 @@ async def test_a_phone_shows_the_filter_and_pause_and_takes_a_tap_anywhere_on_a_
         assert await page.locator(".scroll").evaluate_all(
             "all => all.every(e => e.scrollWidth <= e.clientWidth)"
         )
+
+
+async def test_the_margin_has_what_was_reused_a_moment_ago(browser, scratch):
+    rows = [{"mint": mint(f"m{n}"), "twitter": "x.com/margin", "created_at": str(now())} for n in range(40)]
+    async with visiting(browser, scratch) as page:
+        for count in (30, 40):
+            assert scratch.post("record", {"tokens": rows[:count]}).ok
+            await page.goto("/")
+            await expect(page.locator("#margin li").first).to_have_text(f"@margin X{count}")

@@ -1,5 +1,6 @@
 """A store that is slow to count, or gone."""
 
+import asyncio
 import threading
 from contextlib import ExitStack
 
@@ -8,26 +9,28 @@ from aiohttp import web
 
 from tests.server.kit import served, until
 from tests.support.servers import Mongo
-from tokentrail.server.aggregates import Aggregates
+from tokentrail.server.jobs import Jobs
 from tokentrail.settings import Settings
 
 
-async def test_a_page_does_not_wait_for_a_count_and_counts_do_not_pile_up(demo):
-    aggregates, may_end = Aggregates(Settings(db=demo.db)), threading.Event()
+async def test_jobs_do_not_pile_up_and_stop_with_their_callers(demo):
+    jobs, began, ended = Jobs(Settings(db=demo.db)), threading.Semaphore(0), threading.Semaphore(0)
 
-    async def count(store):
-        return may_end.wait(60)
+    async def endless(ask):
+        began.release()
+        try:
+            await asyncio.Event().wait()
+        finally:
+            ended.release()
 
-    try:
-        running = [aggregates.start(key, count) for key in range(32)]
-        assert await aggregates.soon(0, count) is None
-        with pytest.raises(web.HTTPTooManyRequests):
-            await aggregates.recent("one more", count)
-        assert aggregates.glance("one more", count) is None
-    finally:
-        may_end.set()
-    assert all([(await each).value for each in running])
-    assert (await aggregates.soon(0, count)).value is True
+    callers = [asyncio.create_task(jobs.run(endless)) for _ in range(32)]
+    assert await asyncio.to_thread(began.acquire, timeout=60)
+    with pytest.raises(web.HTTPTooManyRequests):
+        await jobs.run(endless)
+    for each in callers:
+        each.cancel()
+    assert await asyncio.to_thread(ended.acquire, timeout=60)
+    assert (await jobs.run(lambda ask: ask.top("all"))).rows
 
 
 def test_healthz_turns_red_when_the_store_is_gone(tmp_path):

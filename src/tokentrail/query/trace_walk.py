@@ -204,7 +204,7 @@ class Walk:
             where = {"token": OneOf([*map(token_hash, self.tokens)]), "key": OneOf(keys), "depth": 0}
             mints = defaultdict(set)
             for key, mint in await self._store.plain_values(
-                USES, ("key", "mint"), where | self._view.in_use()
+                USES, ("key", "mint"), {**where, **self._view.in_use()}
             ):
                 mints[key].add(mint)
             missed = [

@@ -68,11 +68,8 @@ async def features(state: State, request: web.Request) -> web.Response:
 
 
 async def backtest(state: State, request: web.Request) -> web.Response:
-    """A backtest that takes over 50 ms is reused for up to 60 times what it cost, and for five minutes at
-    most unless it takes over 15 s. Every other answer of the API is counted afresh.
-    """
-    query = parse(request, BacktestQuery)
-    return json_reply((await state.aggregates.recent(query, query.count)).value)
+    """A backtest is counted afresh for each request, like every other answer, and stops if the caller hangs up."""
+    return json_reply(await state.backtest(parse(request, BacktestQuery)))
 
 
 async def who(state: State, request: web.Request) -> web.Response:

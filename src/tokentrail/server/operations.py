@@ -39,7 +39,6 @@ async def write(state: State, request: web.Request) -> web.Response:
     if (request.content_length or 0) > MAX_BODY_BYTES:
         raise web.HTTPRequestEntityTooLarge(MAX_BODY_BYTES, request.content_length or 0)
     outcome = await state.recorder.call(request.path.removeprefix(WRITES), await request.read())
-    state.aggregates.forget()
     return web.Response(body=outcome, content_type="application/json")
 
 

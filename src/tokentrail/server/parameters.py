@@ -1,6 +1,5 @@
 """The query parameters of the read API. The pages take the same ones."""
 
-from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
@@ -8,11 +7,8 @@ from aiohttp import web
 from msgspec import Meta, Struct
 
 from tokentrail.model.errors import UsageError
-from tokentrail.query.answers import LinkedKind, Top
-from tokentrail.query.backtest import Backtest
-from tokentrail.query.queries import Queries
+from tokentrail.query.answers import LinkedKind
 from tokentrail.query.trace_answer import DEPTH, LIMIT, MOST_DEPTH
-from tokentrail.store.base import Store
 
 Q = TypeVar("Q", bound=Struct)
 Limit = Annotated[int, Meta(ge=1, le=1000, description="The most tokens to return.")]
@@ -80,12 +76,6 @@ class BacktestPageQuery(AsOfQuery, kw_only=True, frozen=True):
     since: Annotated[str, _text("Only launches from this time on, or of the last 30d...")] | None = None
     until: Annotated[str, _text("Only launches before this time.")] | None = None
 
-    @property
-    def count(self) -> Callable[[Store], Awaitable[Backtest]]:
-        return lambda store: Queries(store).backtest(
-            self.where, self.at, since=self.since, until=self.until, **self.when
-        )
-
 
 class BacktestQuery(BacktestPageQuery, kw_only=True, frozen=True):
     where: Filter
@@ -123,10 +113,6 @@ class TopQuery(AsOfQuery, kw_only=True, frozen=True):
     kind: LinkedKind | None = None
     """Only things of this kind, such as `post`."""
     limit: Annotated[int, Meta(ge=1, le=100, description="The most rows of each kind.")] = 10
-
-    @property
-    def count(self) -> Callable[[Store], Awaitable[Top]]:
-        return lambda store: Queries(store).top(self.period, self.kind, self.limit, **self.when)
 
 
 class SearchQuery(AsOfQuery, kw_only=True, frozen=True):

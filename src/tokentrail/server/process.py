@@ -21,13 +21,14 @@ from tokentrail.app import open_store
 from tokentrail.model.errors import StoreError
 from tokentrail.server.connections import ConnectionLimit
 from tokentrail.server.dashboard.rendering import compile_templates
-from tokentrail.server.parameters import TopQuery
 from tokentrail.server.routes import build
 from tokentrail.server.state import RecorderClient, State
 from tokentrail.settings import Settings
 
 _SWITCH_SECONDS = 0.0005
 """A page gets the GIL back this soon from a thread that is counting."""
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+"""An answer makes thousands of rows, which go with it. At 700, the collector searches them again and again."""
 _LONGEST_ADDRESS = 65_536
 """Limit: the bytes in a request's URL. A longer URL gets 400.
 
@@ -66,8 +67,8 @@ async def _serve(settings: Settings, listener: socket.socket, recorder: Recorder
         )
         await runner.setup()
         compile_templates()
-        state.aggregates.start(TopQuery(), TopQuery().count)
         gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         assert runner.server
         await limit.serve(runner.server, listener)
 

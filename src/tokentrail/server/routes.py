@@ -45,6 +45,7 @@ def build(state: State, *, on_loopback: bool) -> web.Application:
         app.router.add_route(endpoint.method, endpoint.path, partial(endpoint.handler, state))
     for path, (page, shape) in pages.PAGES.items():
         app.router.add_get(path, partial(pages.serve, state, page, shape))
+    app.router.add_get("/margin", partial(pages.margin, state))
     app.router.add_post("/token/{mint}", partial(pages.record, state))
     app.router.add_get("/openapi.json", _openapi)
     app.router.add_static("/static", Path(pages.__file__).with_name("static"))

@@ -10,10 +10,11 @@ from tokentrail.model.errors import TokentrailError, UsageError
 from tokentrail.model.times import now
 from tokentrail.ops.status import WORKER_NOTE, StatusReport, WorkerReport, status_report
 from tokentrail.query.answers import Listing, Top
+from tokentrail.query.backtest import Backtest
 from tokentrail.query.queries import Queries
-from tokentrail.server.aggregates import Aggregates
 from tokentrail.server.checking import Checking
-from tokentrail.server.parameters import TokensQuery, TopQuery
+from tokentrail.server.jobs import Jobs
+from tokentrail.server.parameters import BacktestPageQuery, TokensQuery, TopQuery
 from tokentrail.server.shapes import Pulse
 from tokentrail.settings import Settings
 from tokentrail.store.base import Store
@@ -45,7 +46,7 @@ class State:
         self.settings = settings
         self.store = store
         self.recorder = recorder
-        self.aggregates = Aggregates(settings)
+        self._jobs = Jobs(settings)
         self.ask = Queries(store)
         self.checking = Checking(settings, store, recorder.call)
         self.streams = 0
@@ -62,7 +63,14 @@ class State:
         )
 
     async def top(self, query: TopQuery) -> Top:
-        return await query.count(self.store)
+        return await self.ask.top(query.period, query.kind, query.limit, **query.when)
+
+    async def backtest(self, query: BacktestPageQuery) -> Backtest:
+        return await self._jobs.run(
+            lambda ask: ask.backtest(
+                query.where, query.at, since=query.since, until=query.until, **query.when
+            )
+        )
 
     async def status(self) -> StatusReport:
         return await status_report(self.store, self.settings, now())

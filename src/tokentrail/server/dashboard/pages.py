@@ -76,9 +76,13 @@ async def live(state: State, links: Links, query: TokensQuery) -> web.Response:
         listing, mistake = Listing(tokens=[], cursor=None, as_of=now(), basis=query.basis), str(fault)
     # A page that costs much is asked for less often.
     refresh = max(_REFRESH_SECONDS, int(5 * (time.monotonic() - began)))
-    hot = None if query.as_of else state.aggregates.glance(TopQuery(), TopQuery().count)
-    values = {"query": query, "listing": listing, "platforms": PLATFORMS, "hot": hot, "mistake": mistake}
+    values = {"query": query, "listing": listing, "platforms": PLATFORMS, "mistake": mistake}
     return _page("live", links, listing.as_of, refresh=refresh, overall=await overall(state), **values)
+
+
+async def margin(state: State, request: web.Request) -> web.Response:
+    """The most reused things, which Live's script puts beside the list."""
+    return _page("margin", Links("/", {}), None, top=await state.top(TopQuery()))
 
 
 async def token(state: State, links: Links, query: AsOfQuery, mint: str) -> web.Response:
@@ -174,22 +178,16 @@ async def top(state: State, links: Links, query: TopQuery) -> web.Response:
 
 
 async def backtest(state: State, links: Links, query: BacktestPageQuery) -> web.Response:
-    """Shows a filter's backtest, week by week. It shows the last result with its age while a new one is
-    counted.
-    """
-    at, counted, mistake = await _moment(state, query), None, None
+    """Shows a filter's backtest, week by week. The page waits for the count."""
+    at, result, mistake = await _moment(state, query), None, None
     if query.where:
         try:
-            # The page may not wait for the count, so a mistake is looked for first.
-            state.ask.features(
-                query.at, where=query.where, since=query.since, until=query.until, **query.when
-            )
-            counted = await state.aggregates.soon(query, query.count)
+            result = await state.backtest(query)
         except UsageError as fault:
             mistake = str(fault)
     values = {"backtest": backtest_words, "dollars": dollars, "columns": COLUMNS, "mistake": mistake}
-    plot = counted and weekly_rates(counted.value)
-    return _page("backtest", links, at, query=query, counted=counted, plot=plot, **values)
+    plot = result and weekly_rates(result)
+    return _page("backtest", links, at, query=query, result=result, plot=plot, **values)
 
 
 async def operations(state: State, links: Links, query: AsOfQuery) -> web.Response:

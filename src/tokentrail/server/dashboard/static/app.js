@@ -1,4 +1,4 @@
-// Every page works without this. It adds the theme switch, keys, copying and live updates.
+// Every page works without this. It adds the theme switch, keys, copying, live updates and Live's margin.
 "use strict";
 
 const root = document.documentElement;
@@ -36,6 +36,7 @@ addEventListener("keydown", (event) => {
 });
 
 const TIMEOUT_SECONDS = 15;
+const MARGIN_SECONDS = 20;
 const updated = () => document.querySelector("[data-refresh]");
 const rest = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000));
 const parsed = (html) => new DOMParser().parseFromString(html, "text/html");
@@ -79,6 +80,16 @@ async function follow() {
     } catch (fault) {
       showOutage(fault.name === "Error" ? fault.message : "The server does not answer");
     }
+  }
+}
+
+// Asked for by itself, so that the list does not wait for it. The list reports an outage.
+async function fillMargin(margin) {
+  for (; margin; await rest(MARGIN_SECONDS)) {
+    if (margin.firstElementChild && (document.hidden || paused || margin.matches(":hover, :focus-within"))) continue;
+    const reply = await fetch(`${location.origin}/margin`).catch(() => null);
+    const html = reply?.ok ? await reply.text().catch(() => "") : "";
+    margin.replaceChildren(...parsed(html).body.children);
   }
 }
 
@@ -132,4 +143,5 @@ addEventListener("DOMContentLoaded", () => {
     history.replaceState(null, "");
   }
   follow();
+  fillMargin(document.getElementById("margin"));
 });
