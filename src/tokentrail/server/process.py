@@ -18,6 +18,7 @@ from aiohttp import ClientSession, ClientTimeout, UnixConnector, web
 from aiohttp.http_exceptions import HttpProcessingError
 
 from tokentrail.app import open_store
+from tokentrail.memory import keep_releasing_memory
 from tokentrail.model.errors import StoreError
 from tokentrail.server.connections import ConnectionLimit
 from tokentrail.server.dashboard.rendering import compile_templates
@@ -70,7 +71,7 @@ async def _serve(settings: Settings, listener: socket.socket, recorder: Recorder
         gc.freeze()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         assert runner.server
-        await limit.serve(runner.server, listener)
+        await asyncio.gather(limit.serve(runner.server, listener), keep_releasing_memory())
 
 
 async def _main(settings: Settings, listener: socket.socket, path: str) -> None:
