@@ -19,8 +19,10 @@ async def pages(ask, limit, **filter):
     return [[token.mint for token in page.tokens] for page in found]
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-async def test_a_filter_misses_no_token(scene, seed):
+@pytest.mark.parametrize(("seed", "examined_first"), [(1, 7), (2, 700)])
+async def test_a_filter_misses_no_token(scene, monkeypatch, seed, examined_first):
+    monkeypatch.setattr(listing, "_NARROWED_AT_ONCE", 7)
+    monkeypatch.setattr(listing, "_EXAMINED_FIRST", examined_first)
     history = History(scene, seed)
     await history.live(25)
     then = scene.clock()

@@ -13,8 +13,8 @@ A = TypeVar("A")
 class Batcher(Generic[Q, A]):
     """No request joins a batch that has left, so an answer is never older than its request.
 
-    Without a `delay`, one batch is out at a time, and the next leaves when it returns. With one, a batch leaves
-    after that many seconds or once it `is_full`, whatever else is out.
+    By default one batch is out at a time, and the next leaves when it returns. Otherwise a batch leaves whatever
+    else is out: after `delay` seconds, after `quiet_turns` of the event loop with no request, or once it `is_full`.
     """
 
     def __init__(
@@ -22,9 +22,11 @@ class Batcher(Generic[Q, A]):
         send: Callable[[list[Q]], Awaitable[Sequence[A | Exception]]],
         *,
         delay: float | None = None,
+        quiet_turns: int = 0,
         is_full: Callable[[list[Q]], bool] = lambda batch: False,
     ) -> None:
         self._send, self._delay, self._is_full = send, delay, is_full
+        self._quiet_turns = quiet_turns
         self._requests: list[Q] = []
         self._futures: list[asyncio.Future[A]] = []
         self._timer: asyncio.Handle | None = None
@@ -36,11 +38,13 @@ class Batcher(Generic[Q, A]):
         future: asyncio.Future[A] = loop.create_future()
         self._requests.append(request)
         self._futures.append(future)
-        if self._delay is None:
+        if self._delay is None and not self._quiet_turns:
             if all(task.done() for task in self._running):
                 self._start(self._run_in_turn())
         elif self._is_full(self._requests):
             self._flush()
+        elif self._delay is None:
+            self._flush_after(self._quiet_turns)
         elif not self._timer:
             self._timer = loop.call_later(self._delay, self._flush)
         return future
@@ -48,6 +52,14 @@ class Batcher(Generic[Q, A]):
     async def drained(self) -> None:
         if self._running:
             await asyncio.wait(self._running)
+
+    def _flush_after(self, turns: int) -> None:
+        if self._timer:
+            self._timer.cancel()
+        if turns:
+            self._timer = asyncio.get_running_loop().call_soon(self._flush_after, turns - 1)
+        else:
+            self._flush()
 
     def _flush(self) -> None:
         if self._timer:

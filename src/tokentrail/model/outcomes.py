@@ -68,12 +68,36 @@ class OutcomeHistory(Struct, kw_only=True, dict=True):
     @cached_property
     def readings(self) -> list[MarketReading]:
         """Oldest first. One that comes before any graduation says that the token had not graduated."""
-        readings, at = [], 0
-        rows = msgpack.decode(self.packed_readings) if self.packed_readings else ()
-        for later, cap, liquidity, holders, volume, *rest in rows:
-            at += later
-            readings.append(MarketReading(at, _usd(cap), _usd(liquidity), holders, _usd(volume), *rest))
-        return readings
+        return _unpack_readings(self.packed_readings) if self.packed_readings else []
+
+
+class _PackedReading(Struct, array_like=True, gc=False):
+    later_ms: int
+    mcap: Any
+    liquidity: Any
+    holders: int | None
+    volume: Any
+    stored_after_ms: int = 0
+    source: str = _USUAL_SOURCE
+
+
+_decode_readings = msgpack.Decoder(list[_PackedReading]).decode
+
+
+def _unpack_readings(packed: bytes) -> list[MarketReading]:
+    at = 0
+    return [
+        MarketReading(
+            at := at + each.later_ms,
+            cap / 100 if type(cap := each.mcap) is int else cap,
+            liquidity / 100 if type(liquidity := each.liquidity) is int else liquidity,
+            each.holders,
+            volume / 100 if type(volume := each.volume) is int else volume,
+            each.stored_after_ms,
+            each.source,
+        )
+        for each in _decode_readings(packed)
+    ]
 
 
 def pack_readings(readings: Iterable[MarketReading]) -> bytes:
@@ -94,10 +118,6 @@ def _cents(usd: float | None) -> float | None:
     if usd is None:
         return None
     return cents if abs(usd) < 1e13 and (cents := round(usd * 100)) / 100 == usd else float(usd)
-
-
-def _usd(packed: Any) -> Any:
-    return packed / 100 if type(packed) is int else packed
 
 
 class Outcome(Struct, frozen=True, kw_only=True, gc=False):
@@ -208,7 +228,9 @@ def outcome_times(history: OutcomeHistory | None, launched_at: datetime, *, know
 
 def readings_of(history: OutcomeHistory | None, at: datetime, *, known: bool = False) -> list[MarketReading]:
     until = to_ms(at)
-    readings = history.readings if history else ()
+    readings = history.readings if history else []
+    if not (readings and (known or readings[-1].at_ms > until)):
+        return readings
     return [each for each in readings if each.at_ms + known * each.stored_after_ms <= until]
 
 
@@ -216,10 +238,16 @@ def caps_at_ages(readings: list[MarketReading], launched_at: datetime | None) ->
     """For each of `AGES`, the first cap that was read on time."""
     caps: dict[str, float | None] = dict.fromkeys(AGES)
     if launched_at and readings:
-        for label, age in AGES.items():
-            start, end = to_ms(launched_at + age), to_ms(launched_at + age + _tolerance(age))
-            on_time = (each.mcap_usd for each in readings if start <= each.at_ms <= end)
-            caps[label] = next((cap for cap in on_time if cap is not None), None)
+        launch, windows = to_ms(launched_at), iter(_ON_TIME)
+        label, start, end = next(windows)
+        for each in readings:
+            age = each.at_ms - launch
+            while age > end:
+                if (following := next(windows, None)) is None:
+                    return caps
+                label, start, end = following
+            if age >= start and caps[label] is None:
+                caps[label] = each.mcap_usd
     return caps
 
 
@@ -284,3 +312,7 @@ _FIRST_DAY = [
     if age <= _SETTLED_AGE
 ]
 """The ages at which a reading is due and overdue, in milliseconds."""
+_ON_TIME = [
+    (label, age // MILLISECOND, (age + _tolerance(age)) // MILLISECOND) for label, age in AGES.items()
+]
+"""From and until which age a reading stands for each of `AGES`. They come in order, and do not overlap."""

@@ -71,12 +71,15 @@ async def read_card(store: Store, ranks: Ranks, view: AsOf, mint: str, as_of: da
         row_views.read_points(store, view, objects.values()),
         _first_looks(ranks, snapshot, labels, as_of),
     )
-    signals = comparison.signals(snapshot)
     claims = {keys: _claims(comparison, snapshot, keys) for keys in map(claimed_of, snapshot.uses) if keys}
     own_changes = stored_rows.changes_of(view, "token", mint)
-    (related, same_image, briefs), mentions = await asyncio.gather(
-        _others(store, view, signals, claims, outcomes.coverage), _mentions(store, comparison, snapshot)
+    # Which tokens the card names does not hang on the track records, so MongoDB is asked for both at once.
+    (related, same_image, briefs), mentions, _ = await asyncio.gather(
+        _others(store, view, comparison.signals(snapshot), claims, outcomes.coverage),
+        _mentions(store, comparison, snapshot),
+        comparison.count_records(store, snapshots),
     )
+    signals = comparison.signals(snapshot)
     observed = [link for link in snapshot.links if view.observed(link)]
     return Card(
         mint=mint,

@@ -161,10 +161,6 @@ async def load_coverage(store: Store, now: datetime, view: AsOf | None = None) -
     return CoverageHistory(await store.find(GAPS, where), watermarks, now)
 
 
-async def read_coverage(store: Store, view: AsOf, now: datetime) -> answers.Coverage:
-    return (await load_coverage(store, now, view)).answer(view)
-
-
 async def read_watermarks(store: Store) -> dict[Scope, Watermark]:
     rows = await store.find(KEY_VALUES, {"key": beginning(WATERMARK_KEY)})
     marks = (msgspec.json.decode(row.value, type=Watermark) for row in rows)

@@ -13,9 +13,10 @@ from tokentrail.platforms.roles import role_value
 from tokentrail.query.domains import home_of
 from tokentrail.query.relations import MOST_LAUNCHES
 from tokentrail.query.subjects import Subject
+from tokentrail.query.token_fields import read_tokens
 from tokentrail.store.base import Store
 from tokentrail.store.query import OneOf
-from tokentrail.store.tables import MARKS, TOKENS
+from tokentrail.store.tables import MARKS
 
 SAMPLE = 400
 """A subject is judged by its first tokens, at most so many."""
@@ -87,12 +88,8 @@ def _samples(mints: list[str], wallets: int) -> list[list[str]]:
 
 async def _count_wallets(store: Store, view: AsOf, mints: Collection[str]) -> int:
     """A token whose creator is unknown counts as a wallet of its own."""
-    if view.at is None:
-        creators = await store.plain_values(TOKENS, ("mint", "creator"), {"mint": OneOf(mints)})
-    else:
-        tokens = map(view.token, (await store.get_many(TOKENS, mints)).values())
-        creators = [(token.mint, token.creator) for token in tokens if token]
-    return len({wallet if wallet and wallet not in LAUNCHPAD_WALLETS else mint for mint, wallet in creators})
+    tokens = filter(None, map(view.token, (await read_tokens(store, view, mints, ("creator",))).values()))
+    return len({t.creator if t.creator and t.creator not in LAUNCHPAD_WALLETS else t.mint for t in tokens})
 
 
 async def _close_tokens(store: Store, view: AsOf, subject: Subject, mints: list[str]) -> set[str]:

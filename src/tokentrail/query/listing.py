@@ -4,8 +4,9 @@ import asyncio
 import re
 import time
 from bisect import bisect_right
-from collections.abc import Collection, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from datetime import datetime
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -17,9 +18,10 @@ from tokentrail.index.users import User, read_in_order
 from tokentrail.model.errors import UsageError
 from tokentrail.model.uses import NEVER
 from tokentrail.platforms.registry import PLATFORMS
-from tokentrail.query.answers import Listed
-from tokentrail.query.candidates import read_candidates
+from tokentrail.query.answers import Finding, Listed
+from tokentrail.query.candidates import Candidates
 from tokentrail.query.codes import CODES
+from tokentrail.query.coverage import load_coverage
 from tokentrail.query.findings import findings_of
 from tokentrail.query.listed import listed_of
 from tokentrail.query.outcomes import Outcomes
@@ -40,6 +42,8 @@ cursor.
 How long a filter looks for a full page. After that it gives a short page and a cursor.
 """
 _FILTERED_AT_ONCE = 100
+_NARROWED_AT_ONCE = 1000
+_EXAMINED_FIRST = 3 * _NARROWED_AT_ONCE
 
 
 class Filter(Struct, frozen=True):
@@ -66,6 +70,7 @@ class Filter(Struct, frozen=True):
 
 
 _QUICK = ("first_on_post", "reused_post", "recycled_account", "borrowed_site")
+_FROM_RECORDS = {code for code in CODES if code.endswith("_record")} | {"same_creator"}
 
 
 def _may_give(use: LinkedItem, code: str) -> bool:
@@ -86,24 +91,43 @@ async def read_listing(
     tokens: list[Listed] = []
     places: dict[str, User] = {}
     deadline = time.monotonic() + _FILL_SECONDS
-    if candidates := await read_candidates(store, view, wanted.codes, wanted.platform):
-        candidates.sort(key=_order)
-    while True:
-        if candidates is None:
-            users = await _newest(store, view, after, size + 1)
-        else:
-            start = bisect_right(candidates, _order(after), key=_order) if after else 0
-            users = candidates[start : start + size + 1]
+    async for users, last in _batches(store, view, wanted, after, size):
         places |= {each.mint: each for each in users}
-        tokens += await read_listed(store, view, wanted, [each.mint for each in users[:size]])
+        tokens += await read_listed(
+            store, view, wanted, [each.mint for each in users], limit + 1 - len(tokens)
+        )
         if len(tokens) > limit:
             return tokens[:limit], _cursor(places[tokens[limit - 1].mint])
-        if len(users) <= size:
-            return tokens, None
-        after = users[size - 1]
-        if len(tokens) == limit or time.monotonic() >= deadline:
-            return tokens, _cursor(after)
+        if last and (len(tokens) == limit or time.monotonic() >= deadline):
+            return tokens, _cursor(last)
         await asyncio.sleep(0)  # SQLite's reads need not let other requests in.
+    return tokens, None
+
+
+async def _batches(
+    store: Store, view: AsOf, wanted: Filter, after: User | None, size: int
+) -> AsyncIterator[tuple[list[User], User | None]]:
+    """The tokens that could pass, newest first. With each batch comes the place to go on from, if more follow.
+
+    What is common fills a page from the newest tokens. For the rest, an index may name all the candidates.
+    """
+    candidates = Candidates(store, view, wanted.codes, wanted.platform)
+    step, examined = _NARROWED_AT_ONCE if candidates.can_narrow else size, 0
+    while True:
+        if (
+            examined == _EXAMINED_FIRST * candidates.can_narrow
+            and (few := await candidates.if_few()) is not None
+        ):
+            few.sort(key=_order)
+            users, after = few[bisect_right(few, _order(after), key=_order) if after else 0 :], None
+        else:
+            users = await _newest(store, view, after, step + 1)
+            after = users[step - 1] if len(users) > step else None
+            users, examined = await candidates.among(users[:step]), examined + step
+        for start in range(0, max(len(users), 1), size):
+            yield users[start : start + size], users[start + size - 1] if users[start + size :] else after
+        if after is None:
+            return
 
 
 async def read_touched(store: Store, view: AsOf, wanted: Filter, limit: int, since: datetime) -> list[Listed]:
@@ -118,21 +142,37 @@ async def read_touched(store: Store, view: AsOf, wanted: Filter, limit: int, sin
     return await read_listed(store, view, wanted, mints)
 
 
-async def read_listed(store: Store, view: AsOf, wanted: Filter, mints: Sequence[str]) -> list[Listed]:
-    if wanted.matching:
+async def read_listed(
+    store: Store, view: AsOf, wanted: Filter, mints: Sequence[str], most: int | None = None
+) -> list[Listed]:
+    """Those that pass, or at least the first `most` of them. Each step is dearer than the one before."""
+    if wanted.matching and mints:
         matched = set((await wanted.matching.of(mints))["mint"].to_pylist())
         mints = [mint for mint in mints if mint in matched]
-    passing = list(filter(wanted.may_pass, (await read_snapshots(store, view, mints))[1]))
-    comparison, outcomes = await asyncio.gather(
-        Comparison.read(store, passing, finding_subjects),
-        Outcomes.read(store, view, [each.token.mint for each in passing]),
+    if not mints:
+        return []
+    (_, snapshots), coverage = await asyncio.gather(
+        read_snapshots(store, view, mints), load_coverage(store, view.asked_at or view.moment, view)
+    )
+    passing = list(filter(wanted.may_pass, snapshots))[: None if wanted.codes else most]
+    comparison = await Comparison.read(store, passing, finding_subjects, coverage)
+    if plain := set(wanted.codes) - _FROM_RECORDS:
+        having = (each for each in passing if plain <= _codes(findings_of(comparison.signals(each))))
+        passing = list(islice(having, most if plain == set(wanted.codes) else None))
+    outcomes, _ = await asyncio.gather(
+        Outcomes.read(store, view, [each.token.mint for each in passing], coverage),
+        comparison.count_records(store, passing),
     )
     listed = []
     for signals in map(comparison.signals, passing):
         findings = findings_of(signals)
-        if {each.code for each in findings}.issuperset(wanted.codes):
+        if _codes(findings).issuperset(wanted.codes):
             listed.append(listed_of(signals, findings, outcomes))
     return listed
+
+
+def _codes(findings: list[Finding]) -> set[str]:
+    return {each.code for each in findings}
 
 
 async def _newest(store: Store, view: AsOf, after: User | None, limit: int) -> list[User]:

@@ -1,5 +1,6 @@
 """From what a person typed to the subject that it names."""
 
+import asyncio
 import re
 from ipaddress import ip_address
 
@@ -8,7 +9,7 @@ from msgspec import Struct
 from tokentrail.index import keys
 from tokentrail.index.as_of import AsOf
 from tokentrail.index.counts import EVERY_RANK
-from tokentrail.index.users import User, read_in_order
+from tokentrail.index.users import read_in_order
 from tokentrail.model.addresses import is_mint
 from tokentrail.model.errors import InputError
 from tokentrail.model.history import handle_mark, ip_mark, tracking_mark
@@ -22,8 +23,8 @@ from tokentrail.query.domain_parts import domains_like, pattern_of
 from tokentrail.query.snapshot import holders_of, read_handles
 from tokentrail.query.subjects import Subject
 from tokentrail.store.base import Store
-from tokentrail.store.query import Range
-from tokentrail.store.tables import ENTRIES, LINKS, MARKS, OBJECTS
+from tokentrail.store.query import OneOf, Range
+from tokentrail.store.tables import ENTRIES, LINKS, MARKS, OBJECTS, USES
 
 _LONGEST = 8192
 """Limit: the characters in a `who` query. A longer query is refused."""
@@ -31,6 +32,7 @@ _HANDLE = re.compile(r"@([\w.-]{1,64})")
 _TRACKING_ID = re.compile(r"(?:G|GT|GTM|UA|AW)-[A-Z0-9-]{4,20}", re.IGNORECASE)
 _IMAGE_HASH = re.compile(r"(?:image:)?(?:sha256:|phash:)?([0-9a-f]{64}|[0-9a-f]{16})", re.IGNORECASE)
 _LATEST_LINKS = 20
+_LINKS = LINKS.without("entry_url", "metrics", "recorded_at", "launched_at", "version")
 
 
 class Named(Struct, frozen=True):
@@ -67,14 +69,14 @@ class Lookup:
     async def handles(self, name: str) -> list[Named]:
         """The name on each platform that has such names, in the registry's order."""
         routes = [keys.route_of(f"@{name}", platform) for platform in PLATFORMS]
-        return [await self._route(route) for route in routes if route]
+        return await asyncio.gather(*(self._route(route) for route in routes if route))
 
     async def _named(self, text: str) -> Named | None:
         head, _, rest = text.partition(":")
         if handle := _HANDLE.fullmatch(text):
             choices = await self.handles(handle[1])
             for each in choices:
-                if await self._first_user(*each.subject.keys):
+                if await self._is_used(*each.subject.keys):
                     return each
             return choices[0] if choices else None
         if address := _address(text):
@@ -87,7 +89,7 @@ class Lookup:
             return _marked("tracking", text if rest else tracking_mark(text.upper()))
         key = keys.image_id_key(text.removeprefix("image:"))
         # A gateway's URL may also be some token's website.
-        if key and (not text.lower().startswith("http") or await self._first_user(key)):
+        if key and (not text.lower().startswith("http") or await self._is_used(key)):
             return _marked("image", key)
         if image := _IMAGE_HASH.fullmatch(text):
             return _marked(
@@ -130,8 +132,8 @@ class Lookup:
             return await self.site(rest)
         if head in OBJECTS and (named := await self.by_key(head, rest, target)):
             return named
-        first = await self._first_user(key)
-        for row in await self._store.find(ENTRIES, {"mint": first.mint}) if first else ():
+        first = await read_in_order(self._store, self._view, key, EVERY_RANK, 1)
+        for row in await self._store.find(ENTRIES, {"mint": first[0].mint}) if first else ():
             entry = self._view.entry(row)
             route = keys.route_of(entry.url) if entry else None
             if route and key == keys.target_key(
@@ -147,16 +149,14 @@ class Lookup:
 
     async def _was_linked(self, type: ObjectType, key: str) -> bool:
         if self._view.at is None or type != "content":
-            return bool(await self._first_user(keys.object_key(type, key)))
+            return await self._is_used(keys.object_key(type, key))
         # The index files a post's unread links under the same key, and they vouch for no later read.
         where = {"object": key, "type": type, "declared_at": Range(le=self._view.at)}
         return any(map(self._view.link, await self._store.find(LINKS, where, ["linked_at"], _LATEST_LINKS)))
 
-    async def _first_user(self, *names: str) -> User | None:
-        for name in names:
-            for user in await read_in_order(self._store, self._view, name, EVERY_RANK, 1):
-                return user
-        return None
+    async def _is_used(self, *names: str) -> bool:
+        where = {"key": OneOf([*map(keys.key_hash, names)]), **self._view.in_use()}
+        return bool(await self._store.values(USES, ["key"], where, limit=1))
 
     async def _key_or_target(self, text: str) -> Named:
         for type in OBJECTS:
@@ -180,7 +180,7 @@ class Lookup:
     async def _stored_site(self, domain: str) -> Named | None:
         """Under a suffix that the router does not know, only a token's link shows that a name is a domain."""
         named = await self.site(domain)
-        return named if await self._first_user(*named.subject.keys) else None
+        return named if await self._is_used(*named.subject.keys) else None
 
     async def _route(self, route: Route) -> Named:
         kind = keys.kind_of(route.platform, route.kind, route.source_type)
@@ -241,7 +241,7 @@ class Lookup:
         links: list[Link] = []
         for time in times:
             where = {"target": target, "root": True, time: Range(le=view.at)}
-            rows = await self._store.find(LINKS, where, ["-linked_at"], _LATEST_LINKS)
+            rows = await self._store.find(_LINKS, where, ["-linked_at"], _LATEST_LINKS)
             links += [link for row in rows if (link := view.link(row)) and view.observed(link)]
         if not links:
             return None

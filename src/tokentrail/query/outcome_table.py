@@ -11,11 +11,12 @@ from tokentrail.index.counts import EVERY_RANK
 from tokentrail.index.keys import ALL_TOKENS
 from tokentrail.index.users import read_in_order
 from tokentrail.model.outcomes import AGES, caps_at_ages
+from tokentrail.model.times import to_ms
 from tokentrail.model.tokens import Token
 from tokentrail.query.coverage import load_coverage
 from tokentrail.query.outcomes import Outcomes
+from tokentrail.query.token_fields import read_tokens
 from tokentrail.store.base import Store
-from tokentrail.store.tables import TOKENS
 
 _BATCH = 2000
 _TIME = pa.timestamp("ms", "UTC")
@@ -48,7 +49,8 @@ async def outcome_batches(store: Store, view: AsOf) -> AsyncIterator[Any]:
         for first in range(0, len(users), 2 * _BATCH):
             mints = [each.mint for each in users[first : first + 2 * _BATCH]]
             stored, outcomes = await asyncio.gather(
-                store.get_many(TOKENS, mints), Outcomes.read(store, view, mints, coverage)
+                read_tokens(store, view, mints, ("launched_at", "launchpad")),
+                Outcomes.read(store, view, mints, coverage),
             )
             tokens = (view.token(stored[mint]) for mint in mints if mint in stored)
             if rows := [_row(token, outcomes, view) for token in tokens if token]:
@@ -57,16 +59,17 @@ async def outcome_batches(store: Store, view: AsOf) -> AsyncIterator[Any]:
 
 
 def _row(token: Token, outcomes: Outcomes, view: AsOf) -> tuple[object, ...]:
+    """Times are milliseconds, which Arrow takes several times faster."""
     launch, outcome = token.launched_at, outcomes.of(token, view)
     return (
         token.mint,
-        launch,
+        launch and to_ms(launch),
         outcome.graduated,
-        outcome.graduated_at,
-        outcome.not_graduated_at,
+        outcome.graduated_at and to_ms(outcome.graduated_at),
+        outcome.not_graduated_at and to_ms(outcome.not_graduated_at),
         outcome.raised,
         outcome.quote_mint,
         outcome.peak_mcap_usd,
-        outcome.peak_at,
+        outcome.peak_at and to_ms(outcome.peak_at),
         *caps_at_ages(outcomes.readings(token.mint, view), launch).values(),
     )

@@ -31,8 +31,9 @@ from tokentrail.query.authors import true_url
 from tokentrail.query.coverage import CoverageHistory
 from tokentrail.query.outcomes import Outcomes
 from tokentrail.query.snapshot import grouped
+from tokentrail.query.token_fields import read_tokens
 from tokentrail.store.base import Store
-from tokentrail.store.tables import SERIES, TOKENS
+from tokentrail.store.tables import SERIES
 
 UNDATED_LINKS = (
     "Links count from when they were declared. A file's links date from its import, unless it was"
@@ -96,7 +97,8 @@ async def read_briefs(
 ) -> dict[str, Brief]:
     """With their outcomes. A caller that has the view's coverage spares two reads."""
     rows, outcomes = await asyncio.gather(
-        store.get_many(TOKENS, mints), Outcomes.read(store, view, mints, coverage)
+        read_tokens(store, view, mints, ("name", "symbol", "launched_at", "launchpad")),
+        Outcomes.read(store, view, mints, coverage),
     )
     briefs = {
         token.mint: brief(token, outcomes.shown(token, view))

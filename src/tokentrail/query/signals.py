@@ -113,14 +113,17 @@ class Comparison:
         subjects: Callable[[TokenSnapshot], Iterable[Keys]],
         coverage: CoverageHistory | None = None,
     ) -> "Comparison":
-        """`subjects` gives those whose users will be asked for. All the snapshots are as of one time."""
+        """`subjects` gives those whose users will be asked for. All the snapshots are as of one time.
+
+        Until `count_records` has had a token, its track records are empty.
+        """
         view = snapshots[0].view if snapshots else AsOf()
         coverage = coverage or await load_coverage(store, view.asked_at or view.moment, view)
         wants = Wants(coverage, NAMED_AT_MOST + 1)
         for snapshot in snapshots:
             wants.add(snapshot, [*subjects(snapshot), *tracking_keys(snapshot)], _with_records(snapshot))
             wants.add_ticker(snapshot)
-        comparison = cls(
+        return cls(
             *await asyncio.gather(
                 read_users(store, view.basis, (view.ms, view.ms), wants.wanted),
                 Relations.read(store, view, snapshots),
@@ -130,10 +133,8 @@ class Comparison:
             ),
             coverage,
         )
-        await comparison._count(snapshots, TrackRecords(store, coverage))
-        return comparison
 
-    async def _count(self, snapshots: Sequence[TokenSnapshot], records: TrackRecords) -> None:
+    async def count_records(self, store: Store, snapshots: Sequence[TokenSnapshot]) -> None:
         """Each wallet's first tokens are counted too, since any of them may hold a provider's count."""
         groups = {}
         for snapshot in snapshots:
@@ -144,7 +145,8 @@ class Comparison:
             wallet = None if snapshot.token.dev_seen_at else creator_of(snapshot.token)
             if wallet and wallet.keys in self._users and (first := self.sharers(snapshot, wallet.keys).mints):
                 groups[mint, _FIRST_OF_WALLET] = snapshot.view, first
-        self._tallies = dict(zip(groups, await records.tally([*groups.values()]), strict=True))
+        tallies = await TrackRecords(store, self._coverage).tally([*groups.values()])
+        self._tallies = dict(zip(groups, tallies, strict=True))
 
     def earlier(self, snapshot: TokenSnapshot, subject: Keys) -> list[str]:
         """The tokens that its track record covers."""

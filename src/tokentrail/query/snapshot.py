@@ -2,8 +2,9 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
+from itertools import chain
 from operator import attrgetter
 from typing import Any
 
@@ -121,16 +122,21 @@ class SnapshotRows:
         for links in stored_rows.links.values():
             for link in links:
                 keys[link.type].add(link.object)
-        objects = await asyncio.gather(
-            *(store.get_many(tables.objects[type], keys[type]) for type in OBJECTS)
+        # The links name most of the objects' handles, so these reads need not wait for the objects.
+        handles = {
+            handle_mark(link.platform, link.handle)
+            for links in stored_rows.links.values()
+            for link in links
+            if link.handle
+        }
+        objects, stored_rows.changes, stored_rows.handles = await asyncio.gather(
+            asyncio.gather(*(store.get_many(tables.objects[type], keys[type]) for type in OBJECTS)),
+            grouped(store, CHANGES, "subject", {*stored_rows.entries, *chain(*keys.values())}),
+            read_marks(store, view, handles),
         )
         stored_rows.objects = dict(zip(OBJECTS, objects, strict=True))
-        rows = [row for each in stored_rows.objects.values() for row in each.values()]
-        # An object that has changed has been revised.
-        changed = [*stored_rows.entries, *(row.key for row in rows if row.revisions)]
-        stored_rows.changes, stored_rows.handles = await asyncio.gather(
-            grouped(store, CHANGES, "subject", changed), read_handles(store, view, rows)
-        )
+        others = _handle_marks([row for each in objects for row in each.values()]) - handles
+        stored_rows.handles.holders |= (await read_marks(store, view, others)).holders
         for changes in stored_rows.changes.values():
             changes.sort(key=attrgetter("observed_at", "kind", "field"))
         return stored_rows
@@ -251,13 +257,17 @@ async def grouped(store: Store, table: Table[Row], by: str, keys: Collection[str
     return groups
 
 
-async def read_handles(store: Store, view: AsOf, objects: Iterable[AnyObject]) -> Timelines:
+async def read_handles(store: Store, view: AsOf, objects: Collection[AnyObject]) -> Timelines:
+    return await read_marks(store, view, _handle_marks(objects))
+
+
+def _handle_marks(objects: Collection[AnyObject]) -> set[str]:
     marks = {handle_mark(each.platform, handle) for each in objects for handle in subjects.handles_of(each)}
     for each in objects:
         marks.update(
             handle_mark(each.platform, old) for was in each.revisions if (old := was.was.get("handle"))
         )
-    return await read_marks(store, view, marks)
+    return marks
 
 
 def holders_of(found: AnyObject, handles: Timelines, at: int) -> dict[str, list[str]]:

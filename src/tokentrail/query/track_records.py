@@ -15,16 +15,15 @@ from tokentrail.model.tokens import Token
 from tokentrail.model.uses import NEVER
 from tokentrail.query import outcome_words
 from tokentrail.query.answers import TrackRecord
-from tokentrail.query.coverage import CoverageHistory, load_coverage
+from tokentrail.query.coverage import CoverageHistory
 from tokentrail.query.outcomes import Outcomes
+from tokentrail.query.token_fields import read_tokens
 from tokentrail.store.base import Store
-from tokentrail.store.tables import TOKENS
 
 LATEST = 100
 """A record covers at most so many tokens, the latest, so that its cost does not grow with the subject."""
 MOST_CACHED = 250_000
-_STATE_FIELDS = frozenset(("launched_at", "launchpad", "dev_mints", "dev_migrations", "dev_seen_at"))
-_TOKENS = TOKENS.without(*set(Token.__struct_fields__) - {"mint", "recorded_at", "revisions", *_STATE_FIELDS})
+_STATE_FIELDS = ("launched_at", "launchpad", "dev_mints", "dev_migrations", "dev_seen_at")
 
 LaunchCount = tuple[int, int, int] | tuple[()]
 """Jupiter's word on a wallet: when it was seen, its launches, and its graduations or -1. Empty if unknown."""
@@ -89,9 +88,12 @@ class TrackRecords:
             for mint, place in first_asked.items()
             if (state := states.get(mint)) is None or state[3] > times[place] or state[5] <= end
         ]
+        first = groups[0][0]
         rows, outcomes = await asyncio.gather(
-            self._store.get_many(_TOKENS, unread),
-            Outcomes.read(self._store, groups[0][0], unread, self._coverage),
+            read_tokens(
+                self._store, first if end + ahead == times[0] else AsOf(first.moment), unread, _STATE_FIELDS
+            ),
+            Outcomes.read(self._store, first, unread, self._coverage),
         )
         for mint in unread:
             found = [*_states(rows.get(mint), outcomes, groups[first_asked[mint]][0], end + ahead)]
@@ -127,14 +129,16 @@ class TrackRecords:
         )
 
 
-async def read_subject_tally(store: Store, view: AsOf, subject: Keys) -> Tally | None:
+async def read_subject_tally(
+    store: Store, view: AsOf, subject: Keys, coverage: CoverageHistory
+) -> Tally | None:
     """Of a subject's latest tokens. Those without a launch time count only if all of its tokens do."""
     dated = EVERY_RANK[0], NEVER
     users = await read_subject(store, view, subject, Wanted([(NEVER - 1, NEVER)], LATEST, earlier=LATEST))
     latest = users.listed(EVERY_RANK if users.counts()[1] <= LATEST else dated)[-LATEST:]
     if not latest:
         return None
-    records = TrackRecords(store, await load_coverage(store, view.asked_at or view.moment, view))
+    records = TrackRecords(store, coverage)
     return (await records.tally([(view, [each.mint for each in latest])]))[0]
 
 
@@ -155,10 +159,14 @@ def _states(
     at, known = to_ms(view.moment), view.at is not None and view.basis == "known"
     history, launched_at, times = outcomes.histories.get(row.mint) if row else None, None, [end + 1]
     while row and (token := view.token(row)):
-        if token.launched_at and token.launched_at != launched_at:
+        if end <= at:  # Nobody will ask what follows.
+            launched_at, times = token.launched_at, [at + 1]
+        elif token.launched_at and token.launched_at != launched_at:
             launched_at, moments = token.launched_at, [row.dev_seen_at]
             if known:
-                moments += (each.at for each in row.revisions if not _STATE_FIELDS.isdisjoint(each.was))
+                moments += (
+                    each.at for each in row.revisions if not each.was.keys().isdisjoint(_STATE_FIELDS)
+                )
             times = [*outcome_times(history, launched_at, known=known), *map(to_ms, filter(None, moments))]
             times = sorted([*times, NEVER])
         until = times[bisect_right(times, at)]

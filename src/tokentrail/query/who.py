@@ -44,18 +44,19 @@ async def read_who(
         row_views.read_points(store, view, [found] if found else []),
         grouped(store, CHANGES, "subject", [found.key] if found else []),
     )
-    (claimed, claimed_tokens), certain = await asyncio.gather(
-        _claimed(store, view, named, limit, offset), _is_first_certain(store, view, named, everyone, coverage)
+    (claimed, claimed_tokens), certain, tally, tokens = await asyncio.gather(
+        _claimed(store, view, named, limit, offset, coverage),
+        _is_first_certain(store, view, named, everyone, coverage),
+        read_subject_tally(store, view, subject.keys, coverage),
+        _users(store, view, subject, listed[:_AT_ONCE], offset, everyone, coverage),
     )
     direct, effective = everyone.counts()
-    tally = await read_subject_tally(store, view, subject.keys) if effective else None
     launches = (
         tally.launches if tally and subject.kind == "wallet" and subject.key not in LAUNCHPAD_WALLETS else ()
     )
-    tokens: list[User] = []
-    for start in range(0, len(listed), _AT_ONCE):
+    for start in range(_AT_ONCE, len(listed), _AT_ONCE):
         page = listed[start : start + _AT_ONCE]
-        tokens += await _users(store, view, subject, page, offset + start, everyone)
+        tokens += await _users(store, view, subject, page, offset + start, everyone, coverage)
     series = points.get((found.type, found.key), []) if found else []
     label = label_of(named)
     notes = row_views.notes_if_empty(view, effective)
@@ -118,12 +119,12 @@ def claimed_of(named: Named) -> users.Keys:
 
 
 async def _claimed(
-    store: Store, view: AsOf, named: Named, limit: int | None, offset: int
+    store: Store, view: AsOf, named: Named, limit: int | None, offset: int, coverage: CoverageHistory
 ) -> tuple[int | None, list[Brief]]:
     if not (subject := claimed_of(named)):
         return None, []
     everyone, listed = await users.read_page(store, view, subject, limit, offset)
-    briefs = await row_views.read_briefs(store, view, [each.mint for each in listed])
+    briefs = await row_views.read_briefs(store, view, [each.mint for each in listed], coverage)
     return everyone.counts()[1], list(briefs.values())
 
 
@@ -163,11 +164,19 @@ def label_of(named: Named) -> str:
 
 
 async def _users(
-    store: Store, view: AsOf, subject: Subject, page: Sequence[users.User], before: int, everyone: users.Users
+    store: Store,
+    view: AsOf,
+    subject: Subject,
+    page: Sequence[users.User],
+    before: int,
+    everyone: users.Users,
+    coverage: CoverageHistory,
 ) -> list[User]:
+    if not page:
+        return []
     mints = [each.mint for each in page]
     briefs, (links, by_address), changes = await asyncio.gather(
-        row_views.read_briefs(store, view, mints),
+        row_views.read_briefs(store, view, mints, coverage),
         _links_to(store, view, subject, mints),
         grouped(store, CHANGES, "subject", mints),
     )

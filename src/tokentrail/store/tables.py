@@ -114,7 +114,7 @@ USES = Table(
     Use,
     key=("key", "ranked_at", "token", "part"),
     indexes=(
-        Index(("token",)),
+        Index(("token",), carries=("key",)),
         Index(("kind", "ranked_at"), only_with="kind", carries=("key",)),
         Index(("curve",), only_with="curve"),
     ),

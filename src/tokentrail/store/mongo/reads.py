@@ -14,7 +14,7 @@ from tokentrail.model.errors import StoreError
 from tokentrail.store.base import StoreReads
 from tokentrail.store.mongo.connection import reason_of
 from tokentrail.store.mongo.documents import Document, filter_of, shape_of, sort_of, value_at
-from tokentrail.store.mongo.pipelines import Pipelines
+from tokentrail.store.mongo.pipelines import Pipelines, batching
 from tokentrail.store.query import Row, Table, Where
 
 _WITHOUT_ID = {"_id": False}
@@ -71,9 +71,9 @@ class MongoReads(StoreReads):
         times = shape_of(table).times
         row = [{"$toLong": f"${field}"} if field in times else f"${field}" for field in fields]
         # Joined by $or, many parts would take the planner far longer than each takes by itself.
-        reads = self._pipelines or Pipelines(self._aggregate)
+        reads = self._pipelines or batching(self._aggregate)
         stages = ([_match(where), {"$project": _WITHOUT_ID | {"row": row}}] for where in parts)
-        found = await asyncio.gather(*(reads.run(table.name, each) for each in stages))
+        found = await asyncio.gather(*(reads.ask((table.name, each)) for each in stages))
         return [tuple(document["row"]) for documents in found for document in documents]
 
     async def count(self, table: Table[Any], where: Where, distinct: Sequence[str] = ()) -> int:
@@ -132,7 +132,7 @@ class MongoReads(StoreReads):
         if self._pipelines:
             steps = {"$match": terms, "$sort": dict(sort_of(order) or ()), "$skip": offset, "$limit": limit}
             stages = [{name: step} for name, step in steps.items() if step]
-            return await self._pipelines.run(table.name, [*stages, {"$project": wanted}])
+            return await self._pipelines.ask((table.name, [*stages, {"$project": wanted}]))
         with self._reading():
             return (
                 await self._collection(table)

@@ -18,7 +18,7 @@ from tokentrail.store.base import Store
 from tokentrail.store.mongo.connection import connect, prepare, reason_of
 from tokentrail.store.mongo.documents import Document
 from tokentrail.store.mongo.index_load import load_index
-from tokentrail.store.mongo.pipelines import Pipelines
+from tokentrail.store.mongo.pipelines import batching
 from tokentrail.store.mongo.reads import MongoReads
 from tokentrail.store.mongo.writer import Writer
 from tokentrail.store.query import OneOf, Op, Row, Table, Where
@@ -49,7 +49,7 @@ class MongoStore(MongoReads, Store):
 
     def batched(self) -> Self:
         store = copy(self)
-        store._pipelines = Pipelines(self._aggregate)
+        store._pipelines = batching(self._aggregate)
         return store
 
     async def apply(self, ops: Sequence[Op]) -> None:
