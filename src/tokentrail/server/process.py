@@ -71,7 +71,7 @@ async def _serve(settings: Settings, listener: socket.socket, recorder: Recorder
         gc.freeze()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         assert runner.server
-        await asyncio.gather(limit.serve(runner.server, listener), keep_releasing_memory())
+        await asyncio.gather(limit.serve(runner.server, listener), keep_releasing_memory(store.empty_cache))
 
 
 async def _main(settings: Settings, listener: socket.socket, path: str) -> None:

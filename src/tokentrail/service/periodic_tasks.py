@@ -61,7 +61,7 @@ class PeriodicTasks:
         tasks: dict[str, Job] = {
             "report": self._report,
             "housekeeping": self._keep_house,
-            "memory": keep_releasing_memory,
+            "memory": partial(keep_releasing_memory, self._context.store.empty_cache),
         }
         if not self._context.store.atomic:
             tasks["index"] = self._catch_up

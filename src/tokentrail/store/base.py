@@ -130,6 +130,9 @@ class Store(StoreReads):
     async def backup(self, path: Path) -> None:
         """Writes the store to an SQLite file, while others write to it. The file appears whole or not at all."""
 
+    def empty_cache(self) -> None:
+        """Frees the pages that this process keeps for reads."""
+
     @abstractmethod
     async def reclaim(self) -> None:
         """Gives the space of deleted rows back to the file system, and needs next to none to do so."""

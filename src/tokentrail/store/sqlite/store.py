@@ -51,6 +51,9 @@ class SqliteStore(SqliteReads, Store):
     async def backup(self, path: Path) -> None:
         await backup(self.path, path)
 
+    def empty_cache(self) -> None:
+        self._connection.release_memory()
+
     async def reclaim(self) -> None:
         await reclaim(self.path)
 
