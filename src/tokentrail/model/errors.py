@@ -18,6 +18,10 @@ class InputError(TokentrailError, ValueError):
     """A file, row, mint or event cannot be understood."""
 
 
+class UnknownTokenError(InputError, LookupError):
+    """The store holds no such token, or did not at that time."""
+
+
 class StoreError(TokentrailError):
     """The store, or the server that holds its locks, cannot be read or written."""
 

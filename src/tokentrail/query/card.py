@@ -6,7 +6,7 @@ from datetime import datetime
 
 from tokentrail.index.as_of import AsOf, Basis
 from tokentrail.index.users import Keys
-from tokentrail.model.errors import InputError
+from tokentrail.model.errors import UnknownTokenError
 from tokentrail.model.history import Change
 from tokentrail.model.objects import AnyObject, Content, ObjectType
 from tokentrail.model.tokens import Link
@@ -39,10 +39,6 @@ from tokentrail.store.base import Store
 from tokentrail.store.tables import PENDING_LOOKUPS
 
 Objects = Mapping[tuple[ObjectType, str], AnyObject]
-
-
-class UnknownTokenError(InputError, LookupError):
-    """The store holds no such token, or did not at that time."""
 
 
 async def read_card(store: Store, ranks: Ranks, view: AsOf, mint: str, as_of: datetime, basis: Basis) -> Card:

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from tokentrail.index.as_of import AsOf, Basis
 from tokentrail.index.counts import EVERY_RANK
-from tokentrail.model.errors import InputError, UsageError
+from tokentrail.model.errors import InputError, UnknownTokenError, UsageError
 from tokentrail.model.times import EPOCH, Clock, now, parse_duration, to_ms
 from tokentrail.model.uses import NEVER
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.query.answers import Card, Found, Listing, Top, Who
-from tokentrail.query.card import UnknownTokenError, read_card
+from tokentrail.query.card import read_card
 from tokentrail.query.listing import Filter, read_listing, read_touched
 from tokentrail.query.lookup import Lookup
 from tokentrail.query.ranks import Ranks
@@ -43,7 +43,7 @@ _MOST_HORIZONS = 20
 
 class Queries:
     """Raises UsageError for a bad argument, InputError for a query that names nothing, and
-    `signals.card.UnknownTokenError` for a mint that the store does not hold."""
+    UnknownTokenError for a mint that the store does not hold."""
 
     def __init__(self, store: Store, clock: Clock = now) -> None:
         self._store, self._clock = store.batched(), clock

@@ -7,9 +7,8 @@ from tokentrail.index.as_of import AsOf
 from tokentrail.index.counts import EVERY_RANK
 from tokentrail.index.keys import curve_hash, wallet_key
 from tokentrail.index.users import User, mint_in_any_case, read_in_order
-from tokentrail.model.errors import InputError, ReadError
+from tokentrail.model.errors import InputError, ReadError, UnknownTokenError
 from tokentrail.model.pasted import Pasted, PastedAddress, Role, parse_pasted
-from tokentrail.query.card import UnknownTokenError
 from tokentrail.store.base import Store
 from tokentrail.store.tables import KEY_VALUES, TOKENS, USES
 

@@ -7,9 +7,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 from tokentrail.index.as_of import AsOf, Basis
-from tokentrail.model.errors import InputError
+from tokentrail.model.errors import InputError, UnknownTokenError
 from tokentrail.query import outcome_words, row_views, subjects, words
-from tokentrail.query.card import UnknownTokenError
 from tokentrail.query.lookup import Lookup
 from tokentrail.query.outcomes import Outcomes
 from tokentrail.query.resolve import NoTokenError, resolve, resolve_subject

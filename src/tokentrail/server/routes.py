@@ -7,8 +7,7 @@ import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from tokentrail.model.errors import InputError, TokentrailError, UsageError
-from tokentrail.query.card import UnknownTokenError
+from tokentrail.model.errors import InputError, TokentrailError, UnknownTokenError, UsageError
 from tokentrail.server import openapi
 from tokentrail.server.api import ENDPOINTS
 from tokentrail.server.dashboard import pages

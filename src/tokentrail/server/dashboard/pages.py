@@ -12,14 +12,13 @@ from msgspec.structs import replace
 from tokentrail.index.as_of import AsOf
 from tokentrail.index.keys import ALL_TOKENS
 from tokentrail.index.users import read_subject
-from tokentrail.model.errors import StoreError, UsageError
+from tokentrail.model.errors import StoreError, UnknownTokenError, UsageError
 from tokentrail.model.pasted import parse_pasted
 from tokentrail.model.times import now
 from tokentrail.net.evidence_archive import EvidenceArchive
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.query import backtest as backtest_words
 from tokentrail.query.answers import Card, Listing
-from tokentrail.query.card import UnknownTokenError
 from tokentrail.query.columns import COLUMNS
 from tokentrail.query.outcome_words import dollars
 from tokentrail.query.resolve import resolve_subject
