@@ -42,6 +42,7 @@ def requests(server, count, rounds):
         on_hot_post = mint_of(pick.randrange(count // 100) * 100 + 50)
         about = {kind: next(each) for kind, each in subjects.items()}
         yield "live", "/", {}
+        yield "live, its margin", "/margin", {}
         yield "live, as of", "/", {"as_of": then}
         yield "live, filtered", "/", {"where": "post_rank == 1"}
         yield "live, Telegram only", "/", {"platform": "telegram"}
@@ -58,6 +59,7 @@ def requests(server, count, rounds):
         yield "search for a ticker", "/search", {"q": "catdog"}
         yield "top", "/top", {}
         yield "top, 7 days", "/top", {"period": "7d"}
+        yield "top, all time", "/top", {"period": "all"}
         yield "trace", "/trace", {"q": other}
         yield "backtest, the form", "/backtest", {}
         yield "operations, as of", "/operations", {"as_of": then}

@@ -3,7 +3,8 @@
     python -m benchmarks.reads /tmp/100.db /tmp/100k.db /tmp/1m.db mongodb://127.0.0.1/bench
 
 Wall time is what a caller waits. CPU time is the reader's alone, so it leaves out a MongoDB server's.
-Each line is repeated for `--seconds`. A job over a whole store runs once, and is stopped after `--patience`.
+Each line is repeated for `--seconds`, at most `--rounds` times. A job over a whole store runs once, and is stopped
+after `--patience`.
 """
 
 import argparse
@@ -135,7 +136,6 @@ def time_python(db: str, count: int, end: datetime, options: argparse.Namespace)
             "search for a ticker": [partial(trail.search, "catdog")] * few,
             "features of the last hour": [partial(trail.features, since=hour)] * 2,
             "backtest of the last hour": [partial(trail.backtest, WHERE, since=hour)] * 2,
-            "outcomes, first 5,000": [lambda: list(islice(trail.outcomes(), 5000))] * 2,
             "export, first 5,000 tokens": [lambda: list(islice(trail.export("tokens"), 5000))] * 2,
         }.items():
             measure(name, calls, options.seconds)
@@ -172,7 +172,7 @@ def time_commands(db: str, count: int, end: datetime, options: argparse.Namespac
         "top": ["top", "--period", "24h", "--as-of", end.isoformat()],
         "status": ["status"],
     }.items():
-        wall, cpu, _ = zip(*(run(db, *arguments) for _ in range(3)), strict=True)
+        wall, cpu, _ = zip(*(run(db, *arguments) for _ in range(5)), strict=True)
         report(f"tokentrail {name}", wall, cpu)
 
 
@@ -223,6 +223,9 @@ def main() -> None:
     options = parser.parse_args()
     monitoring.register(MongoCommands())
     timers = {"bulk": time_bulk, "commands": time_commands, "routes": time_routes, "python": time_python}
+    os.environ.pop(
+        "PYTHONDONTWRITEBYTECODE", None
+    )  # An installed command does not compile itself at each start.
     stores = {
         db: asyncio.run(extent(db))
         for db in (db if "://" in db else os.path.abspath(db) for db in options.stores)

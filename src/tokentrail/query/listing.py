@@ -4,7 +4,7 @@ import asyncio
 import re
 import time
 from bisect import bisect_right
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from datetime import datetime
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -41,7 +41,7 @@ cursor.
 
 How long a filter looks for a full page. After that it gives a short page and a cursor.
 """
-_FILTERED_AT_ONCE = 100
+_MOST_AT_ONCE = 200
 _NARROWED_AT_ONCE = 1000
 _EXAMINED_FIRST = 3 * _NARROWED_AT_ONCE
 
@@ -87,10 +87,17 @@ async def read_listing(
     store: Store, view: AsOf, wanted: Filter, limit: int, cursor: str | None
 ) -> tuple[list[Listed], str | None]:
     after = _place(cursor) if cursor else None
-    size = max(limit, _FILTERED_AT_ONCE) if wanted.platform or wanted.codes or wanted.matching else limit
     tokens: list[Listed] = []
     places: dict[str, User] = {}
     deadline = time.monotonic() + _FILL_SECONDS
+
+    def size() -> int:
+        """As many as should fill the page, at the rate at which tokens have passed so far."""
+        if not (wanted.platform or wanted.codes or wanted.matching):
+            return limit
+        needed = (limit + 1 - len(tokens)) * (len(places) + 2) / (len(tokens) + 1)
+        return min(int(1.3 * needed) + 1, max(limit, _MOST_AT_ONCE))
+
     async for users, last in _batches(store, view, wanted, after, size):
         places |= {each.mint: each for each in users}
         tokens += await read_listed(
@@ -105,15 +112,16 @@ async def read_listing(
 
 
 async def _batches(
-    store: Store, view: AsOf, wanted: Filter, after: User | None, size: int
+    store: Store, view: AsOf, wanted: Filter, after: User | None, size: Callable[[], int]
 ) -> AsyncIterator[tuple[list[User], User | None]]:
     """The tokens that could pass, newest first. With each batch comes the place to go on from, if more follow.
 
     What is common fills a page from the newest tokens. For the rest, an index may name all the candidates.
     """
     candidates = Candidates(store, view, wanted.codes, wanted.platform)
-    step, examined = _NARROWED_AT_ONCE if candidates.can_narrow else size, 0
+    examined = 0
     while True:
+        step = _NARROWED_AT_ONCE if candidates.can_narrow else size()
         if (
             examined == _EXAMINED_FIRST * candidates.can_narrow
             and (few := await candidates.if_few()) is not None
@@ -124,8 +132,10 @@ async def _batches(
             users = await _newest(store, view, after, step + 1)
             after = users[step - 1] if len(users) > step else None
             users, examined = await candidates.among(users[:step]), examined + step
-        for start in range(0, max(len(users), 1), size):
-            yield users[start : start + size], users[start + size - 1] if users[start + size :] else after
+        while len(users) > (count := size()):
+            batch, users = users[:count], users[count:]
+            yield batch, batch[-1]
+        yield users, after
         if after is None:
             return
 
