@@ -18,6 +18,11 @@ _LONGEST_FILES = [
     "query/test_real_tokens.py",
     "recording/test_command.py",
     "service/test_chain_feed.py",
+    "server/test_browser.py",
+    "server/test_pages.py",
+    "scale/test_tls.py",
+    "test_caps.py",
+    "service/test_faults.py",
 ]
 """These start first, so that the run does not end with one worker busy and the others idle."""
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import requests
 
 from tests.support.command import start
+from tests.support.forked import Forked, can_fork
 
 TOKEN = "made-up-api-token"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
@@ -52,8 +53,12 @@ def until(check, seconds=90):
 def served(db, *arguments, env=OFFLINE, command="serve"):
     """`env` must keep the process offline, or name loopback providers."""
     with tempfile.TemporaryDirectory() as folder, open(log := Path(folder, "log"), "w") as output:
-        options = {"env": env, "stdout": output, "stderr": output}
-        with start(command, "--port", 0, "--db", db, *arguments, **options) as process:
+        arguments = command, "--port", 0, "--db", db, *arguments
+        if can_fork(env):
+            process = Forked(arguments, env, log, log)
+        else:
+            process = start(*arguments, env=env, stdout=output, stderr=output)
+        with process:
 
             def address():
                 assert process.poll() is None, log.read_text()
