@@ -33,6 +33,7 @@ def read(terminal, enough):
 def test_it_shows_launches_with_names_as_text_and_gives_the_terminal_back(tmp_path, stand_in, columns):
     terminal, its_end = os.openpty()
     env = stand_in.server.env() | {"TERM": "xterm", "COLUMNS": str(columns), "LINES": "24"}
+    env["PYTHONUNBUFFERED"] = ""  # Unbuffered, Python drops the rest of a write that a signal interrupts.
     earlier = {"mint": mint("old"), "name": "Old", "created_at": "2026-01-15T11:00:00Z", "twitter": ""}
     rows = write_lines(tmp_path / "rows.jsonl", [earlier | {"graduated_at": "2026-01-15T11:30:00Z"}])
     tokentrail("record", "--from", rows, "--offline", "--db", tmp_path / "db", env=env)
@@ -44,7 +45,8 @@ def test_it_shows_launches_with_names_as_text_and_gives_the_terminal_back(tmp_pa
                 event = {"tokenAddress": mint(n), "symbol": name, "twitter": "x.com/cats/status/20"}
                 event["firstTransferAt"] = f"2026-01-15T12:00:0{n}Z"
                 print(json.dumps(event), file=run.stdin, flush=True)
-            shown = read(terminal, lambda text: "4th token on this tweet" in text)
+            awaited = ["4th token on this tweet", *map(mint, range(4))]
+            shown = read(terminal, lambda text: all(each in text for each in awaited))
             run.send_signal(signal.SIGINT)
             shown += read(terminal, lambda text: False)
             assert run.wait(60) == 0
