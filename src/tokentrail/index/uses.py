@@ -27,9 +27,12 @@ Using = tuple[Place, int, str | None]
 """With the depth, and the kind under which `top` lists the key."""
 _Period = tuple[int, int | None]
 _Periods = tuple[int, int | None, int, int | None]
+_History = list[tuple[int, dict[str, Using]]]
+"""Each time of change, the latest first, with what the token used from then on."""
 _Row = TypeVar("_Row", Token, Entry, Link)
 
 _LATEST = AsOf()
+_ALL_TOKENS = keys.key_hash(keys.ALL_TOKENS)
 _UNRANKED: Place = (NEVER, 0, 0, 0)
 _NO_PERIOD: _Period = (NEVER, None)
 _INDEXED_FIELDS = frozenset(
@@ -58,28 +61,26 @@ def uses_of(rows: TokenRows) -> list[Use]:
         Use(key_hash(key), at, hashed, part, mint, slot, position, depth, flags, *periods, kind, kind and key)
         for key, ((at, slot, position, flags), depth, kind), part, periods in _parts(rows)
     ]
-    # `keys_used` gives ALL_TOKENS first, so the first row is that of the token as it is now.
-    uses[0].curve = keys.curve_hash(token.curve) if token.curve else _pump_curve_hash(mint)
+    latest = next(use for use in uses if use.key == _ALL_TOKENS)
+    latest.curve = keys.curve_hash(token.curve) if token.curve else _pump_curve_hash(mint)
     return uses
 
 
 def _parts(rows: TokenRows) -> list[tuple[str, Using, int, _Periods]]:
-    """Each key, with a period on each basis. A key that needs several rows at one rank numbers them."""
+    """Each key with a period on each basis, the latest first. A key's rows at one rank are numbered."""
     latest = keys_used(rows, _LATEST)
-    known_times, reconstructed_times = _change_times(rows, "known"), _change_times(rows, "reconstructed")
-    if len(known_times) == len(reconstructed_times) == 1:
-        always = to_ms(known_times[0]), None, to_ms(reconstructed_times[0]), None
-        return [(key, using, 0, always) for key, using in latest.items()]
-    known = _periods(rows, "known", known_times, latest)
-    reconstructed = _periods(rows, "reconstructed", reconstructed_times, latest)
-    parts = []
-    numbers: dict[tuple[str, int], int] = {}
-    for name in known | reconstructed:
-        key, using = name
-        ranked = key, using[0][0]
-        for one, other in zip_longest(known.get(name, ()), reconstructed.get(name, ()), fillvalue=_NO_PERIOD):
-            number = numbers[ranked] = numbers.get(ranked, -1) + 1
-            parts.append((key, using, number, one + other))
+    known, reconstructed = _history(rows, "known", latest), _history(rows, "reconstructed", latest)
+    changing = {key for _, used in known[1:] + reconstructed[1:] for key, _ in used.items() ^ latest.items()}
+    always = known[-1][0], None, reconstructed[-1][0], None
+    parts = [(key, using, 0, always) for key, using in latest.items() if key not in changing]
+    for key in changing:
+        on_known, on_reconstructed = _periods(known, key), _periods(reconstructed, key)
+        numbers: dict[int, int] = {}
+        for using in on_known | on_reconstructed:
+            pairs = zip_longest(on_known.get(using, ()), on_reconstructed.get(using, ()), fillvalue=_NO_PERIOD)
+            for one, other in pairs:
+                number = numbers[using[0][0]] = numbers.get(using[0][0], -1) + 1
+                parts.append((key, using, number, one + other))
     return parts
 
 
@@ -207,8 +208,8 @@ def _entry_keys(entry: Entry, *, author_known: bool) -> Iterator[tuple[str, str 
         yield keys.claimed_key(route.platform, route.handle), None
 
 
-def _change_times(rows: TokenRows, basis: Basis) -> list[datetime]:
-    """The latest first."""
+def _history(rows: TokenRows, basis: Basis, latest: dict[str, Using]) -> _History:
+    """`latest` is what the token uses after its last change, which is the same on both bases."""
     changes = set(change_times(rows.token, basis))
     for entry in rows.entries:
         changes.update(change_times(entry, basis))
@@ -216,20 +217,20 @@ def _change_times(rows: TokenRows, basis: Basis) -> list[datetime]:
         changes.update(change_times(link, basis))
     for mark in rows.marks:
         changes.add(getattr(mark, AsOf(None, basis).seen_field))
-    return sorted(filter(None, changes), reverse=True)
-
-
-def _periods(
-    rows: TokenRows, basis: Basis, times: list[datetime], latest: dict[str, Using]
-) -> dict[tuple[str, Using], list[_Period]]:
-    """`latest` is what the token uses after its last change, which is the same on both bases."""
-    until = to_ms(times[0])
-    periods: dict[tuple[str, Using], list[_Period]] = {name: [(until, None)] for name in latest.items()}
+    times = sorted(filter(None, changes), reverse=True)
+    history = [(to_ms(times[0]), latest)]
     for end, start in pairwise(times):
-        since = to_ms(start)
         # At a period's last moment the fewest revisions need undoing.
-        for name in keys_used(rows, AsOf(end - MILLISECOND, basis)).items():
-            later = periods.setdefault(name, [])
+        history.append((to_ms(start), keys_used(rows, AsOf(end - MILLISECOND, basis))))
+    return history
+
+
+def _periods(history: _History, key: str) -> dict[Using, list[_Period]]:
+    periods: dict[Using, list[_Period]] = {}
+    until = None
+    for since, used in history:
+        if using := used.get(key):
+            later = periods.setdefault(using, [])
             if later and later[-1][0] == until:
                 later[-1] = since, later[-1][1]
             else:
@@ -242,6 +243,5 @@ def _lean(row: _Row) -> _Row:
     # An entry's failed tries date its redirect.
     if not row.revisions or (isinstance(row, Entry) and (row.holds_from or row.attempts > 1)):
         return row
-    return replace(
-        row, revisions=[each for each in row.revisions if not _INDEXED_FIELDS.isdisjoint(each.was)]
-    )
+    kept = [each for each in row.revisions if not _INDEXED_FIELDS.isdisjoint(each.was)]
+    return row if len(kept) == len(row.revisions) else replace(row, revisions=kept)
