@@ -13,7 +13,7 @@ from tokentrail.model.times import EPOCH
 
 _NO_TIME = frozenset({"0", "-", "none", "nat", "na", "unknown"})
 _CLOCK = re.compile(r"\d\d?:\d\d[\d:.]*\s?(?:[AP]M)?\s?[A-Z]{0,4}(?:[+-][\d:]+)?", re.IGNORECASE)
-_FINER_THAN_A_DAY = re.compile(r":|\d{9}|\d[TH]\d|\d\s?[AP]\.?M\b|(?:\d{3}\D){2}\d{3}", re.IGNORECASE)
+_FINER_THAN_A_DAY = re.compile(r"\d{9}|\d[TH]\d|\d\s?[AP]\.?M\b|(?:\d{3}\D){2}\d{3}", re.IGNORECASE)
 _MIDNIGHT = re.compile(r"[ T](?:0?0:00[0:.]*|12:00[0:.]* ?AM) ?(?:Z|UTC|\+00:?00)?$", re.IGNORECASE)
 _OF_LAUNCH = ("created_at", "first_transfer_at", "first_pool_at", "seen_at")
 _SAYS_LAUNCH = re.compile(r"launch|deploy|minted").search
@@ -64,7 +64,7 @@ def _is_on(day: datetime, moment: datetime) -> bool:
 
 def _is_day(value: Any) -> bool:
     if isinstance(value, str):
-        return not _FINER_THAN_A_DAY.search(value)
+        return ":" not in value and not _FINER_THAN_A_DAY.search(value)
     return type(value) is date
 
 

@@ -57,10 +57,12 @@ def uses_of(rows: TokenRows) -> list[Use]:
     token = _lean(rows.token)
     rows = TokenRows(token, [*map(_lean, rows.entries)], [*map(_lean, rows.links)], rows.marks)
     mint, hashed, key_hash = token.mint, keys.token_hash(token.mint), keys.key_hash
-    uses = [
-        Use(key_hash(key), at, hashed, part, mint, slot, position, depth, flags, *periods, kind, kind and key)
-        for key, ((at, slot, position, flags), depth, kind), part, periods in _parts(rows)
-    ]
+    uses = []
+    for key, ((at, slot, position, flags), depth, kind), part, (a, b, c, d) in _parts(rows):
+        name = kind and key
+        uses.append(
+            Use(key_hash(key), at, hashed, part, mint, slot, position, depth, flags, a, b, c, d, kind, name)
+        )
     latest = next(use for use in uses if use.key == _ALL_TOKENS)
     latest.curve = keys.curve_hash(token.curve) if token.curve else _pump_curve_hash(mint)
     return uses
@@ -77,7 +79,9 @@ def _parts(rows: TokenRows) -> list[tuple[str, Using, int, _Periods]]:
         on_known, on_reconstructed = _periods(known, key), _periods(reconstructed, key)
         numbers: dict[int, int] = {}
         for using in on_known | on_reconstructed:
-            pairs = zip_longest(on_known.get(using, ()), on_reconstructed.get(using, ()), fillvalue=_NO_PERIOD)
+            pairs = zip_longest(
+                on_known.get(using, ()), on_reconstructed.get(using, ()), fillvalue=_NO_PERIOD
+            )
             for one, other in pairs:
                 number = numbers[using[0][0]] = numbers.get(using[0][0], -1) + 1
                 parts.append((key, using, number, one + other))

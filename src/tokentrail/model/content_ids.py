@@ -33,8 +33,10 @@ def with_path(found: re.Match[str]) -> str | None:
 @lru_cache(maxsize=8192)
 def image_id(url: str) -> str | None:
     """One spelling for each file, also behind a resizing proxy. `Qm…` and `bafybei…` spell the same id."""
-    proxied = (cid_of(unquote(each[1])) for each in _PROXIED.finditer(url))
-    if not (found := cid_of(url) or next(filter(None, proxied), None)):
+    found = cid_of(url)
+    if not found and "=" in url:
+        found = next(filter(None, map(cid_of, map(unquote, _PROXIED.findall(url)))), None)
+    if not found:
         return None
     cid, slash, path = found.partition("/")
     if _HAS_VERSION_0.fullmatch(cid):

@@ -17,8 +17,10 @@ class _Lists:
     def __init__(self) -> None:
         self.list_of: dict[str, str] = {}
         self.shared: set[str] = set()
+        self.edition = object()
 
     def add(self, entries: list[tuple[str, str]]) -> None:
+        self.edition = object()
         self.shared.update(domain for name, domain in entries if name == _SHARED)
         for ranked in reversed(_RANKED):
             self.list_of.update((domain, name) for name, domain in entries if name == ranked)
@@ -60,6 +62,11 @@ def extend_lists(path: str | PathLike[str]) -> None:
             raise UsageError(f"{path}, line {number}: {word!r} is not a domain")
         checked.append((name, address.host.removeprefix("www.")))
     _lists().add(checked)
+
+
+def edition() -> object:
+    """Changes whenever the lists do, so a cache of what follows from them takes it into its key."""
+    return _lists().edition
 
 
 def list_of(host: str) -> str:

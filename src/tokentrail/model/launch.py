@@ -13,8 +13,9 @@ _TRUST: dict[LaunchSource | None, int] = {"chain": 0, "creation": 1}
 
 
 def launch_time(token_input: TokenInput) -> tuple[datetime, LaunchSource] | tuple[None, None]:
+    if token_input.created_at:
+        return utc(token_input.created_at), "chain" if token_input.from_chain else "creation"
     stated: dict[LaunchSource, datetime | None] = {
-        "chain" if token_input.from_chain else "creation": token_input.created_at,
         "first_transfer": token_input.first_transfer_at,
         "first_pool": token_input.first_pool_at,
         "seen": token_input.seen_at,

@@ -9,7 +9,7 @@ Kind = Literal["account", "content", "venue", "search", "short", "other"]
 CLOCK_SKEW = timedelta(seconds=60)
 
 
-class Route(Struct, frozen=True, kw_only=True):
+class Route(Struct, frozen=True, kw_only=True, gc=False):
     platform: str
     kind: Kind
     source_type: str

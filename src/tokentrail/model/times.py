@@ -21,7 +21,8 @@ years 1971 to 8999.
 
 def utc(moment: datetime) -> datetime:
     """A time without a zone is taken as UTC."""
-    moment = moment.replace(tzinfo=UTC) if moment.tzinfo is None else moment.astimezone(UTC)
+    if moment.tzinfo is not UTC:
+        moment = moment.replace(tzinfo=UTC) if moment.tzinfo is None else moment.astimezone(UTC)
     excess = moment.microsecond % 1000
     return moment - timedelta(microseconds=excess) if excess else moment
 
@@ -35,7 +36,8 @@ def from_ms(unix_ms: float) -> datetime:
 
 
 def to_ms(moment: datetime) -> int:
-    return (moment - EPOCH) // MILLISECOND
+    since = moment - EPOCH  # Dividing it by a millisecond takes twice as long.
+    return since.days * 86_400_000 + since.seconds * 1000 + since.microseconds // 1000
 
 
 def parse_duration(text: str) -> timedelta:

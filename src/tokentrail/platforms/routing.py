@@ -1,9 +1,10 @@
 """From a link as someone typed it to what it points at. Pure: no network, no clock."""
 
 import re
+from functools import lru_cache
 from importlib import import_module
 
-from tokentrail.model.domains import has_known_suffix
+from tokentrail.model.domains import edition, has_known_suffix
 from tokentrail.model.route import Route, Unparseable
 from tokentrail.model.url import HOST_VARIANT, Address, parse_address
 from tokentrail.platforms.pasting import pieces, split_scheme, trim, visible
@@ -15,6 +16,7 @@ MAX_LENGTH = 8192
 _MAX_WRAPPERS = 5
 """Limit: how deep links may be wrapped in other links. A deeper link is `unparseable`."""
 _MAX_PIECES = 200
+_LONGEST_CACHED = 300
 
 ROUTERS: dict[str, Router] = {
     name: import_module(f"tokentrail.platforms.{name}.urls").SHAPES for name in PLATFORMS
@@ -60,8 +62,9 @@ def split_links(value: str, field: str | None = None, _wrappers: int = 0) -> lis
     """Each link in a value with its own text. A value of one link, or none, comes back whole."""
     if len(value) > MAX_LENGTH:
         return [(value, _TOO_LONG)]
-    if _CLEAN(value) and not value.endswith("..."):
-        return [(value, _follow(parse_address(value), _wrappers))]
+    cached = _cached_if_clean if len(value) <= _LONGEST_CACHED else _route_if_clean
+    if (clean := cached(value, _wrappers, edition())) is not None:
+        return [(value, clean)]
     text = visible(value)
     routes = [
         (piece, _unless_cut(_route_word(piece, field, _wrappers), piece, text))
@@ -82,6 +85,14 @@ def split_links(value: str, field: str | None = None, _wrappers: int = 0) -> lis
         elif found.kind in ("account", "venue") and _FIRST_NAME.match(text, piece.rfind("/")):
             found = Unparseable(reason="a display name where the handle should be")
     return [(value, found)]
+
+
+def _route_if_clean(value: str, wrappers: int, _edition: object) -> Routed | None:
+    return _follow(parse_address(value), wrappers) if _CLEAN(value) and not value.endswith("...") else None
+
+
+_cached_if_clean = lru_cache(maxsize=8192)(_route_if_clean)
+"""Four in ten links repeat a recent one, and each link is routed again to be indexed and to be read."""
 
 
 def may_be_cut(found: Routed) -> bool:

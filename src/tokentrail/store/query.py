@@ -78,28 +78,28 @@ Where = Mapping[str, Any]
 PRESENT = Range()
 
 
-class Insert(Struct, frozen=True):
+class Insert(Struct, frozen=True, gc=False):
     """A ConflictError if the key is taken."""
 
     table: Table[Any]
     row: Any
 
 
-class InsertIfAbsent(Struct, frozen=True):
+class InsertIfAbsent(Struct, frozen=True, gc=False):
     """Inserts the row unless its key is taken."""
 
     table: Table[Any]
     row: Any
 
 
-class Upsert(Struct, frozen=True):
+class Upsert(Struct, frozen=True, gc=False):
     """Inserts or overwrites. For working state only."""
 
     table: Table[Any]
     row: Any
 
 
-class CompareAndSwap(Struct, frozen=True):
+class CompareAndSwap(Struct, frozen=True, gc=False):
     """Overwrites a row; a ConflictError unless the stored one still has this `version`."""
 
     table: Table[Any]

@@ -23,8 +23,8 @@ from tokentrail.store.sqlite.connection import connect
 from tokentrail.store.sqlite.layout import Layout, layout_of, where_clause
 from tokentrail.store.sqlite.reads import SqliteReads
 
-Statement = tuple[str, Sequence[Sequence[Any]], Insert | CompareAndSwap | None]
-"""SQL, the parameters of each run of it, and the operation if it is a conflict for it to change no row."""
+Statement = tuple[str, Sequence[Sequence[Any]], Sequence[Insert | CompareAndSwap]]
+"""SQL, the parameters of each run of it, and the operations if it is a conflict for one to change no row."""
 Write = tuple[list[Statement], asyncio.Future[None], Sequence[Op]]
 _GATHER_STEP_SECONDS = 0.001
 _LONGEST_GATHER_SECONDS = 0.1
@@ -145,20 +145,22 @@ class Writer:
         return fault
 
     def _apply(self, statements: list[Statement]) -> StoreError | None:
-        execute, changes = self._connection.cursor().executemany, self._connection.changes
+        execute, changes = self._connection.cursor().executemany, self._connection.total_changes
         try:
             for sql, parameters, strict in statements:
+                before = changes()
                 execute(sql, parameters)
-                if strict and not changes():
-                    key = " ".join(map(str, strict.table.key_of(strict.row).values()))
-                    return ConflictError(f"{strict.table.name} already holds another version of {key}")
+                if changes() - before < len(strict):
+                    table, others = strict[0].table, " or of a row written with it" * (len(strict) > 1)
+                    key = " ".join(map(str, table.key_of(strict[0].row).values()))
+                    return ConflictError(f"{table.name} already holds another version of {key}{others}")
         except (OverflowError, UnicodeError, TypeError, apsw.TooBigError) as cause:
             return StoreError(f"cannot store a row: {cause}")
         return None
 
 
 def _statements(ops: Sequence[Op]) -> list[Statement]:
-    """Neighbours of one kind and table share a statement, unless each must be checked for a conflict."""
+    """Neighbours of one kind and table share a statement."""
     statements: list[Statement] = []
     for (_, table), run in groupby(ops, attrgetter("__class__", "table")):
         try:
@@ -172,11 +174,13 @@ def _run_statements(layout: Layout, run: list[Any]) -> Iterator[Statement]:
     first = run[0]
     if isinstance(first, Delete):
         for clause, values in (where_clause(op.where) for op in run):
-            yield f"DELETE FROM {layout.table.name}{clause}", [values], None
+            yield f"DELETE FROM {layout.table.name}{clause}", [values], ()
     elif isinstance(first, CompareAndSwap):
-        yield from ((layout.compare_and_swap, [(*layout.parameters(op.row), op.version)], op) for op in run)
-    elif isinstance(first, Insert):
-        yield from ((layout.insert_if_absent, [layout.parameters(op.row)], op) for op in run)
+        yield layout.compare_and_swap, [(*layout.parameters(op.row), op.version) for op in run], run
     else:
         sql = layout.upsert if isinstance(first, Upsert) else layout.insert_if_absent
-        yield sql, list(map(layout.parameters, map(attrgetter("row"), run))), None
+        yield (
+            sql,
+            list(map(layout.parameters, map(attrgetter("row"), run))),
+            run if isinstance(first, Insert) else (),
+        )
