@@ -31,7 +31,7 @@ def polars_ranks(db: str, output: str) -> None:
 def timed(arguments: list[str], source: Path | None = None) -> tuple[float, float]:
     """CPU-seconds and peak megabytes."""
     environment = os.environ | ({"PYTHONPATH": str(source)} if source else {})
-    process = subprocess.Popen([sys.executable, *arguments], env=environment)
+    process = subprocess.Popen([sys.executable, *arguments], env=environment, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"{' '.join(arguments)} failed")

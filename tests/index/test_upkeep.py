@@ -26,8 +26,8 @@ from tokentrail.model.uses import NEVER
 from tokentrail.net.evidence_archive import EvidenceArchive
 from tokentrail.ops.prune_tokens import prune_tokens
 from tokentrail.settings import Settings
-from tokentrail.store.query import Delete
-from tokentrail.store.tables import INDEX_STATE, TOKENS, USE_COUNTS, USES
+from tokentrail.store.query import Delete, Insert
+from tokentrail.store.tables import INDEX_STATE, LINKS, TOKENS, USE_COUNTS, USES
 
 SEEDS = range(int(os.environ.get("SEEDS", "3")))
 
@@ -110,6 +110,17 @@ async def test_no_change_falls_between_the_times_that_the_index_looks_at(tmp_pat
                 (key_hash(key), place, depth) for key, (place, depth, _) in keys_used(rows, as_of).items()
             ]
             assert sorted(filed) == sorted(used), (mint_, as_of)
+
+
+async def test_a_token_that_comes_back_is_indexed_with_the_entries_that_it_left(tmp_path):
+    async with scene_on(tmp_path / "trail.db") as scene:
+        await scene.launch("first", "x.com/cats")
+        (token,) = await scene.store.find(TOKENS, {})
+        for gone in ([], [Delete(LINKS, {})]):
+            await scene.store.write([Delete(TOKENS, {}), *gone])
+            await scene.store.write([Insert(TOKENS, token)])
+            kept = await stored_uses(scene.store)
+            assert any(use.kind == "account" for use in kept) and await rebuilt_uses(scene.store) == kept
 
 
 def launches(path, count):

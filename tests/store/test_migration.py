@@ -8,6 +8,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing, contextmanager, nullcontext
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -22,9 +23,10 @@ from tokentrail.app import open_store
 from tokentrail.model.errors import StoreError
 from tokentrail.model.progress import DISPLAY
 from tokentrail.model.revision import rewind
-from tokentrail.model.times import EPOCH
+from tokentrail.model.times import EPOCH, now
 from tokentrail.settings import Settings
-from tokentrail.store.tables import TOKENS
+from tokentrail.store.query import PRESENT
+from tokentrail.store.tables import TOKENS, USES
 
 STOPS_AT = """
 import asyncio, sys, time
@@ -36,7 +38,7 @@ from tokentrail.store.mongo import lease, migration as mongo
 from tokentrail.store.sqlite import migration as sqlite
 
 def progress(stage, done, total):
-    if stage == sys.argv[2] and done >= total * 0.3:
+    if stage == sys.argv[2] and done >= (total or 0) * 0.3:
         print("there", flush=True)
         sys.stdin.readline()
         sys.argv[2] = None
@@ -69,6 +71,35 @@ async def test_a_migration_that_was_killed_is_finished_by_the_next_process(db_ur
     with half_way(db_url) as process:
         process.kill()
     assert_whole(1, await rows_of(db_url))
+
+
+async def test_an_older_index_is_replaced_after_a_kill_too_and_by_one_process(db_url):
+    restore(2, db_url)
+    with half_way(db_url, "Sorting the index") as process:
+        process.kill()
+    stages, waiting = set(), asyncio.Event()
+    DISPLAY.set(lambda: nullcontext(lambda stage, *_: (stages.add(stage), waiting.set())))
+    with half_way(db_url, "Sorting the index", lease=300) as process:
+        other = asyncio.create_task(rows_of(db_url))
+        await asyncio.wait_for(waiting.wait(), 60)
+        assert not other.done()
+        process.communicate("\n")
+    assert_whole(2, await other)
+    assert "Indexing" not in stages
+    async with open_store(Settings(db=db_url)) as store:
+        assert await store.count(USES, {"curve": PRESENT}) == await store.count(TOKENS, {}) > 0
+        if "://" in db_url:
+            assert not [name for name in await store.database.list_collection_names() if "loading" in name]
+
+
+async def test_an_older_index_is_not_replaced_under_a_running_worker(mongo_url):
+    restore(2, mongo_url)
+    with MongoClient(mongo_url) as client:
+        client.get_database().notes.insert_one(
+            {"key": "worker:a", "expires_at": now() + timedelta(minutes=5)}
+        )
+    with pytest.raises(StoreError, match="Stop its workers"):
+        await rows_of(mongo_url)
 
 
 async def test_a_kill_while_the_file_is_overwritten_leaves_the_old_store(old_release, tmp_path):

@@ -29,6 +29,8 @@ T = TypeVar("T")
 _SOURCES = {TOKENS: "mint", ENTRIES: "mint", LINKS: "mint", MARKS: "holder"}
 """The tables that the index is made from, and the field that says whose a row is."""
 _AT_ONCE = 5000
+_IN_A_TRANSACTION = 20_000
+"""As many as `record` writes at once, so that all their rows go to the store in one sorted run."""
 _ONE_ROW_IN = FEWEST_ROWS // 2
 _ABANDONED_AFTER = timedelta(minutes=10)
 _REST_PER_SECOND_SUMMED = 20
@@ -72,7 +74,7 @@ class Indexer:
         mints, contents = _touched(ops)
         following = await self._outdated_totals(transaction, written_by(ops))
         new = _new_tokens(ops)
-        for batch in _batches(mints | await _linking(transaction, contents)):
+        for batch in _batches(mints | await _linking(transaction, contents), _IN_A_TRANSACTION):
             rows = await _unless_others_stored(transaction, {mint: new[mint] for mint in batch & new.keys()})
             rows |= await read_rows(transaction, batch - rows.keys())
             following += (await self._changes(transaction, batch, rows))[0]
@@ -290,6 +292,6 @@ async def _linking(store: StoreReads, contents: Collection[str]) -> set[str]:
     return {mint for (mint,) in await store.values(LINKS, ["mint"], where)} if contents else set()
 
 
-def _batches(items: Collection[T]) -> list[set[T]]:
+def _batches(items: Collection[T], size: int = _AT_ONCE) -> list[set[T]]:
     listed = list(items)
-    return [set(listed[start : start + _AT_ONCE]) for start in range(0, len(listed), _AT_ONCE)]
+    return [set(listed[start : start + size]) for start in range(0, len(listed), size)]

@@ -33,7 +33,7 @@ from tokentrail.store.tables import PENDING_LOOKUPS
 
 T = TypeVar("T")
 _CHUNK = 1000
-_LARGEST_CHUNK = 5000
+_LARGEST_CHUNK = 20_000
 """A commit writes each page that it touches. The larger the store, the fewer rows of a small chunk share one."""
 _LONGEST_WAIT_SECONDS = 120
 """Limit: the seconds that `record` waits for a rate limit at a time. Links behind a longer wait stay

@@ -44,6 +44,7 @@ class Writer:
         for pragma in ("temp_store = MEMORY", f"wal_autocheckpoint = {min(log_pages + 1, 8000)}"):
             self._connection.execute(f"PRAGMA {pragma}")
         self._connection.execute("PRAGMA journal_size_limit = 67108864")
+        self._connection.execute("PRAGMA cache_size = -96000")
         self._connection.execute("PRAGMA busy_timeout = 0")
         self._follower: Follower | None = None
         self._queued: list[Write] = []
