@@ -39,6 +39,7 @@ def test_every_shape_has_a_case(monkeypatch):
         return found
 
     monkeypatch.setattr(Shapes, "match", watched)
+    monkeypatch.setattr("tokentrail.platforms.routing.edition", object)  # No route comes from the cache.
     for value in VALUES:
         route(value)
     declared = {(name, shape.name) for name in PLATFORMS for shape in getattr(ROUTERS[name], "shapes", ())}

@@ -73,7 +73,7 @@ def _parts(rows: TokenRows) -> list[tuple[str, Using, int, _Periods]]:
     latest = keys_used(rows, _LATEST)
     known, reconstructed = _history(rows, "known", latest), _history(rows, "reconstructed", latest)
     changing = {key for _, used in known[1:] + reconstructed[1:] for key, _ in used.items() ^ latest.items()}
-    always = known[-1][0], None, reconstructed[-1][0], None
+    always: _Periods = known[-1][0], None, reconstructed[-1][0], None
     parts = [(key, using, 0, always) for key, using in latest.items() if key not in changing]
     for key in changing:
         on_known, on_reconstructed = _periods(known, key), _periods(reconstructed, key)
