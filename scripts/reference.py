@@ -19,7 +19,8 @@ from tokentrail.app import open_store
 from tokentrail.cli.main import cli
 from tokentrail.model.times import now
 from tokentrail.ops.status import status_report
-from tokentrail.query import codes, columns, outcome_table
+from tokentrail.query.features import columns, outcome_table
+from tokentrail.query.signals import finding_codes
 from tokentrail.server import api, guard, openapi, operations
 from tokentrail.server.dashboard import pages
 from tokentrail.server.shapes import Pulse
@@ -163,10 +164,10 @@ def columns_page():
 
 
 def findings_page():
-    yield from ("# Findings", inspect.getdoc(codes))
+    yield from ("# Findings", inspect.getdoc(finding_codes))
     rows = [
         (", ".join(f"`{code}`" for code in each.spellings()), each.severity, each.meaning)
-        for each in codes.DESCRIBED
+        for each in finding_codes.DESCRIBED
     ]
     yield table(["Codes", "Severity", "Meaning"], rows)
 

@@ -5,7 +5,7 @@ import pytest
 
 from scripts import reference
 from tokentrail.cli import show
-from tokentrail.query import codes
+from tokentrail.query.signals import finding_codes
 from tokentrail.server.dashboard import pages
 from tokentrail.store.sqlite import views
 
@@ -20,7 +20,7 @@ def test_the_page_is_current_and_describes_everything(name):
     [
         ("commands.md", show.command, "params", [click.Option(["--new"], default=1, show_default=True)]),
         ("commands.md", show.command, "help", None),
-        ("findings.md", codes, "DESCRIBED", [codes.Code("new", "note", "")]),
+        ("findings.md", finding_codes, "DESCRIBED", [finding_codes.Code("new", "note", "")]),
         ("views.md", views, "COLUMN_MEANINGS", {}),
         ("http.md", pages.live, "__doc__", None),
     ],

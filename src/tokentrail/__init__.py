@@ -51,8 +51,8 @@ if TYPE_CHECKING:
         User,
         Who,
     )
-    from tokentrail.query.backtest import Backtest, LeftOut, Peaks, Sample, Week
-    from tokentrail.query.trace_answer import (
+    from tokentrail.query.features.backtest import Backtest, LeftOut, Peaks, Sample, Week
+    from tokentrail.query.trace.trace_answer import (
         Trace,
         TraceEdge,
         TraceEvent,
@@ -142,8 +142,15 @@ _HOMES = {
     "model.status": ("Status",),
     "model.token_input": ("BadRow", "FileLayout"),
     "platforms.routing": ("route",),
-    "query.backtest": ("Backtest", "LeftOut", "Peaks", "Sample", "Week"),
-    "query.trace_answer": ("Trace", "TraceEdge", "TraceEvent", "TraceOutcomes", "TraceSubject", "TraceToken"),
+    "query.features.backtest": ("Backtest", "LeftOut", "Peaks", "Sample", "Week"),
+    "query.trace.trace_answer": (
+        "Trace",
+        "TraceEdge",
+        "TraceEvent",
+        "TraceOutcomes",
+        "TraceSubject",
+        "TraceToken",
+    ),
     "recording.backfill": ("Summary",),
     "report.case": ("CaseSummary",),
 }

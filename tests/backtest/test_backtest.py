@@ -17,7 +17,7 @@ from tests.support.loopback import ThreadedLoopback
 from tests.support.stand_in import StandIn, mint, x_post, x_user
 from tokentrail.model.outcomes import MarketReading, OutcomeHistory, with_reading
 from tokentrail.model.times import now, to_ms
-from tokentrail.query.rates import fisher, percentile, wilson
+from tokentrail.query.features.statistics import fisher, percentile, wilson
 from tokentrail.store.query import Upsert
 from tokentrail.store.tables import OUTCOMES
 

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pytest
 
 from tokentrail.model.errors import UsageError
-from tokentrail.query.columns import arrow_schema
-from tokentrail.query.expression import MAX_DEPTH, MAX_LENGTH, Expression
+from tokentrail.query.features.columns import arrow_schema
+from tokentrail.query.features.expression import MAX_DEPTH, MAX_LENGTH, Expression
 
 LAUNCH = datetime(2026, 3, 2, tzinfo=UTC)
 ROWS = [

@@ -26,8 +26,8 @@ from tokentrail.alerts.scanner import Scanner, begin
 from tokentrail.broker.features import publishing_features
 from tokentrail.model.errors import UsageError
 from tokentrail.model.tokens import Priority
-from tokentrail.query import ranks
-from tokentrail.query.columns import COLUMNS
+from tokentrail.query.features.columns import COLUMNS
+from tokentrail.query.signals import metric_ranks
 from tokentrail.recording.ingest import ingest
 from tokentrail.settings import Settings
 from tokentrail.store.tables import TOKENS
@@ -142,7 +142,7 @@ class Day(History):
 async def test_over_a_day_a_rule_fires_on_exactly_the_rows_that_match_afterwards(
     scene, hook, seed, monkeypatch
 ):
-    monkeypatch.setattr(ranks, "SMALLEST_COHORT", 2)
+    monkeypatch.setattr(metric_ranks, "SMALLEST_COHORT", 2)
     alerts = Alerts(scene, hook, RULES)
     day = Day(scene, seed, alerts)
     await alerts.scan()

@@ -29,7 +29,7 @@ from tokentrail.model.tokens import Priority
 from tokentrail.net.priority import LAUNCH, request_priority
 from tokentrail.outcomes.record import record_graduation
 from tokentrail.outcomes.sampler import OutcomeSampler
-from tokentrail.query.outcome_table import SCHEMA
+from tokentrail.query.features.outcome_table import SCHEMA
 from tokentrail.query.queries import Queries
 from tokentrail.recording.ingest import ingest
 from tokentrail.store.tables import OUTCOMES, TOKENS

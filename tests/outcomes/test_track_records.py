@@ -15,9 +15,10 @@ from tokentrail.model.times import from_ms, to_ms
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
 from tokentrail.outcomes.record import record_graduation
-from tokentrail.query import features, signals, track_records
-from tokentrail.query.outcome_words import dollars
-from tokentrail.query.outcomes import read_outcomes
+from tokentrail.query.features import feature_table
+from tokentrail.query.loaders.token_outcomes import read_outcomes
+from tokentrail.query.signals import token_comparison, track_records
+from tokentrail.query.words import dollars
 from tokentrail.recording import coverage
 from tokentrail.recording.ingest import ingest
 from tokentrail.store.query import Upsert
@@ -183,8 +184,8 @@ async def test_a_much_used_subject_has_a_record_of_its_latest_tokens(scene, monk
 async def test_cached_counts_equal_a_count_of_each_earlier_outcome(tmp_path, monkeypatch, seed):
     """Small batches and several horizons, so that cached outcomes run out and time goes back."""
     chance, launches = random.Random(seed), 25
-    monkeypatch.setattr(features, "_BATCH", 4)
-    for module in (signals, track_records):
+    monkeypatch.setattr(feature_table, "_BATCH", 4)
+    for module in (token_comparison, track_records):
         monkeypatch.setattr(module, "LATEST", 6)
     async with scene_on(tmp_path / "db") as scene:
         context = scene.rig.app.context

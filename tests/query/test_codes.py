@@ -8,10 +8,10 @@ import pytest
 
 import tokentrail
 from tokentrail.model.errors import UsageError
-from tokentrail.query import copycats, findings, record_findings
 from tokentrail.query.answers import LinkedKind
-from tokentrail.query.codes import CODES
-from tokentrail.query.relations import Relation
+from tokentrail.query.signals import copycats, findings, history_findings
+from tokentrail.query.signals.finding_codes import CODES
+from tokentrail.query.signals.relations import Relation
 from tokentrail.server.dashboard.wording import FILTERS
 
 FILLERS = {"use.kind": get_args(LinkedKind), "relation.via": get_args(get_type_hints(Relation)["via"])}
@@ -41,7 +41,7 @@ def test_the_codes_are_those_that_findings_can_have():
     written = set()
     for node in ast.walk(
         ast.parse(
-            inspect.getsource(findings) + inspect.getsource(copycats) + inspect.getsource(record_findings)
+            inspect.getsource(findings) + inspect.getsource(copycats) + inspect.getsource(history_findings)
         )
     ):
         match node:

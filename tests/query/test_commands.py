@@ -16,7 +16,7 @@ from tests.query.scene import scene_on
 from tests.support.command import tokentrail, write_lines
 from tests.support.stand_in import mint
 from tokentrail.cli.main import main
-from tokentrail.query.columns import COLUMNS
+from tokentrail.query.features.columns import COLUMNS
 
 ID = "1900000000000000123"
 TWEET = f"https://x.com/star/status/{ID}"

@@ -10,7 +10,7 @@ from tests.support.recording import rig_on
 from tests.support.stand_in import mint
 from tokentrail.index.as_of import AsOf
 from tokentrail.model.coverage import LAUNCHPADS, NOT_RUNNING, PRUNED, Gap, Watermark, scopes_of
-from tokentrail.query.coverage import load_coverage
+from tokentrail.query.loaders.coverage_history import load_coverage
 from tokentrail.recording import coverage
 from tokentrail.store.query import Upsert
 from tokentrail.store.tables import GAPS

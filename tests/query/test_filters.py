@@ -8,8 +8,8 @@ import pytest
 from tests.query.histories import History
 from tests.query.scene import START
 from tests.support.stand_in import mint
-from tokentrail.query import candidates, listing
-from tokentrail.query.codes import CODES
+from tokentrail.query.lists import candidates, token_list
+from tokentrail.query.signals.finding_codes import CODES
 
 
 async def pages(ask, limit, **filter):
@@ -21,8 +21,8 @@ async def pages(ask, limit, **filter):
 
 @pytest.mark.parametrize(("seed", "examined_first"), [(1, 7), (2, 700)])
 async def test_a_filter_misses_no_token(scene, monkeypatch, seed, examined_first):
-    monkeypatch.setattr(listing, "_NARROWED_AT_ONCE", 7)
-    monkeypatch.setattr(listing, "_EXAMINED_FIRST", examined_first)
+    monkeypatch.setattr(token_list, "_NARROWED_AT_ONCE", 7)
+    monkeypatch.setattr(token_list, "_EXAMINED_FIRST", examined_first)
     history = History(scene, seed)
     await history.live(25)
     then = scene.clock()
@@ -50,10 +50,10 @@ async def test_a_rare_finding_fills_its_pages(scene, monkeypatch):
     ]
     await scene.rig.record(*seeds, *rare)
     mints = [mint(f"rare {n}") for n in range(4)]
-    monkeypatch.setattr(listing, "_FILL_SECONDS", 600)
+    monkeypatch.setattr(token_list, "_FILL_SECONDS", 600)
     assert await pages(scene.ask, 2, findings="same_ticker") == [mints[:2], mints[2:3]]
     # With no time to scan, only a finding that has an index still fills a page.
-    monkeypatch.setattr(listing, "_FILL_SECONDS", 0)
+    monkeypatch.setattr(token_list, "_FILL_SECONDS", 0)
     assert await pages(scene.ask, 2, findings="lookalike_ticker") == [mints[:2], mints[2:]]
     scanned = await pages(scene.ask, 2, findings="same_ticker")
     assert scanned[0] == [] and [*chain(*scanned)] == mints[:3]

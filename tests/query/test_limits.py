@@ -12,8 +12,9 @@ from tests.query.histories import History, sum_every_key
 from tests.support.stand_in import mint
 from tokentrail import InputError, route
 from tokentrail.model.coverage import Gap
-from tokentrail.query import features, lean, listing
-from tokentrail.query.snapshot import SnapshotTables
+from tokentrail.query.features import feature_table, stored_fields
+from tokentrail.query.lists import token_list
+from tokentrail.query.loaders.snapshot import SnapshotTables
 from tokentrail.store import tables
 from tokentrail.store.query import Upsert
 
@@ -50,7 +51,7 @@ async def test_a_filtered_page_that_runs_out_of_time_gives_a_cursor(scene, monke
         return [each.name for each in found.tokens], found.cursor
 
     assert await page() == (["second"], None)
-    monkeypatch.setattr(listing, "_FILL_SECONDS", 0)
+    monkeypatch.setattr(token_list, "_FILL_SECONDS", 0)
     names, cursor = await page()
     assert names == []
     assert await page(cursor) == (["second"], None)
@@ -74,9 +75,9 @@ async def test_features_are_the_same_whatever_is_batched_skipped_or_summed(scene
 
     usual = await table()
     assert len(usual[0]) > 8
-    monkeypatch.setattr(features, "_BATCH", 2)
+    monkeypatch.setattr(feature_table, "_BATCH", 2)
     monkeypatch.setattr(
-        lean, "TABLES", SnapshotTables(tables.TOKENS, tables.ENTRIES, tables.LINKS, tables.OBJECTS)
+        stored_fields, "TABLES", SnapshotTables(tables.TOKENS, tables.ENTRIES, tables.LINKS, tables.OBJECTS)
     )
     assert await table() == usual
     await sum_every_key(scene.store, monkeypatch)
@@ -84,7 +85,7 @@ async def test_features_are_the_same_whatever_is_batched_skipped_or_summed(scene
 
 
 async def test_a_token_that_is_recorded_during_an_export_has_its_rank(scene, monkeypatch):
-    monkeypatch.setattr(features, "_BATCH", 2)
+    monkeypatch.setattr(feature_table, "_BATCH", 2)
     scene.account(1, "star")
     post, launched = scene.post(1), []
     for label in "abcd":

@@ -9,7 +9,7 @@ import pytest
 from tests.query.histories import SITES, History, answers, differences, sum_every_key
 from tests.query.scene import START, scene_on
 from tokentrail.model.coverage import KINDS, LAUNCHPADS, Watermark, scopes_of
-from tokentrail.query import ranks
+from tokentrail.query.signals import metric_ranks
 from tokentrail.recording import coverage
 
 SEEDS = range(int(os.environ.get("SEEDS", "3")))
@@ -17,7 +17,7 @@ SEEDS = range(int(os.environ.get("SEEDS", "3")))
 
 @pytest.fixture(autouse=True)
 def _small_cohorts(monkeypatch):
-    monkeypatch.setattr(ranks, "SMALLEST_COHORT", 2)
+    monkeypatch.setattr(metric_ranks, "SMALLEST_COHORT", 2)
 
 
 @pytest.fixture(params=[*(("sqlite", seed) for seed in SEEDS), ("mongo", 1000)], ids=str)

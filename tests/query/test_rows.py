@@ -6,7 +6,7 @@ from tests.support.stand_in import mint
 from tokentrail.cli.live import _launch
 from tokentrail.model.outcomes import MarketReading, OutcomeHistory, with_reading
 from tokentrail.model.times import to_ms
-from tokentrail.query.row_words import row_findings
+from tokentrail.query.words import row_findings
 from tokentrail.server.routes import build
 from tokentrail.server.state import RecorderClient, State
 from tokentrail.store.query import Upsert

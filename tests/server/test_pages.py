@@ -13,7 +13,7 @@ from tests.support.recording import rig_on
 from tests.support.stand_in import mint
 from tokentrail.model.times import now
 from tokentrail.ops.status import WorkerReport
-from tokentrail.query import listing
+from tokentrail.query.lists import token_list
 from tokentrail.server.dashboard.overall import overall_of
 from tokentrail.server.routes import build
 from tokentrail.server.state import RecorderClient, State
@@ -189,7 +189,7 @@ def test_a_row_of_top_has_the_true_first_and_opens_with_the_periods_count(tmp_pa
 
 
 async def test_a_rare_finding_fills_its_page(tmp_path, monkeypatch):
-    monkeypatch.setattr(listing, "_FILL_SECONDS", 600)
+    monkeypatch.setattr(token_list, "_FILL_SECONDS", 600)
     async with rig_on(tmp_path / "db", offline=True) as rig:
         links = {n: {"twitter": f"x.com/a/status/{20 + n}"} for n in (0, 450, 900)}
         await rig.record(*(rig.seed(n, **links.get(n, {})) for n in range(1400)))

@@ -25,7 +25,7 @@ from tokentrail.ops import chain_history
 from tokentrail.ops import reconcile as reconciling
 from tokentrail.ops.reconcile import reconcile
 from tokentrail.ops.status import status_report
-from tokentrail.query.coverage import load_coverage, read_watermarks
+from tokentrail.query.loaders.coverage_history import load_coverage, read_watermarks
 from tokentrail.recording.coverage import record_pruned
 from tokentrail.server.hosting import serving
 from tokentrail.service import coverage as live_coverage

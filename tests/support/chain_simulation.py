@@ -13,7 +13,7 @@ from tests.support.solana_node import SolanaNode
 from tokentrail.app import open_store
 from tokentrail.index.as_of import AsOf
 from tokentrail.model.times import from_ms, now
-from tokentrail.query.coverage import load_coverage
+from tokentrail.query.loaders.coverage_history import load_coverage
 from tokentrail.settings import Settings
 from tokentrail.store.tables import TOKENS
 

@@ -9,8 +9,8 @@ from tokentrail.alerts.messages import Alert, inert
 from tokentrail.alerts.rules import Matches, digest
 from tokentrail.model.times import parse_duration
 from tokentrail.query import words
-from tokentrail.query.change_feed import LATE
-from tokentrail.query.horizon_feed import FeatureRow, HorizonFeed
+from tokentrail.query.live.change_feed import LATE
+from tokentrail.query.live.horizon_feed import FeatureRow, HorizonFeed
 from tokentrail.recording.context import Context
 
 _COLUMNS_SHOWN = 8
@@ -18,7 +18,7 @@ _COLUMNS_SHOWN = 8
 
 class Matcher:
     def __init__(self, context: Context, rule: Matches, since: datetime, reached: datetime) -> None:
-        from tokentrail.query.expression import Expression
+        from tokentrail.query.features.expression import Expression
 
         self.rule = rule
         self._columns = Expression(rule.where).columns[:_COLUMNS_SHOWN]

@@ -100,7 +100,7 @@ def _rule(table: dict[str, object], settings: Settings) -> Rule:
 
 
 def _check_matches(rule: Matches) -> None:
-    from tokentrail.query.expression import Expression
+    from tokentrail.query.features.expression import Expression
 
     parse_duration(rule.at)
     parse_duration(rule.settle)

@@ -16,8 +16,8 @@ from tokentrail.model.history import Change
 from tokentrail.model.times import from_ms, to_ms
 from tokentrail.model.working import KeyValue
 from tokentrail.platforms.registry import PLATFORMS
-from tokentrail.query.change_feed import LATE, SKEW, ChangeFeed, SlewedClock, Stamped
-from tokentrail.query.live import LiveQueries
+from tokentrail.query.live.change_feed import LATE, SKEW, ChangeFeed, SlewedClock, Stamped
+from tokentrail.query.live.live_queries import LiveQueries
 from tokentrail.recording.context import Context
 from tokentrail.store.query import InsertIfAbsent, Table, Upsert
 from tokentrail.store.tables import CHANGES, KEY_VALUES, LINKS, TOKENS

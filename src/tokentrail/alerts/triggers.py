@@ -12,13 +12,13 @@ from tokentrail.model.status import Status
 from tokentrail.model.times import MILLISECOND, Clock
 from tokentrail.query import words
 from tokentrail.query.answers import Brief, Listed
-from tokentrail.query.live import LiveQueries
-from tokentrail.query.lookup import Named
+from tokentrail.query.live.live_queries import LiveQueries
+from tokentrail.query.loaders.snapshot import TokenSnapshot
+from tokentrail.query.loaders.subjects import Subject
 from tokentrail.query.queries import Queries
-from tokentrail.query.signals import claimed_of as claimed_by
-from tokentrail.query.signals import label_of as label_of_use
-from tokentrail.query.snapshot import TokenSnapshot
-from tokentrail.query.subjects import Subject
+from tokentrail.query.signals.token_comparison import claimed_of as claimed_by
+from tokentrail.query.signals.token_comparison import label_of as label_of_use
+from tokentrail.query.subject_lookup import Named
 from tokentrail.query.who import claimed_of, label_of
 from tokentrail.store.base import Store
 

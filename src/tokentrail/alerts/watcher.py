@@ -53,7 +53,7 @@ async def _checked(
     rules: Sequence[Rule], context: Context, telegram: Telegram
 ) -> dict[str, list[Destination]]:
     from tokentrail.alerts.destinations import destinations_of
-    from tokentrail.query.live import LiveQueries
+    from tokentrail.query.live.live_queries import LiveQueries
 
     destinations = {}
     for number, rule in enumerate(rules, 1):

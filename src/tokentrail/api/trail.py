@@ -13,13 +13,13 @@ from tokentrail.api.loop import LoopThread
 from tokentrail.app import open_store
 from tokentrail.index.as_of import Basis
 from tokentrail.query.answers import Card, Found, Who
+from tokentrail.query.pasted_text import resolve, resolve_search, resolve_subject
 from tokentrail.query.queries import Bound, Duration, Horizons, Moment, Queries
-from tokentrail.query.resolve import resolve, resolve_search, resolve_subject
-from tokentrail.query.trace_answer import Trace
+from tokentrail.query.trace.trace_answer import Trace
 from tokentrail.settings import Settings, load_settings
 
 if TYPE_CHECKING:
-    from tokentrail.query.features import Features
+    from tokentrail.query.features.feature_table import Features
     from tokentrail.recording.backfill import Summary
     from tokentrail.report.case import CaseSummary
 
@@ -237,7 +237,7 @@ class Trail:
         return _write(batches, path, progress, schema)
 
     def _outcomes(self, as_of: Moment, basis: Basis) -> tuple[Iterator[Any], Any]:
-        from tokentrail.query.outcome_table import SCHEMA
+        from tokentrail.query.features.outcome_table import SCHEMA
 
         return self._loop.iterate(self._open().outcomes(as_of=as_of, basis=basis)), SCHEMA
 

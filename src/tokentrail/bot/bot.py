@@ -20,8 +20,8 @@ from tokentrail.model.errors import (
     ThrottledError,
 )
 from tokentrail.net.telegram import TelegramClient
+from tokentrail.query.pasted_text import NoTokenError, resolve_subject
 from tokentrail.query.queries import Queries
-from tokentrail.query.resolve import NoTokenError, resolve_subject
 from tokentrail.recording.checker import Checker
 from tokentrail.recording.context import Context
 

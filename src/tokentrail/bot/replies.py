@@ -9,7 +9,7 @@ from tokentrail.model.visible import visible
 from tokentrail.net.telegram import anchors
 from tokentrail.query import words
 from tokentrail.query.answers import Brief, Card, Finding, Found, Who
-from tokentrail.query.outcome_words import outcome
+from tokentrail.query.words import outcome
 
 HELP = (
     "Paste a mint, a pool or a terminal's link, and I answer with the token's card.\n"

@@ -15,7 +15,7 @@ from tokentrail.concurrency.repeat import in_background, repeat
 from tokentrail.model.errors import UsageError
 from tokentrail.model.times import from_ms, parse_duration, to_ms
 from tokentrail.model.working import KeyValue
-from tokentrail.query.horizon_feed import FeatureRow, HorizonFeed
+from tokentrail.query.live.horizon_feed import FeatureRow, HorizonFeed
 from tokentrail.recording.context import Context
 from tokentrail.store.query import Upsert
 from tokentrail.store.tables import KEY_VALUES

@@ -9,8 +9,8 @@ from tokentrail.cli.progress import progress_bar
 from tokentrail.cli.reading import dim, heading, table
 from tokentrail.cli.terminal import complain, plain, print_json
 from tokentrail.index.as_of import Basis
-from tokentrail.query.backtest import Backtest, Sample, left_out_words, rate_words, verdict_words
-from tokentrail.query.outcome_words import dollars
+from tokentrail.query.features.backtest import Backtest, Sample, left_out_words, rate_words, verdict_words
+from tokentrail.query.words import dollars
 from tokentrail.settings import load_settings
 
 _HEADER = ("tokens", "graduated", "unknown", "rate (95%)", "with unknowns", "peak p50", "p90", "p99")

@@ -8,8 +8,7 @@ from tokentrail.cli.reading import cut, dim, footer, heading, moment, name_of, t
 from tokentrail.cli.terminal import plain
 from tokentrail.query import words
 from tokentrail.query.answers import Card, Demand, FirstLook, ProviderFact, Reuse
-from tokentrail.query.outcome_words import dollars
-from tokentrail.query.words import around_launch, counted, noun, ordinal, short, span
+from tokentrail.query.words import around_launch, counted, dollars, noun, ordinal, short, span
 
 _MARKS = {"alert": ("!!", "red"), "warning": (" !", "yellow"), "note": (" ·", None)}
 _STATUS_COLOURS = {"ok": "green", "not_found": "red", "suspended": "red"}

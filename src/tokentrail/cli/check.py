@@ -4,7 +4,7 @@ from tokentrail.api.checking import check_with
 from tokentrail.cli import options, who
 from tokentrail.cli.show import print_card
 from tokentrail.model.errors import InputError
-from tokentrail.query.resolve import NoTokenError
+from tokentrail.query.pasted_text import NoTokenError
 from tokentrail.settings import load_settings
 
 

@@ -13,8 +13,8 @@ from tokentrail.cli.summary import print_summary
 from tokentrail.cli.terminal import plain
 from tokentrail.demo.sample import sample_outcomes, write_sample
 from tokentrail.model.tokens import Priority
-from tokentrail.query.outcome_words import outcome
 from tokentrail.query.queries import Queries
+from tokentrail.query.words import outcome
 from tokentrail.recording.ingest import ingest
 from tokentrail.settings import Settings
 

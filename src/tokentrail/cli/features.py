@@ -8,7 +8,7 @@ from tokentrail.cli import options
 from tokentrail.cli.progress import progress_bar
 from tokentrail.cli.terminal import complain, plain
 from tokentrail.index.as_of import Basis
-from tokentrail.query.columns import COLUMNS
+from tokentrail.query.features.columns import COLUMNS
 from tokentrail.settings import load_settings
 
 

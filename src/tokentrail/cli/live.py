@@ -21,10 +21,8 @@ from tokentrail.model.status import GONE, Status
 from tokentrail.ops.status import lags
 from tokentrail.platforms.registry import traits_of
 from tokentrail.query.answers import Listed
-from tokentrail.query.outcome_words import dollars
 from tokentrail.query.queries import Queries
-from tokentrail.query.row_words import followers, row_findings, track_records
-from tokentrail.query.words import counted
+from tokentrail.query.words import counted, dollars, followers, row_findings, track_records
 from tokentrail.recording.context import Context
 from tokentrail.service.service import Service
 from tokentrail.store.tables import ENTRIES, PENDING_LOOKUPS

@@ -5,7 +5,7 @@ from tokentrail.cli import options
 from tokentrail.cli.progress import progress_bar
 from tokentrail.cli.terminal import plain
 from tokentrail.index.as_of import Basis
-from tokentrail.query.outcome_table import COLUMNS
+from tokentrail.query.features.outcome_table import COLUMNS
 from tokentrail.settings import load_settings
 
 

@@ -14,7 +14,7 @@ from tokentrail.cli import options
 from tokentrail.cli.terminal import complain, plain
 from tokentrail.query.answers import Brief, Card, Coverage, Top, Who
 from tokentrail.query.queries import Queries
-from tokentrail.query.trace_answer import Trace
+from tokentrail.query.trace.trace_answer import Trace
 from tokentrail.query.words import counted
 from tokentrail.settings import load_settings
 

@@ -8,8 +8,8 @@ from tokentrail.cli.reading import cut, dim, heading, moment, name_of, table
 from tokentrail.cli.terminal import plain, print_json
 from tokentrail.index.as_of import Basis
 from tokentrail.query.answers import Found
+from tokentrail.query.pasted_text import resolve_search
 from tokentrail.query.queries import Queries
-from tokentrail.query.resolve import resolve_search
 from tokentrail.query.words import counted, match_remark
 from tokentrail.settings import load_settings
 

@@ -7,8 +7,8 @@ from tokentrail.cli.reading import print_notes
 from tokentrail.cli.terminal import print_json
 from tokentrail.index.as_of import Basis
 from tokentrail.query.answers import Card
+from tokentrail.query.pasted_text import resolve
 from tokentrail.query.queries import Queries
-from tokentrail.query.resolve import resolve
 from tokentrail.settings import load_settings
 
 

@@ -9,8 +9,8 @@ from tokentrail.cli.terminal import print_json
 from tokentrail.index.as_of import Basis
 from tokentrail.query import words
 from tokentrail.query.answers import Top
-from tokentrail.query.outcome_words import outcome_cell
 from tokentrail.query.top import KINDS
+from tokentrail.query.words import outcome_cell
 
 
 @click.command("top")

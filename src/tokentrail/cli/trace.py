@@ -6,8 +6,8 @@ import click
 from tokentrail.cli import options
 from tokentrail.cli.reading import ask, cut, dim, footer, heading, moment, name_of, print_notes, table
 from tokentrail.cli.terminal import plain, print_json
-from tokentrail.query import outcome_words
-from tokentrail.query.trace_answer import CAUTION, DEPTH, LIMIT, Trace
+from tokentrail.query import words
+from tokentrail.query.trace.trace_answer import CAUTION, DEPTH, LIMIT, Trace
 
 F = TypeVar("F", bound=Callable[..., Any])
 _SHOWN_TOKENS, _SHOWN_SUBJECTS = 100, 30
@@ -69,7 +69,7 @@ def _lines(trace: Trace) -> Iterator[str]:
     for token in trace.tokens:
         via = cut(subjects[token.via].label, 30) if token.via else "the seed"
         known = token.outcome and (token.outcome.graduated is not None or token.outcome.peak_mcap_usd)
-        outcome = dim(outcome_words.outcome(token.outcome)) if known else ""
+        outcome = dim(words.outcome(token.outcome)) if known else ""
         tokens.append(
             (moment(token.launched_at), name_of(token, 24), token.mint, str(token.depth), via, outcome)
         )

@@ -9,9 +9,8 @@ from tokentrail.cli.terminal import plain, print_json
 from tokentrail.index.as_of import Basis
 from tokentrail.query import words
 from tokentrail.query.answers import User, Who
-from tokentrail.query.outcome_words import outcome_cell
-from tokentrail.query.resolve import resolve_subject
-from tokentrail.query.words import counted, span
+from tokentrail.query.pasted_text import resolve_subject
+from tokentrail.query.words import counted, outcome_cell, span
 
 _SHOWN_TOKENS = 50
 _SHOWN_CHANGES = 6

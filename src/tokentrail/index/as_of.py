@@ -124,7 +124,7 @@ class AsOf(Struct, frozen=True, gc=False):
         return None if row.ended_at else row
 
     def object(self, row: AnyObject) -> AnyObject | None:
-        """Its `metrics_latest` and its handles' `last_seen` are not rewound: see `query.row_views`."""
+        """Its `metrics_latest` and its handles' `last_seen` are not rewound: see `query.loaders.row_views`."""
         at = self.at
         if at is None:
             return row

@@ -13,7 +13,7 @@ from tokentrail.model.times import EPOCH
 from tokentrail.model.token_input import BadRow, TokenInput
 from tokentrail.net.priority import CATCH_UP
 from tokentrail.ops.chain_history import ChainHistory, open_periods
-from tokentrail.query.coverage import read_watermarks
+from tokentrail.query.loaders.coverage_history import read_watermarks
 from tokentrail.recording import coverage
 from tokentrail.recording.backfill import Backfill
 from tokentrail.recording.recorder import Recorder

@@ -15,7 +15,7 @@ from tokentrail.model.status import Status
 from tokentrail.model.working import Spend
 from tokentrail.net.health import ServiceHealth
 from tokentrail.ops.disk_report import DiskReport, daily_growth, disk_report
-from tokentrail.query.coverage import load_coverage
+from tokentrail.query.loaders.coverage_history import load_coverage
 from tokentrail.refresh.backlog import RefreshBacklog, refresh_backlog
 from tokentrail.settings import Settings
 from tokentrail.store.base import Store

@@ -13,7 +13,7 @@ from tokentrail.model.objects import Metrics, ObjectType
 from tokentrail.model.route import Kind
 from tokentrail.model.status import Status
 from tokentrail.model.tokens import MetadataState, Timing
-from tokentrail.query import notebook
+from tokentrail.query import answer_repr
 
 Severity = Literal["alert", "warning", "note"]
 SubjectKind = LinkedKind | Literal["wallet", "tracking", "image", "ip", "link"]
@@ -339,12 +339,12 @@ class Card(Answer, kw_only=True):
     notes: list[str]
 
     def __repr__(self) -> str:
-        return notebook.as_text(*self._summary())
+        return answer_repr.as_text(*self._summary())
 
     def _repr_html_(self) -> str:
-        return notebook.as_html(*self._summary())
+        return answer_repr.as_html(*self._summary())
 
-    def _summary(self) -> tuple[str, notebook.Sections]:
+    def _summary(self) -> tuple[str, answer_repr.Sections]:
         launched = f"{self.launched_at:%Y-%m-%d %H:%M:%S} UTC" if self.launched_at else "unknown"
         records = [("creator", self.creator_record), *((use.label[:50], use.record) for use in self.reuse)]
         return " ".join(filter(None, (self.symbol, self.name))) or "Unnamed token", {

@@ -11,19 +11,21 @@ from tokentrail.model.history import Change
 from tokentrail.model.objects import AnyObject, Content, ObjectType
 from tokentrail.model.tokens import Link
 from tokentrail.platforms.registry import traits_of
-from tokentrail.query import row_views, words
+from tokentrail.query import words
 from tokentrail.query.answers import Brief, Card, FirstLook, LinkView, Post, Related, Reuse
-from tokentrail.query.authors import true_url
-from tokentrail.query.coverage import CoverageHistory
-from tokentrail.query.demand import demand_of, read_flows
-from tokentrail.query.domains import name_in_domain
-from tokentrail.query.findings import age_at_launch, findings_of, seconds_behind
-from tokentrail.query.mentions import PostsRead, mentions_of
-from tokentrail.query.outcomes import Outcomes
-from tokentrail.query.provider_history import object_facts, wallet_facts
-from tokentrail.query.ranks import Ranks, token_age
-from tokentrail.query.relations import creator_of
-from tokentrail.query.signals import (
+from tokentrail.query.loaders import row_views
+from tokentrail.query.loaders.authors import true_url
+from tokentrail.query.loaders.coverage_history import CoverageHistory
+from tokentrail.query.loaders.snapshot import SnapshotRows, TokenSnapshot, found_in, verdict
+from tokentrail.query.loaders.token_outcomes import Outcomes
+from tokentrail.query.loaders.trade_demand import demand_of, read_flows
+from tokentrail.query.signals.domain_names import name_in_domain
+from tokentrail.query.signals.findings import age_at_launch, findings_of, seconds_behind
+from tokentrail.query.signals.mentions import PostsRead, mentions_of
+from tokentrail.query.signals.metric_ranks import Ranks, token_age
+from tokentrail.query.signals.provider_history import object_facts, wallet_facts
+from tokentrail.query.signals.relations import creator_of
+from tokentrail.query.signals.token_comparison import (
     NAMED_AT_MOST,
     Comparison,
     Sharers,
@@ -34,7 +36,6 @@ from tokentrail.query.signals import (
     read_snapshots,
     token_subjects,
 )
-from tokentrail.query.snapshot import SnapshotRows, TokenSnapshot, found_in, verdict
 from tokentrail.store.base import Store
 from tokentrail.store.tables import PENDING_LOOKUPS
 

@@ -12,10 +12,10 @@ from tokentrail.files.tables import Header
 from tokentrail.index.as_of import AsOf
 from tokentrail.model.errors import UsageError
 from tokentrail.model.tokens import Entry, Token
-from tokentrail.query import row_views
 from tokentrail.query.answers import EntryView
-from tokentrail.query.demand import demand_of, read_flows
-from tokentrail.query.snapshot import grouped, links_known
+from tokentrail.query.loaders import row_views
+from tokentrail.query.loaders.snapshot import grouped, links_known
+from tokentrail.query.loaders.trade_demand import demand_of, read_flows
 from tokentrail.store import tables
 from tokentrail.store.base import Store
 from tokentrail.store.query import PRESENT, OneOf, Table

@@ -12,18 +12,18 @@ from tokentrail.model.uses import NEVER
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.query.answers import Card, Found, Listing, Top, Who
 from tokentrail.query.card import read_card
-from tokentrail.query.listing import Filter, read_listing, read_touched
-from tokentrail.query.lookup import Lookup
-from tokentrail.query.ranks import Ranks
-from tokentrail.query.row_views import notes_if_empty
+from tokentrail.query.lists.token_list import Filter, read_listing, read_touched
+from tokentrail.query.loaders.row_views import notes_if_empty
 from tokentrail.query.search import read_found
-from tokentrail.query.trace_answer import DEPTH, LIMIT, MOST_DEPTH, MOST_TOKENS, Trace
+from tokentrail.query.signals.metric_ranks import Ranks
+from tokentrail.query.subject_lookup import Lookup
+from tokentrail.query.trace.trace_answer import DEPTH, LIMIT, MOST_DEPTH, MOST_TOKENS, Trace
 from tokentrail.query.who import read_who
 from tokentrail.store.base import Store
 
 if TYPE_CHECKING:
-    from tokentrail.query.backtest import Backtest
-    from tokentrail.query.features import Features
+    from tokentrail.query.features.backtest import Backtest
+    from tokentrail.query.features.feature_table import Features
 
 Moment = datetime | str | None
 """A time without a zone is UTC."""
@@ -80,7 +80,7 @@ class Queries:
         basis: Basis = "reconstructed",
     ) -> Trace:
         """From a token or anything that `who` takes, to at most `limit` tokens within `depth` steps."""
-        from tokentrail.query.trace import read_trace
+        from tokentrail.query.trace.tracer import read_trace
 
         view, at = self._view(as_of, basis)
         depth, limit = _count("depth", depth, 0, MOST_DEPTH), _count("limit", limit, 1, MOST_TOKENS)
@@ -154,7 +154,7 @@ class Queries:
             raise UsageError(f"platform must be one of {', '.join(PLATFORMS)}")
         matching = None
         if where is not None:
-            from tokentrail.query.expression import Expression
+            from tokentrail.query.features.expression import Expression
 
             matching = self.features(
                 at, where=where, as_of=as_of, basis=basis, only=Expression(where).columns
@@ -193,8 +193,8 @@ class Queries:
         only: Collection[str] | None = None,
     ) -> "Features":
         """The table of the tokens launched from `since` and before `until`, each as of its launch plus `at`."""
-        from tokentrail.query.expression import Expression
-        from tokentrail.query.features import Features
+        from tokentrail.query.features.expression import Expression
+        from tokentrail.query.features.feature_table import Features
 
         view, latest = self._view(as_of, basis)
         first, last = _bound(since, latest), _bound(until, latest)
@@ -237,8 +237,8 @@ class Queries:
         basis: Basis = "reconstructed",
         progress: Callable[[int], None] | None = None,
     ) -> "Backtest":
-        from tokentrail.query.backtest import WINDOW, run_backtest
-        from tokentrail.query.expression import Expression
+        from tokentrail.query.features.backtest import WINDOW, run_backtest
+        from tokentrail.query.features.expression import Expression
 
         expression, horizon = Expression(where), _duration(at)
         if horizon >= WINDOW:
@@ -260,7 +260,7 @@ class Queries:
 
     def outcomes(self, *, as_of: Moment = None, basis: Basis = "reconstructed") -> AsyncIterator[Any]:
         """Arrow record batches of labels, one row for each token."""
-        from tokentrail.query.outcome_table import outcome_batches
+        from tokentrail.query.features.outcome_table import outcome_batches
 
         return outcome_batches(self._store, self._view(as_of, basis)[0])
 

@@ -13,8 +13,8 @@ from tokentrail.index.users import read_page, read_subject
 from tokentrail.model.errors import InputError
 from tokentrail.model.names import comparable, passes_for
 from tokentrail.query.answers import Brief, Found, Hit, Match
-from tokentrail.query.lookup import Lookup, Named
-from tokentrail.query.row_views import read_briefs
+from tokentrail.query.loaders.row_views import read_briefs
+from tokentrail.query.subject_lookup import Lookup, Named
 from tokentrail.query.who import label_of
 from tokentrail.store.base import Store
 from tokentrail.store.tables import TOKENS

@@ -9,9 +9,9 @@ from tokentrail.index.counts import EVERY_RANK, Span
 from tokentrail.index.leaders import most_used
 from tokentrail.index.users import ReuseStats, Wanted, read_users
 from tokentrail.model.objects import Content
-from tokentrail.query import row_views
 from tokentrail.query.answers import First, LinkedKind, TopRow
-from tokentrail.query.lookup import Lookup, Named
+from tokentrail.query.loaders import row_views
+from tokentrail.query.subject_lookup import Lookup, Named
 from tokentrail.query.who import label_of
 from tokentrail.store.base import Store
 

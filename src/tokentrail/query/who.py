@@ -14,17 +14,19 @@ from tokentrail.model.objects import Account, Content
 from tokentrail.model.times import from_ms
 from tokentrail.model.tokens import Link
 from tokentrail.model.uses import ADDED_LINK, NEVER, UNDATED_LINK
-from tokentrail.query import authors, certainty, row_views, subjects, words
+from tokentrail.query import words
 from tokentrail.query.answers import Brief, Holder, User, Who
-from tokentrail.query.coverage import CoverageHistory, load_coverage
-from tokentrail.query.lookup import Named
-from tokentrail.query.marks import read_marks
-from tokentrail.query.mentions import PostsRead, mention_keys
-from tokentrail.query.provider_history import object_facts, wallet_facts
-from tokentrail.query.relations import MOST_LAUNCHES
-from tokentrail.query.snapshot import grouped, moment_in, verdict
-from tokentrail.query.subjects import Subject
-from tokentrail.query.track_records import read_subject_tally
+from tokentrail.query.loaders import authors, row_views, subjects
+from tokentrail.query.loaders.coverage_history import CoverageHistory, load_coverage
+from tokentrail.query.loaders.mark_holders import read_marks
+from tokentrail.query.loaders.snapshot import grouped, moment_in, verdict
+from tokentrail.query.loaders.subjects import Subject
+from tokentrail.query.signals import certainty
+from tokentrail.query.signals.mentions import PostsRead, mention_keys
+from tokentrail.query.signals.provider_history import object_facts, wallet_facts
+from tokentrail.query.signals.relations import MOST_LAUNCHES
+from tokentrail.query.signals.track_records import read_subject_tally
+from tokentrail.query.subject_lookup import Named
 from tokentrail.store.base import Store
 from tokentrail.store.tables import ACCOUNTS, CHANGES, ENTRIES, LINKS, TOKENS
 

@@ -6,7 +6,7 @@ from tokentrail.model.addresses import WRAPPED_SOL
 from tokentrail.model.history import Change
 from tokentrail.model.objects import AnyObject, Content, Venue
 from tokentrail.platforms.registry import traits_of
-from tokentrail.query.answers import First, Reuse
+from tokentrail.query.answers import Finding, First, Listed, ListedAuthor, OutcomeView, Reuse, TrackRecord
 
 _UNITS = (
     (2 * 365 * 86400, 365 * 86400, "years"),
@@ -38,6 +38,9 @@ _EVENTS = {
     "unreachable": "no longer at its address",
     "restored": "back again",
 }
+_DOLLAR_UNITS = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
+_OUTCOMES = {True: "graduated", False: "not graduated", None: "outcome unknown"}
+_ROOM_FOR_NOTES = 3
 
 
 def ordinal(number: int) -> str:
@@ -152,3 +155,62 @@ def change(change: Change) -> str:
     if change.kind == "edited":
         return f"{change.field.replace('_', ' ')} changed"
     return _EVENTS.get(change.kind, change.kind)
+
+
+def dollars(amount: float) -> str:
+    """Such as $4.1k or $655k. It is rounded down, so that a lower bound stays one."""
+    size, unit = next((each for each in _DOLLAR_UNITS if amount >= each[0]), (1, ""))
+    tenths = int(amount * 10 // size)
+    return f"${tenths / 10:g}{unit}" if unit and tenths < 100 else f"${tenths // 10:,}{unit}"
+
+
+def outcome(found: OutcomeView | None) -> str:
+    """Such as `graduated, peak ≥ $655k`."""
+    verdict = _OUTCOMES[found.graduated if found else None]
+    if found is None or found.peak_mcap_usd is None:
+        return verdict
+    return f"{verdict}, peak ≥ {dollars(found.peak_mcap_usd)}"
+
+
+def outcome_cell(found: OutcomeView | None) -> str:
+    """The same under a heading that says "outcome"."""
+    return outcome(found).removeprefix("outcome ")
+
+
+def track_record(record: TrackRecord, noun: str) -> str:
+    """Such as `7 earlier tokens: 0 graduated, best $41k, 2 unknown`."""
+    if not record.tokens:
+        return f"no {noun}s on record"
+    head = counted(record.tokens, noun)
+    if record.counted < record.tokens:
+        head = f"the latest {record.counted:,} of {head}"
+    facts = [] if record.graduated is None else [f"{record.graduated:,} graduated"]
+    if record.best_peak_usd is not None:
+        facts.append(f"best {dollars(record.best_peak_usd)}")
+    if record.unknown:
+        facts.append("graduation unknown" if record.graduated is None else f"{record.unknown:,} unknown")
+    return f"{head}: {', '.join(facts)}"
+
+
+def row_findings(token: Listed) -> list[Finding]:
+    """Plain notes give way to warnings. What speaks for the token stays, and so does what is not known of it."""
+    findings = [each for each in token.findings if not each.code.endswith("_record")]
+    warned = any(each.severity != "note" for each in findings)
+    kept: list[Finding] = []
+    notes: list[Finding] = []
+    for each in findings:
+        tells = each.code.startswith(("first_on_", "own_", "links_unknown", "unread_links"))
+        (kept if tells or each.severity != "note" else notes).append(each)
+    return kept if warned else kept + notes[:_ROOM_FOR_NOTES]
+
+
+def followers(author: ListedAuthor) -> str:
+    noun = "followers" if author.subject.startswith("account:") else "members"
+    return f"{noun} unknown" if author.followers is None else f"{compact(author.followers)} {noun}"
+
+
+def track_records(token: Listed) -> list[tuple[str, TrackRecord]]:
+    """Whose each is. One with no earlier token is left out."""
+    records = [("creator", token.creator_record)]
+    records += [(token.author.label, token.author.record)] if token.author else []
+    return [(whose, record) for whose, record in records if record and record.tokens]

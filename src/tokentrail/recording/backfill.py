@@ -20,7 +20,7 @@ from tokentrail.model.retries import ON_RECORD, Scope
 from tokentrail.model.status import Status
 from tokentrail.model.token_input import BadRow, FileLayout, TokenInput, UnresolvedRow
 from tokentrail.model.tokens import Entry, Priority
-from tokentrail.query.resolve import PoolLookup, resolve
+from tokentrail.query.pasted_text import PoolLookup, resolve
 from tokentrail.recording.context import LOCK_WAIT_SECONDS
 from tokentrail.recording.images import Images
 from tokentrail.recording.ingest import ingest

@@ -11,7 +11,7 @@ from tokentrail.model.token_input import TokenInput
 from tokentrail.model.working import KeyValue
 from tokentrail.net.client import Http
 from tokentrail.net.priority import FOREGROUND, request_priority
-from tokentrail.query.resolve import PoolLookup, pool_key, resolve
+from tokentrail.query.pasted_text import PoolLookup, pool_key, resolve
 from tokentrail.recording.backfill import Backfill
 from tokentrail.recording.images import Images
 from tokentrail.recording.recorder import Recorder

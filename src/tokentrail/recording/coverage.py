@@ -20,7 +20,7 @@ from tokentrail.model.coverage import (
 from tokentrail.model.errors import ConflictError
 from tokentrail.model.times import EPOCH
 from tokentrail.model.working import KeyValue
-from tokentrail.query.coverage import read_watermarks
+from tokentrail.query.loaders.coverage_history import read_watermarks
 from tokentrail.recording.context import Context
 from tokentrail.store.base import Store
 from tokentrail.store.query import Delete, Op, Range, Upsert

@@ -3,7 +3,7 @@
 from statistics import fmean
 from typing import NamedTuple
 
-from tokentrail.query.trace_answer import Trace, TraceSubject, TraceToken
+from tokentrail.query.trace.trace_answer import Trace, TraceSubject, TraceToken
 
 WIDTH, BOX_WIDTH, BOX_HEIGHT, TOKENS_X = 720, 230, 32, 440
 _ROW, _BOX_ROW = 17, 37

@@ -10,7 +10,7 @@ import msgspec
 
 from tokentrail.files.tables import Header, whole_or_nothing, write_rows
 from tokentrail.model.errors import UsageError
-from tokentrail.query.trace_answer import Trace, TraceToken
+from tokentrail.query.trace.trace_answer import Trace, TraceToken
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _XML_TYPES = {bool: "boolean", int: "long", float: "double", str: "string"}

@@ -4,7 +4,8 @@ import re
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from tokentrail.query import outcome_words, trace_answer, words
+from tokentrail.query import words
+from tokentrail.query.trace import trace_answer
 from tokentrail.report import drawing
 
 _OVERRIDES = re.compile("[\x00-\x08\x0b-\x1f\u202a-\u202e\u2066-\u2069]")
@@ -21,7 +22,7 @@ def environment(*packages: str) -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    made.globals |= {"words": words, "outcome_words": outcome_words, "drawing": drawing}
+    made.globals |= {"words": words, "outcome_words": words, "drawing": drawing}
     made.globals["CAUTION"] = trace_answer.CAUTION
     made.filters |= {"count": "{:,}".format, "time": "{:%Y-%m-%d %H:%M:%S}".format}
     return made

@@ -18,9 +18,9 @@ from tokentrail.ops.reconcile import ReconcileOutcome
 from tokentrail.ops.retry import RetryOutcome, RetryRequest
 from tokentrail.ops.status import StatusReport
 from tokentrail.query.answers import Card, Found, Listing, Top, Who
-from tokentrail.query.backtest import Backtest
-from tokentrail.query.resolve import resolve_subject
-from tokentrail.query.trace_answer import Trace
+from tokentrail.query.features.backtest import Backtest
+from tokentrail.query.pasted_text import resolve_subject
+from tokentrail.query.trace.trace_answer import Trace
 from tokentrail.server import operations
 from tokentrail.server.openapi import Endpoint
 from tokentrail.server.operations import WRITES, json_reply

@@ -9,7 +9,7 @@ from tokentrail.model.addresses import is_mint
 from tokentrail.model.errors import OutageError, TokentrailError
 from tokentrail.net.limits import MemoryLimiter
 from tokentrail.net.messages import Rate
-from tokentrail.query.resolve import resolve, resolve_search
+from tokentrail.query.pasted_text import resolve, resolve_search
 from tokentrail.settings import Settings
 from tokentrail.store.base import Store
 

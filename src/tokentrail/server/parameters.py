@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from tokentrail.model.errors import UsageError
 from tokentrail.query.answers import LinkedKind
-from tokentrail.query.trace_answer import DEPTH, LIMIT, MOST_DEPTH
+from tokentrail.query.trace.trace_answer import DEPTH, LIMIT, MOST_DEPTH
 
 Q = TypeVar("Q", bound=Struct)
 Limit = Annotated[int, Meta(ge=1, le=1000, description="The most tokens to return.")]

@@ -10,7 +10,7 @@ from tokentrail.model.errors import TokentrailError, UsageError
 from tokentrail.model.times import now
 from tokentrail.ops.status import WORKER_NOTE, StatusReport, WorkerReport, status_report
 from tokentrail.query.answers import Listing, Top
-from tokentrail.query.backtest import Backtest
+from tokentrail.query.features.backtest import Backtest
 from tokentrail.query.queries import Queries
 from tokentrail.server.checking import Checking
 from tokentrail.server.jobs import Jobs

@@ -15,9 +15,9 @@ from tokentrail.model.errors import StoreError, UsageError
 from tokentrail.model.status import Status
 from tokentrail.model.times import from_ms, now, parse_duration, to_ms
 from tokentrail.query.answers import Listed
-from tokentrail.query.change_feed import ChangeFeed, Stamped
-from tokentrail.query.horizon_feed import FeatureRow, HorizonFeed
-from tokentrail.query.live import LiveQueries
+from tokentrail.query.live.change_feed import ChangeFeed, Stamped
+from tokentrail.query.live.horizon_feed import FeatureRow, HorizonFeed
+from tokentrail.query.live.live_queries import LiveQueries
 from tokentrail.server.parameters import StreamQuery, parse
 from tokentrail.server.state import State
 from tokentrail.store.base import Store

@@ -12,7 +12,7 @@ from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
 from tokentrail.model.working import KeyValue
 from tokentrail.ops.chain_history import ChainHistory, Period, open_periods
-from tokentrail.query.coverage import read_watermarks
+from tokentrail.query.loaders.coverage_history import read_watermarks
 from tokentrail.recording import coverage
 from tokentrail.recording.context import Context
 from tokentrail.recording.ingest import ingest

@@ -4,7 +4,7 @@ from datetime import timedelta
 from math import ceil, floor, log10
 from typing import NamedTuple
 
-from tokentrail.query.backtest import Backtest, rate_words
+from tokentrail.query.features.backtest import Backtest, rate_words
 
 _TOP, _BOTTOM = 14, 200
 _LEFT, _RIGHT = 7, 99

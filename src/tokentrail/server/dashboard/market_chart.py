@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tokentrail.model.outcomes import AGES
 from tokentrail.query.answers import Card
-from tokentrail.query.outcome_words import dollars
+from tokentrail.query.words import dollars
 from tokentrail.server.dashboard.wording import Event, label
 
 _HEIGHT, _TOP, _ROW = 190, 46, 12

@@ -17,11 +17,11 @@ from tokentrail.model.pasted import parse_pasted
 from tokentrail.model.times import now
 from tokentrail.net.evidence_archive import EvidenceArchive
 from tokentrail.platforms.registry import PLATFORMS
-from tokentrail.query import backtest as backtest_words
 from tokentrail.query.answers import Card, Listing
-from tokentrail.query.columns import COLUMNS
-from tokentrail.query.outcome_words import dollars
-from tokentrail.query.resolve import resolve_subject
+from tokentrail.query.features import backtest as backtest_words
+from tokentrail.query.features.columns import COLUMNS
+from tokentrail.query.pasted_text import resolve_subject
+from tokentrail.query.words import dollars
 from tokentrail.report.site_copies import SiteCopies, site_copies
 from tokentrail.server.dashboard.addresses import absolute, is_relative, page_query
 from tokentrail.server.dashboard.backtest_plot import weekly_rates

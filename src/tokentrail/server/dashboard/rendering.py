@@ -2,7 +2,7 @@
 
 from urllib.parse import quote, urlencode
 
-from tokentrail.query import outcome_words, row_words, words
+from tokentrail.query import words
 from tokentrail.query.answers import Finding, Top
 from tokentrail.report.templating import environment
 from tokentrail.server.dashboard import charts, graph, wording
@@ -48,7 +48,7 @@ class Links:
 _environment = environment(__package__)
 _environment.globals |= {"wording": wording, "charts": charts, "graph": graph}
 _environment.globals |= {"market_chart": market_chart}
-_environment.globals |= {"row_words": row_words, "dollars": outcome_words.dollars}
+_environment.globals |= {"row_words": words, "dollars": words.dollars}
 _environment.filters |= {"compact": words.compact, "time": wording.time}
 
 

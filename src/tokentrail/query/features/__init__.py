@@ -1,0 +1,1 @@
+"""The tables of features and outcomes, the filter over them, and backtests."""

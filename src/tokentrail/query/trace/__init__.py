@@ -1,0 +1,1 @@
+"""From one clue to the tokens behind it."""
