@@ -26,13 +26,13 @@ from benchmarks.watched import cut_off_network
 from tests.support.recording import Clock
 from tests.support.world import PAID
 from tokentrail.app import open_app
-from tokentrail.files.reader import read_inputs
+from tokentrail.files.token_reader import read_inputs
 from tokentrail.model.route import Route
 from tokentrail.model.times import parse_duration
 from tokentrail.model.token_input import TokenInput
-from tokentrail.net.guard import host_of, literal
+from tokentrail.net.address_guard import host_of, literal
 from tokentrail.ops.prune import sweep_working_state
-from tokentrail.platforms.fields import link_values
+from tokentrail.platforms.link_fields import link_values
 from tokentrail.recording.backfill import Backfill
 from tokentrail.refresh.refresher import Refresher
 from tokentrail.settings import load_settings

@@ -18,7 +18,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from tokentrail import read_page
-from tokentrail.platforms.web.scripts import MOST_FILES
+from tokentrail.platforms.web.site_files import MOST_FILES
 
 STRANGER = "7GCihgDB8fe6KNjn2MYtkzZcRjQy3t9GHdC8uHYmW2hr"
 COLUMNS = ("own mint matched", "another's told", "placeholders found", "false other", "false placeholder")

@@ -51,14 +51,14 @@ from tokentrail.model.status import Status
 from tokentrail.model.times import now, to_ms
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
-from tokentrail.model.working import Read, Sighting
-from tokentrail.recording.entries import new_entries, new_token
-from tokentrail.recording.links import link_ops
+from tokentrail.model.working_state import Read, Sighting
+from tokentrail.recording.link_entries import new_entries, new_token
+from tokentrail.recording.link_writes import link_ops
 from tokentrail.settings import Settings
 from tokentrail.store import tables
 from tokentrail.store.mongo.documents import shape_of
 from tokentrail.store.query import Delete, Upsert
-from tokentrail.store.sqlite.layout import layout_of
+from tokentrail.store.sqlite.table_layout import layout_of
 
 HOT_POST = "https://x.com/star1/status/1800000000000000000"
 BETWEEN_LAUNCHES = timedelta(milliseconds=2880)

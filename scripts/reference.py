@@ -21,9 +21,9 @@ from tokentrail.model.times import now
 from tokentrail.ops.status import status_report
 from tokentrail.query.features import columns, outcome_table
 from tokentrail.query.signals import finding_codes
-from tokentrail.server import api, guard, openapi, operations
+from tokentrail.server import access, api, openapi, operations
+from tokentrail.server.bodies import Pulse
 from tokentrail.server.dashboard import pages
-from tokentrail.server.shapes import Pulse
 from tokentrail.settings import Settings
 from tokentrail.store import tables
 from tokentrail.store.sqlite import views
@@ -219,7 +219,7 @@ def parameters(shape):
 def http_page():
     yield from ("# HTTP API and dashboard", inspect.getdoc(api))
     yield table(["Status", "Cause"], [(status, f"{why}.") for status, why in openapi.REFUSALS.items()])
-    yield from ("## Access", inspect.getdoc(guard).split("\n\n", 1)[1], "## Routes")
+    yield from ("## Access", inspect.getdoc(access).split("\n\n", 1)[1], "## Routes")
     for each in api.ENDPOINTS:
         yield from (f"### {each.method} {each.path}", described(each.path, each.summary) + ".")
         if each.handler.__doc__:

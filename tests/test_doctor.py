@@ -15,7 +15,7 @@ from tests.support.stand_in import StandIn, mint, site_page
 from tests.support.telegram import BOT_TOKEN, FakeTelegram
 from tests.support.world import PAID, World
 from tokentrail.ops.doctor.probes import PROBE_CID, PROBE_MINT, PROBE_POOL
-from tokentrail.platforms.reader import platform_of
+from tokentrail.platforms.provider_chain import platform_of
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.platforms.routing import route
 

@@ -12,7 +12,7 @@ from tests.support.command import tokentrail
 from tests.support.stand_in import mint, x_post, x_user
 from tokentrail.model.errors import InputError
 from tokentrail.model.revision import rewind
-from tokentrail.model.working import KeyValue
+from tokentrail.model.working_state import KeyValue
 from tokentrail.ops.prune import find_account, prune_account, prune_platform, sweep_working_state
 from tokentrail.query.queries import Queries
 from tokentrail.store.query import Upsert

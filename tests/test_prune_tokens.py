@@ -22,12 +22,12 @@ from tokentrail.cli import prune
 from tokentrail.disk import room_to_prune
 from tokentrail.model.errors import StoreError
 from tokentrail.model.times import now
-from tokentrail.model.working import KeyValue
+from tokentrail.model.working_state import KeyValue
 from tokentrail.net.evidence_archive import EvidenceArchive
 from tokentrail.ops.prune_tokens import prune_tokens, rows_of
 from tokentrail.ops.status import status_report
 from tokentrail.query.queries import Queries
-from tokentrail.service.event_ingest import EventIngest
+from tokentrail.service.input_handler import EventIngest
 from tokentrail.service.service import Service
 from tokentrail.settings import Settings
 from tokentrail.store.query import Delete, Upsert

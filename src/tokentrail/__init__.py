@@ -9,8 +9,8 @@ from tokentrail.model.version import __version__
 if TYPE_CHECKING:
     from tokentrail.api.recording import record
     from tokentrail.api.trail import Trail, open
+    from tokentrail.extract.page_reader import Page, read_page
     from tokentrail.extract.patterns import Pattern
-    from tokentrail.extract.reader import Page, read_page
     from tokentrail.model.claim import Claim, Ownership
     from tokentrail.model.route import Route, Unparseable
     from tokentrail.model.status import Status
@@ -136,7 +136,7 @@ _HOMES = {
     "api.recording": ("record",),
     "api.trail": ("Trail", "open"),
     "extract.patterns": ("Pattern",),
-    "extract.reader": ("Page", "read_page"),
+    "extract.page_reader": ("Page", "read_page"),
     "model.claim": ("Claim", "Ownership"),
     "model.route": ("Route", "Unparseable"),
     "model.status": ("Status",),

@@ -13,7 +13,7 @@ from tokentrail.model.errors import ContractError, UsageError
 from tokentrail.model.times import Clock, now
 from tokentrail.settings import Settings
 from tokentrail.store.site_addresses import mark_site_addresses
-from tokentrail.store.unproven import withdraw_unproven
+from tokentrail.store.unproven_gone import withdraw_unproven
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -24,11 +24,11 @@ if TYPE_CHECKING:
     from tokentrail.model.cache import Cache
     from tokentrail.net.client import Http
     from tokentrail.net.limiter import Limiter
-    from tokentrail.platforms.reader import Reader
+    from tokentrail.platforms.provider_chain import Reader
     from tokentrail.recording.context import Context
     from tokentrail.recording.images import Images
     from tokentrail.recording.recorder import Recorder
-    from tokentrail.sources.lookup import TokenSources
+    from tokentrail.sources.token_sources import TokenSources
     from tokentrail.store.base import Store
 
 
@@ -98,7 +98,7 @@ async def open_app(
     resolver: AbstractResolver | None = None,
     evidence_dir: Path | None = None,
 ) -> AsyncIterator[App]:
-    from tokentrail.platforms.reader import uncovered_source_types
+    from tokentrail.platforms.provider_chain import uncovered_source_types
     from tokentrail.recording.context import Context
     from tokentrail.recording.recorder import Recorder
 
@@ -122,7 +122,7 @@ async def _coordination(settings: Settings, store: Store, stack: AsyncExitStack)
     from tokentrail.coordination.file_limits import FileLimiter
     from tokentrail.coordination.file_locks import FileLocks
     from tokentrail.coordination.leases import StoreLocks
-    from tokentrail.coordination.limits import StoreLimiter
+    from tokentrail.coordination.shared_limits import StoreLimiter
     from tokentrail.ops.copying import refuse_if_half_copied
     from tokentrail.store.servers import public_name
     from tokentrail.store.sqlite.store import SqliteStore
@@ -157,12 +157,12 @@ async def _online(
     stack: AsyncExitStack,
 ) -> Online:
     from tokentrail.coordination.budget import StoreBudget
-    from tokentrail.coordination.cache import StoreCache
+    from tokentrail.coordination.store_cache import StoreCache
     from tokentrail.net.client import Http
     from tokentrail.net.evidence_archive import EvidenceArchive
-    from tokentrail.platforms.reader import Reader
+    from tokentrail.platforms.provider_chain import Reader
     from tokentrail.recording.images import Images
-    from tokentrail.sources.lookup import TokenSources
+    from tokentrail.sources.token_sources import TokenSources
 
     settings, clock = context.settings, context.clock
     budget = StoreBudget(context.store, context.locks, settings, clock)

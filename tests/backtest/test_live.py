@@ -23,7 +23,7 @@ from tokentrail.alerts.destinations import destinations_of
 from tokentrail.alerts.outbox import Outbox
 from tokentrail.alerts.rules import load_rules
 from tokentrail.alerts.scanner import Scanner, begin
-from tokentrail.broker.features import publishing_features
+from tokentrail.broker.feature_publisher import publishing_features
 from tokentrail.model.errors import UsageError
 from tokentrail.model.tokens import Priority
 from tokentrail.query.features.columns import COLUMNS

@@ -18,7 +18,7 @@ from tests.support.recording import rig_on
 from tests.support.shared import shared_path
 from tests.support.stand_in import StandIn, mint, site_page, x_post, x_user
 from tests.support.telegram import BOT_TOKEN, FakeTelegram, error
-from tokentrail.api.checking import checker_of
+from tokentrail.api.check import checker_of
 from tokentrail.bot.bot import answering
 from tokentrail.model.times import now
 from tokentrail.net.telegram import Telegram

@@ -11,11 +11,11 @@ from tokentrail.demo.sample import write_sample
 from tokentrail.model.errors import NotArchivedError, ReadError
 from tokentrail.model.reading import Moved
 from tokentrail.net.client import Http
-from tokentrail.platforms.fields import link_values
-from tokentrail.platforms.plan import plan_write
-from tokentrail.platforms.reader import Reader
+from tokentrail.platforms.link_fields import link_values
+from tokentrail.platforms.provider_chain import Reader
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.platforms.routing import route
+from tokentrail.platforms.write_plan import plan_write
 from tokentrail.settings import Settings
 
 FIELDS = ("twitter", "website", "telegram", "discord")

@@ -10,7 +10,7 @@ import pytest
 from solders.keypair import Keypair
 
 from tests.files.test_files import CAT, DOG, EMU, NOON, POOL, WALLET, encoded, outline
-from tokentrail.files.reader import read_inputs
+from tokentrail.files.token_reader import read_inputs
 from tokentrail.model.addresses import pump_curve
 from tokentrail.model.errors import InputError, UsageError
 from tokentrail.model.launch import launch_time

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.support.shared import shared_path
-from tokentrail.files.reader import read_inputs
+from tokentrail.files.token_reader import read_inputs
 from tokentrail.model.errors import InputError
 from tokentrail.model.token_input import BadRow, TokenInput
 
@@ -102,7 +102,7 @@ def test_every_form_gives_the_same_tokens(read, form):
 
 @pytest.mark.parametrize("form", ["JSON Lines", "CSV", "Parquet"])
 def test_a_pipe(form):
-    code = "from tokentrail.files.reader import read_inputs; print(*(s.mint for s in read_inputs('-')))"
+    code = "from tokentrail.files.token_reader import read_inputs; print(*(s.mint for s in read_inputs('-')))"
     piped = subprocess.run([sys.executable, "-c", code], input=encoded(FORMS[form]), capture_output=True)
     assert (piped.stdout.decode().split(), piped.stderr) == ([CAT, DOG], b"")
 

@@ -2,7 +2,7 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from tokentrail.files.moments import parse_time
+from tokentrail.files.time_parser import parse_time
 from tokentrail.model.errors import InputError
 
 

@@ -6,8 +6,8 @@ import json
 import pytest
 
 from tests.support.shared import shared_path
-from tokentrail.files.moments import parse_time
-from tokentrail.files.reader import read_inputs
+from tokentrail.files.time_parser import parse_time
+from tokentrail.files.token_reader import read_inputs
 from tokentrail.model.addresses import is_mint
 from tokentrail.model.errors import InputError
 from tokentrail.model.token_input import TokenInput

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tokentrail.files.tables import write_rows
+from tokentrail.files.table_writer import write_rows
 from tokentrail.model.errors import StoreError, TokentrailError, UsageError
 from tokentrail.model.status import Status
 

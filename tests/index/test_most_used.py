@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from tokentrail.app import open_store
-from tokentrail.index import counts, leaders
+from tokentrail.index import key_counts, leaders
 from tokentrail.index.as_of import AsOf
 from tokentrail.index.keys import key_hash
 from tokentrail.model.times import from_ms
@@ -34,7 +34,7 @@ def random_uses(chance, tokens):
 async def test_bounds_change_no_leader(tmp_path, monkeypatch, rows, listed):
     monkeypatch.setattr(leaders, "ROWS_IN_A_BLOCK", rows)
     monkeypatch.setattr(leaders, "_LISTED", listed)
-    monkeypatch.setattr(counts, "FEWEST_ROWS", 8)
+    monkeypatch.setattr(key_counts, "FEWEST_ROWS", 8)
     chance, uses = random.Random(rows), []
     async with open_store(Settings(db=str(tmp_path / "trail.db")), create=True) as store:
         for turn, size in enumerate((900, 6, 6)):
@@ -44,17 +44,17 @@ async def test_bounds_change_no_leader(tmp_path, monkeypatch, rows, listed):
                 *(Upsert(USES, use) for use in more),
                 *(Delete(USES, USES.key_of(use)) for use in gone),
             ]
-            await store.write([*await counts.outdated_counts(store, more + gone), *changes])
+            await store.write([*await key_counts.outdated_counts(store, more + gone), *changes])
             uses += more
             if turn < 2:
-                await counts.sum_uses(store, [key_hash(f"post{number}") for number in range(4)])
+                await key_counts.sum_uses(store, [key_hash(f"post{number}") for number in range(4)])
                 await leaders.sum_leaders(store)
         assert rows > 900 or await store.count(LEADERS, {}) > 3
 
         for _ in range(80):
             at, limit = chance.choice((chance.randrange(1, 220), 500)), chance.choice((1, 2, 5))
             kind, start = chance.choice(("post", "site", "venue")), chance.randrange(90_000)
-            span = chance.choice((counts.EVERY_RANK, (start, chance.randrange(start, 101_000) + 1)))
+            span = chance.choice((key_counts.EVERY_RANK, (start, chance.randrange(start, 101_000) + 1)))
             plain = Counter(
                 use.subject
                 for use in uses

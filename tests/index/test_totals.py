@@ -18,7 +18,7 @@ from tokentrail.model.history import FlowEvent
 from tokentrail.model.status import Status
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
-from tokentrail.recording.entries import new_entries, new_token
+from tokentrail.recording.link_entries import new_entries, new_token
 from tokentrail.settings import Settings
 from tokentrail.store.query import Delete, Insert, InsertIfAbsent, Upsert
 from tokentrail.store.tables import ENTRIES, FLOW_EVENTS, TOKENS, TOTALS

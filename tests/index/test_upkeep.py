@@ -19,7 +19,7 @@ from tokentrail.index.as_of import AsOf
 from tokentrail.index.indexer import Indexer, read_rows
 from tokentrail.index.keys import key_hash
 from tokentrail.index.rebuild import build_if_missing, reindex
-from tokentrail.index.uses import keys_used
+from tokentrail.index.token_uses import keys_used
 from tokentrail.model.errors import StoreError
 from tokentrail.model.times import MILLISECOND, from_ms
 from tokentrail.model.uses import NEVER

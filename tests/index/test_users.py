@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from tokentrail.app import open_store
-from tokentrail.index import counts
+from tokentrail.index import key_counts
 from tokentrail.index.as_of import AsOf
 from tokentrail.index.keys import key_hash, token_hash
 from tokentrail.index.users import User, Wanted, are_tied, read_page, read_users
@@ -74,7 +74,7 @@ def plain_count(uses, subject, basis, at):
 
 @pytest.mark.parametrize("seed", range(4))
 async def test_sums_change_no_answer(tmp_path, monkeypatch, seed):
-    monkeypatch.setattr(counts, "FEWEST_ROWS", 3)
+    monkeypatch.setattr(key_counts, "FEWEST_ROWS", 3)
     chance, uses = random.Random(seed), []
     async with open_store(Settings(db=str(tmp_path / "trail.db")), create=True) as store:
         store.follower = None  # The uses are made up, and do not follow from the links.
@@ -91,9 +91,9 @@ async def test_sums_change_no_answer(tmp_path, monkeypatch, seed):
                 *(Upsert(USES, use) for use in more),
                 *(Delete(USES, USES.key_of(use)) for use in gone),
             ]
-            await store.write([*await counts.outdated_counts(store, more + gone), *changes])
+            await store.write([*await key_counts.outdated_counts(store, more + gone), *changes])
             if turn < 2:
-                await counts.sum_uses(store, [*map(key_hash, KEYS)])
+                await key_counts.sum_uses(store, [*map(key_hash, KEYS)])
             uses += more
         assert await store.count(USE_COUNTS, {}) > 6
         assert bool(await store.count(USE_COUNTS, {"within": key_hash(KEYS[0])})) == bool(seed % 2)

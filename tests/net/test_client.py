@@ -26,9 +26,9 @@ from tokentrail.model.errors import (
     UsageError,
 )
 from tokentrail.net.client import Http
-from tokentrail.net.limits import MemoryLimiter
 from tokentrail.net.messages import Rate, Request
 from tokentrail.net.priority import REFRESH, request_priority
+from tokentrail.net.process_limits import MemoryLimiter
 
 KEYED = replace(API, key_setting="youtube_key")
 PAID = replace(KEYED, paid=True, needs_key=True)

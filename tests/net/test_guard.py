@@ -6,7 +6,7 @@ from aiohttp import web
 from tests.net.kit import Resolver, call, page
 from tests.support.loopback import Loopback
 from tokentrail.model.errors import FaultError, OutageError, RefusedAddressError
-from tokentrail.net import guard
+from tokentrail.net import address_guard
 from tokentrail.net.client import Http
 from tokentrail.net.messages import Request
 
@@ -16,7 +16,7 @@ PRIVATE = "::ffff:127.0.0.1"
 @pytest.fixture
 def loopback_is_public(monkeypatch):
     """127.0.0.1 plays a public host, and its mapped spelling a private one."""
-    monkeypatch.setattr(guard, "is_public", lambda host: host == "127.0.0.1")
+    monkeypatch.setattr(address_guard, "is_public", lambda host: host == "127.0.0.1")
 
 
 def guarded(server, **overrides):
@@ -28,8 +28,8 @@ def test_which_addresses_are_public():
         224.0.0.1 255.255.255.255 :: ::1 fe80::1 fe80::1%lo fc00::1 fec0::1 ff0e::1 ::10.0.0.1 ::ffff:10.0.0.1
         64:ff9b::10.0.0.1 64:ff9b:1::8.8.8.8 2002:a00:1:: 2001::1 2001:db8::1 example.com"""
     public = "8.8.8.8 172.32.0.1 2606:4700::1 ::ffff:8.8.8.8 64:ff9b::8.8.8.8 2002:808:808::"
-    assert [each for each in private.split() if guard.is_public(each)] == []
-    assert [each for each in public.split() if not guard.is_public(each)] == []
+    assert [each for each in private.split() if address_guard.is_public(each)] == []
+    assert [each for each in public.split() if not address_guard.is_public(each)] == []
 
 
 @pytest.mark.parametrize(

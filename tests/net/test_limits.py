@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import pytest
 
 from tokentrail.model.errors import FaultError, NotFoundError
-from tokentrail.net.batcher import LookupBatcher
-from tokentrail.net.limits import MemoryLimiter
+from tokentrail.net.lookup_batcher import LookupBatcher
 from tokentrail.net.messages import Rate
 from tokentrail.net.priority import FOREGROUND, REFRESH, request_priority
+from tokentrail.net.process_limits import MemoryLimiter
 
 LIVE = SimpleNamespace(replaying=False)
 

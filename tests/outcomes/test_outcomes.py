@@ -27,8 +27,8 @@ from tokentrail.model.times import to_ms
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
 from tokentrail.net.priority import LAUNCH, request_priority
-from tokentrail.outcomes.record import record_graduation
-from tokentrail.outcomes.sampler import OutcomeSampler
+from tokentrail.outcomes.graduations import record_graduation
+from tokentrail.outcomes.market_sampler import OutcomeSampler
 from tokentrail.query.features.outcome_table import SCHEMA
 from tokentrail.query.queries import Queries
 from tokentrail.recording.ingest import ingest

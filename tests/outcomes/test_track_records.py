@@ -14,12 +14,12 @@ from tokentrail.model.outcomes import MarketReading, OutcomeHistory, outcome_of,
 from tokentrail.model.times import from_ms, to_ms
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
-from tokentrail.outcomes.record import record_graduation
+from tokentrail.outcomes.graduations import record_graduation
 from tokentrail.query.features import feature_table
 from tokentrail.query.loaders.token_outcomes import read_outcomes
 from tokentrail.query.signals import token_comparison, track_records
 from tokentrail.query.words import dollars
-from tokentrail.recording import coverage
+from tokentrail.recording import coverage_writes
 from tokentrail.recording.ingest import ingest
 from tokentrail.store.query import Upsert
 from tokentrail.store.tables import GAPS
@@ -115,7 +115,7 @@ async def test_coverage_of_graduations_stands_for_a_reading_until_it_breaks(scen
     await scene.launch("b", creator=DEV, launchpad="pump")
     scene.wait(minutes=30)
     mark = Watermark(launchpad="pump", kind="graduations", until=scene.clock(), live_until=scene.clock())
-    await coverage.advance(scene.rig.app.context, start, [mark])
+    await coverage_writes.advance(scene.rig.app.context, start, [mark])
     scene.wait(hours=3)
     assert figures((await scene.rows("20m"))["b"], "creator") == (1, 0, 0, None)
     assert figures((await scene.rows("2h"))["b"], "creator") == (1, None, 1, None)
@@ -130,7 +130,7 @@ async def test_a_record_on_the_known_basis_follows_when_a_gap_is_noticed(scene):
         await scene.launch(label, creator=DEV, launchpad="pump")
         scene.wait(minutes=2)
     mark = Watermark(launchpad="pump", kind="graduations", until=scene.clock(), live_until=scene.clock())
-    await coverage.advance(scene.rig.app.context, start, [mark])
+    await coverage_writes.advance(scene.rig.app.context, start, [mark])
     times = {"start": 4, "end": 9, "noticed_at": 12, "recorded_at": 12}
     times = {name: start + timedelta(minutes=minutes) for name, minutes in times.items()}
     await scene.store.write(
@@ -205,7 +205,7 @@ async def test_cached_counts_equal_a_count_of_each_earlier_outcome(tmp_path, mon
                 await tell(scene, other, **chance.choice(facts))
             if chance.random() < 0.7:
                 mark = Watermark(launchpad="pump", kind="graduations", until=scene.clock())
-                await coverage.advance(context, start, [mark])
+                await coverage_writes.advance(context, start, [mark])
         await sum_every_key(scene.store, monkeypatch)
         for basis in ("reconstructed", "known"):
             batches = scene.ask.features(["30s", "9m", "70m"], basis=basis).batches()

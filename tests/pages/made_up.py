@@ -5,7 +5,7 @@ import random
 
 from solders.pubkey import Pubkey
 
-from tokentrail.extract.reader import read_page
+from tokentrail.extract.page_reader import read_page
 
 HOME = "https://moonbox.example/"
 STORY = "https://moonbox.example/news/cat-lands-on-the-moon"

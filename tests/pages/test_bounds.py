@@ -4,7 +4,7 @@ import pytest
 
 from tests.pages.hostile import LINKED
 from tests.pages.made_up import HOME, MINT, address, json_ld, meta, read
-from tokentrail.extract.reader import read_page
+from tokentrail.extract.page_reader import read_page
 
 
 def test_what_is_kept_is_cut():

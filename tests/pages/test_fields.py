@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from tests.pages.made_up import HOME, PROSE, STORY, html, json_ld, meta, read
-from tokentrail.extract import reader
-from tokentrail.extract.reader import read_page
+from tokentrail.extract import page_reader
+from tokentrail.extract.page_reader import read_page
 from tokentrail.model.errors import UsageError
 
 DESCRIBED = "<title>Cat</title>" + meta("description", "A cat.") + meta("og:type", "article")
@@ -64,7 +64,7 @@ def test_a_standard_outranks_those_after_it(field, rank):
 
 
 def test_every_standard_that_the_reader_names_has_a_case():
-    code = "".join(path.read_text() for path in Path(reader.__file__).parent.glob("*.py"))
+    code = "".join(path.read_text() for path in Path(page_reader.__file__).parent.glob("*.py"))
     named = set(re.findall(r'"((?:og|json-ld|meta|twitter|article):\w+)"', code))
     fill_no_field = {"og:type", "og:url", "og:locale", "og:site_name"}
     assert len(named) > 10

@@ -8,8 +8,8 @@ from tests.pages.hostile import HOSTILE
 from tests.pages.made_up import HOME, MINT, STORY, html, json_ld
 from tests.pages.test_fields import CHAINS
 from tests.pages.test_ownership import BODIES
-from tokentrail.extract.evidence import claim_of_text
-from tokentrail.extract.reader import read_page
+from tokentrail.extract.claim_evidence import claim_of_text
+from tokentrail.extract.page_reader import read_page
 from tokentrail.extract.spellings import is_address
 from tokentrail.model.addresses import is_mint
 

@@ -21,8 +21,8 @@ from tests.pages.made_up import (
     read,
 )
 from tests.pages.sites import FRIEND, SITES
-from tokentrail.extract.evidence import claim_of_text
-from tokentrail.extract.reader import read_page
+from tokentrail.extract.claim_evidence import claim_of_text
+from tokentrail.extract.page_reader import read_page
 from tokentrail.model.addresses import NOT_TOKENS, is_mint
 from tokentrail.model.claim import Claim, Ownership
 

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.pages.made_up import HOME, MINT, PROSE, STORY, json_ld, meta, read
+from tokentrail.extract.page_reader import read_page
 from tokentrail.extract.patterns import Pattern
-from tokentrail.extract.reader import read_page
 
 TITLE = "<title>Cat lands</title>"
 SUMMARY = meta("description", "It took three days.")

@@ -7,7 +7,7 @@ import runpy
 from benchmarks.sites import scored
 from tests.pages.made_up import MINT
 from tests.support.shared import shared_path
-from tokentrail.extract.reader import read_page
+from tokentrail.extract.page_reader import read_page
 
 
 def labelled(name):

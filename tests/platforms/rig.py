@@ -8,9 +8,9 @@ from tests.support.cache import MemoryMemo
 from tests.support.loopback import Loopback
 from tokentrail.model.errors import ReadError
 from tokentrail.net.client import Http
-from tokentrail.platforms.plan import plan_write
-from tokentrail.platforms.reader import Reader
+from tokentrail.platforms.provider_chain import Reader
 from tokentrail.platforms.routing import route
+from tokentrail.platforms.write_plan import plan_write
 
 PAID = {"apify_token": "made-up-token", "enable_paid": True, "daily_budget_usd": 5}
 YOUTUBE_KEY = {"youtube_key": "made-up-key"}

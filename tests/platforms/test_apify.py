@@ -7,7 +7,7 @@ import pytest
 from tests.platforms import made_up as m
 from tests.platforms.rig import INSTAGRAM, PAID, open_rig
 from tests.support.recording import rig_on
-from tokentrail.platforms.roles import role_value
+from tokentrail.platforms.role_registry import role_value
 from tokentrail.store.tables import ENTRIES, SPEND
 
 POST = f"instagram.com/reel/{m.SHORTCODE}"

@@ -6,7 +6,7 @@ from aiohttp import web
 
 from tests.platforms import made_up as m
 from tests.platforms.rig import open_rig
-from tokentrail.platforms.reader import platform_of
+from tokentrail.platforms.provider_chain import platform_of
 
 
 @pytest.mark.parametrize(("token", "sent"), [(None, None), ("made-up", "Bearer made-up")])

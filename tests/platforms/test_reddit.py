@@ -2,7 +2,7 @@ import pytest
 
 from tests.platforms import made_up as m
 from tests.platforms.rig import open_rig
-from tokentrail.platforms.roles import role_value
+from tokentrail.platforms.role_registry import role_value
 
 POST = "redd.it/abc12"
 

@@ -10,12 +10,12 @@ import pytest
 
 from tests.platforms import made_up as m
 from tests.platforms.rig import open_rig
-from tokentrail.platforms import reader
-from tokentrail.platforms.plan import claim_of
-from tokentrail.platforms.reader import platform_of, uncovered_source_types
+from tokentrail.platforms import provider_chain
+from tokentrail.platforms.provider_chain import platform_of, uncovered_source_types
 from tokentrail.platforms.registry import PLATFORMS
-from tokentrail.platforms.roles import roles_of
+from tokentrail.platforms.role_registry import roles_of
 from tokentrail.platforms.routing import route
+from tokentrail.platforms.write_plan import claim_of
 
 DOCS = Path(__file__).parents[2] / "docs"
 # The kinds of website have the same check in tests/websites/test_kinds.py.
@@ -111,7 +111,7 @@ def test_a_source_type_without_a_generator_is_reported(monkeypatch):
         generator = platform_of(platform)
         return replace(generator, providers=()) if platform == "discord" else generator
 
-    monkeypatch.setattr(reader, "platform_of", without_providers)
+    monkeypatch.setattr(provider_chain, "platform_of", without_providers)
     assert uncovered_source_types() == ["discord:invite"]
 
 
@@ -166,7 +166,7 @@ def test_every_platform_but_github_and_the_web_has_roles():
 
 def test_providers_load_without_the_heavy_libraries():
     code = (
-        "import sys; from tokentrail.platforms.reader import uncovered_source_types as load; load();"
+        "import sys; from tokentrail.platforms.provider_chain import uncovered_source_types as load; load();"
         "print(sorted({'aiohttp', 'selectolax', 'fastfeedparser', 'lxml'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"

@@ -10,9 +10,9 @@ from tests.support.link_reads import link_reader, read_link
 from tests.support.loopback import Loopback
 from tokentrail.model import errors
 from tokentrail.net.client import Http
-from tokentrail.platforms.plan import plan_write
-from tokentrail.platforms.roles import role_value
+from tokentrail.platforms.role_registry import role_value
 from tokentrail.platforms.routing import route
+from tokentrail.platforms.write_plan import plan_write
 from tokentrail.platforms.x.platform import PLATFORM
 
 PAID = {"twitterapi_key": "made-up-key", "enable_paid": True, "daily_budget_usd": 1}

@@ -11,8 +11,8 @@ from tests.support.loopback import Loopback
 from tests.support.shared import shared_path
 from tokentrail.model import errors
 from tokentrail.net.client import Http
-from tokentrail.platforms.plan import plan_write
 from tokentrail.platforms.routing import route
+from tokentrail.platforms.write_plan import plan_write
 from tokentrail.platforms.x.fxtwitter import FxTwitter
 from tokentrail.platforms.x.syndication import Syndication
 from tokentrail.platforms.x.twitterapi import TwitterApi

@@ -10,16 +10,16 @@ from PIL import Image
 
 from tests.query.scene import START, id_of
 from tests.support.stand_in import mint
-from tokentrail.index import counts, rebuild
+from tokentrail.index import key_counts, rebuild
 from tokentrail.model.errors import InputError
 from tokentrail.model.outcomes import MarketReading
 from tokentrail.model.times import to_ms
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
-from tokentrail.outcomes.record import record_graduation
+from tokentrail.outcomes.graduations import record_graduation
 from tokentrail.query.exports import COLLECTIONS
 from tokentrail.recording.ingest import ingest
-from tokentrail.service.event_ingest import EventIngest
+from tokentrail.service.input_handler import EventIngest
 
 HANDLES = ["ant", "bee", "cat", "dog", "eel", "fox"]
 SITES = ["one.com", "two.com", "three.xyz", "one.com/deep"]
@@ -210,7 +210,7 @@ async def answers(ask, questions, **when):
 
 async def sum_every_key(store, monkeypatch):
     """From here on every subject is counted as the much-used ones are."""
-    for module in (counts, rebuild):
+    for module in (key_counts, rebuild):
         monkeypatch.setattr(module, "FEWEST_ROWS", 1)
     await rebuild.reindex(store)
 

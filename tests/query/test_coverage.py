@@ -11,7 +11,7 @@ from tests.support.stand_in import mint
 from tokentrail.index.as_of import AsOf
 from tokentrail.model.coverage import LAUNCHPADS, NOT_RUNNING, PRUNED, Gap, Watermark, scopes_of
 from tokentrail.query.loaders.coverage_history import load_coverage
-from tokentrail.recording import coverage
+from tokentrail.recording import coverage_writes
 from tokentrail.store.query import Upsert
 from tokentrail.store.tables import GAPS
 
@@ -25,7 +25,7 @@ async def listen(rig, minutes):
     rig.clock.at += minutes * MINUTE
     end = rig.clock()
     marks = [Watermark(launchpad=name, kind="launches", until=end, live_until=end) for name in LAUNCHPADS]
-    await coverage.advance(rig.app.context, start, marks)
+    await coverage_writes.advance(rig.app.context, start, marks)
     return start, end
 
 
@@ -43,7 +43,7 @@ async def test_a_stopped_recorder_and_an_outage_that_goes_on_are_in_the_answer(s
     scene.wait(minutes=3)
     (gap,) = (await scene.ask.token(mint("a"))).coverage.gaps
     assert (gap.start, gap.end, gap.reason, gap.launchpad) == (end, scene.clock(), NOT_RUNNING, "all")
-    await coverage.interrupt(scene.rig.app.context, "the node is down")
+    await coverage_writes.interrupt(scene.rig.app.context, "the node is down")
     assert (await scene.ask.token(mint("a"))).coverage.gaps[0].reason == "the node is down"
 
 
@@ -53,7 +53,7 @@ async def test_a_feed_that_fell_behind_and_caught_up_is_a_gap_only_in_what_was_k
         scene.wait(minutes=2)
         until = scene.clock() if live else end + MINUTE / 2
         mark = Watermark(launchpad="pump", kind="launches", until=until, live_until=until if live else None)
-        await coverage.advance(scene.rig.app.context, start, [mark])
+        await coverage_writes.advance(scene.rig.app.context, start, [mark])
     history, at = await load_coverage(scene.store, scene.clock()), end + 3 * MINUTE
     for view, held in ((AsOf(at, "known"), False), (AsOf(at, "reconstructed"), True), (AsOf(), True)):
         assert history.unbroken(start + MINUTE, end + MINUTE, view, launchpad="pump") == held
@@ -63,7 +63,7 @@ async def test_a_gap_of_format_1_holds_for_every_launchpad_until_each_is_filled(
     start, end = await listen(scene.rig, 10)
     old = Gap(start=start + MINUTE, end=start + 2 * MINUTE, reason="pumpportal: down", recorded_at=end)
     await scene.store.write([Upsert(GAPS, old)])
-    assert await coverage.fill(scene.rig.app.context, PUMP, old.start, old.end) == 1
+    assert await coverage_writes.fill(scene.rig.app.context, PUMP, old.start, old.end) == 1
     history = await load_coverage(scene.store, end)
     assert {gap.launchpad for gap in history.gaps(AsOf())} == {"dbc", "launchlab"}
     assert history.unbroken(old.start, end, AsOf(), launchpad="pump")
@@ -74,7 +74,7 @@ async def test_a_gap_of_format_1_holds_for_every_launchpad_until_each_is_filled(
 async def test_a_pruned_period_is_a_gap_at_any_time(scene):
     start, end = await listen(scene.rig, 10)
     for minutes in (4, 2):
-        await coverage.record_pruned(scene.store, start + minutes * MINUTE, end)
+        await coverage_writes.record_pruned(scene.store, start + minutes * MINUTE, end)
     history, cut = await load_coverage(scene.store, end), start + 4 * MINUTE
     for view in (AsOf(), AsOf(end - MINUTE, "known")):
         assert [(gap.start, gap.end, gap.reason) for gap in history.gaps(view)] == [(start, cut, PRUNED)]
@@ -95,8 +95,10 @@ async def test_random_histories_agree_with_a_list_of_minutes(store_url):
                     known_from[n] = zero
             else:
                 first, last = sorted(chance.sample(range(-5, (rig.clock() - zero) // MINUTE + 1), 2))
-                await coverage.extend(rig.app.context, LAUNCHES, zero + last * MINUTE)
-                await coverage.fill(rig.app.context, LAUNCHES, zero + first * MINUTE, zero + last * MINUTE)
+                await coverage_writes.extend(rig.app.context, LAUNCHES, zero + last * MINUTE)
+                await coverage_writes.fill(
+                    rig.app.context, LAUNCHES, zero + first * MINUTE, zero + last * MINUTE
+                )
                 for n in range(first, last):
                     known_from.setdefault(n, rig.clock())
         total = (rig.clock() - zero) // MINUTE

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from tests.query.scene import id_of
 from tests.query.test_order import without_metadata
 from tests.support.stand_in import mint, site_page
-from tokentrail.bot.replies import who_reply
+from tokentrail.bot.reply_text import who_reply
 from tokentrail.cli.card import card_lines
 from tokentrail.ops.status import status_report
 from tokentrail.settings import Settings

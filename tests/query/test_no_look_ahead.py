@@ -10,7 +10,7 @@ from tests.query.histories import SITES, History, answers, differences, sum_ever
 from tests.query.scene import START, scene_on
 from tokentrail.model.coverage import KINDS, LAUNCHPADS, Watermark, scopes_of
 from tokentrail.query.signals import metric_ranks
-from tokentrail.recording import coverage
+from tokentrail.recording import coverage_writes
 
 SEEDS = range(int(os.environ.get("SEEDS", "3")))
 
@@ -40,7 +40,7 @@ async def listen(scene):
         for each in LAUNCHPADS
         for kind in KINDS
     ]
-    await coverage.advance(context, START - timedelta(days=100), marks)
+    await coverage_writes.advance(context, START - timedelta(days=100), marks)
 
 
 async def test_known_equals_the_answer_of_a_store_that_stopped_then(case, monkeypatch):
@@ -54,7 +54,7 @@ async def test_known_equals_the_answer_of_a_store_that_stopped_then(case, monkey
             stops.append((scene.clock(), questions, await answers(scene.ask, questions, basis="known")))
         await history.live(12)
         await history.catch_up()
-        await coverage.record_gap(
+        await coverage_writes.record_gap(
             scene.rig.app.context, scopes_of("launches"), START, stops[1][0], "found late"
         )
         await listen(scene)

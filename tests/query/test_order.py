@@ -16,7 +16,7 @@ from tokentrail.model.coverage import LAUNCHPADS, Watermark
 from tokentrail.model.retries import Scope
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
-from tokentrail.recording import coverage
+from tokentrail.recording import coverage_writes
 from tokentrail.recording.ingest import ingest
 from tokentrail.server.dashboard import wording
 
@@ -43,7 +43,7 @@ async def feed(scene):
             Watermark(launchpad=each, kind="launches", until=now, live_until=now + live_for)
             for each in LAUNCHPADS
         ]
-        await coverage.advance(scene.rig.app.context, start, marks)
+        await coverage_writes.advance(scene.rig.app.context, start, marks)
 
     await reach()
     return reach
@@ -269,11 +269,11 @@ async def test_what_makes_a_certain_first_uncertain(scene, feed, post, doubt):
     before = scene.clock()
     scene.wait(seconds=10)
     if doubt == "gap":
-        await coverage.record_gap(
+        await coverage_writes.record_gap(
             scene.rig.app.context, LAUNCHES, earlier.created_at, earlier.created_at, "skipped"
         )
     elif doubt == "pruned":
-        await coverage.record_pruned(scene.store, earlier.created_at, scene.clock())
+        await coverage_writes.record_pruned(scene.store, earlier.created_at, scene.clock())
     else:
         undated = replace(earlier, launch_links=False, metadata="read")
         await scene.rig.record(undated if doubt == "undated link" else replace(earlier, created_at=None))
@@ -337,11 +337,11 @@ async def test_a_feed_that_is_behind_vouches_for_nothing_until_it_has_caught_up(
     await scene.launch("a", post)
     scene.wait(seconds=30)
     behind = Watermark(launchpad="pump", kind="launches", until=scene.clock() - 10 * SECOND)
-    await coverage.advance(scene.rig.app.context, start, [behind])
+    await coverage_writes.advance(scene.rig.app.context, start, [behind])
     marks = [
         replace(behind, launchpad=each, live_until=scene.clock()) for each in LAUNCHPADS if each != "pump"
     ]
-    await coverage.advance(scene.rig.app.context, start, marks)
+    await coverage_writes.advance(scene.rig.app.context, start, marks)
     then = scene.clock()
     assert not await certain(scene, post)
     scene.wait(seconds=30)

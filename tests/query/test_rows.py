@@ -3,7 +3,7 @@
 from aiohttp.test_utils import TestClient, TestServer
 
 from tests.support.stand_in import mint
-from tokentrail.cli.live import _launch
+from tokentrail.cli.run_display import _launch
 from tokentrail.model.outcomes import MarketReading, OutcomeHistory, with_reading
 from tokentrail.model.times import to_ms
 from tokentrail.query.words import row_findings

@@ -15,7 +15,7 @@ from tokentrail.model.retries import WHEN_DUE
 from tokentrail.model.revision import rewind
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority, metadata_state
-from tokentrail.service.event_ingest import EventIngest
+from tokentrail.service.input_handler import EventIngest
 from tokentrail.settings import Settings
 from tokentrail.store.tables import CHANGES, ENTRIES, PENDING_LOOKUPS, TOKENS
 

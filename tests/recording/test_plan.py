@@ -7,7 +7,7 @@ from tests.support.stand_in import mint
 from tokentrail.model.errors import ContractError
 from tokentrail.model.objects import Account, Content, Text
 from tokentrail.model.reading import Group, Reading
-from tokentrail.platforms.plan import plan_write
+from tokentrail.platforms.write_plan import plan_write
 
 AT = datetime(2026, 1, 1, tzinfo=UTC)
 

@@ -14,7 +14,7 @@ from tokentrail.ops.retry import RetryRequest, retry
 from tokentrail.query.queries import Queries
 from tokentrail.store.query import Delete, Upsert, beginning
 from tokentrail.store.tables import CHANGES, ENTRIES, KEY_VALUES, OBJECTS, READS, SCHEDULE
-from tokentrail.store.unproven import RECHECK_KEY, UNCHECKED, withdraw_unproven
+from tokentrail.store.unproven_gone import RECHECK_KEY, UNCHECKED, withdraw_unproven
 
 HTML = {"Content-Type": "text/html"}
 GONE = {"status": Status.NOT_FOUND}

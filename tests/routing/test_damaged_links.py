@@ -1,7 +1,7 @@
 import pytest
 
 from tokentrail.model.handles import handle_as_link
-from tokentrail.platforms.fields import link_values
+from tokentrail.platforms.link_fields import link_values
 from tokentrail.platforms.routing import route
 
 ID = "2011523109871100000"

@@ -1,6 +1,6 @@
 import pytest
 
-from tokentrail.platforms.fields import link_values
+from tokentrail.platforms.link_fields import link_values
 
 
 def entries(links, description=None):

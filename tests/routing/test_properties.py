@@ -8,7 +8,7 @@ import pytest
 from tests.routing.cases import GARBAGE, SPELLINGS
 from tests.support.shared import shared_path
 from tokentrail.model.page_url import normalise_url
-from tokentrail.platforms.fields import link_values
+from tokentrail.platforms.link_fields import link_values
 from tokentrail.platforms.routing import ROUTERS, route
 
 SEEDS = [value[:200] for values in (*SPELLINGS.values(), GARBAGE) for value in values]

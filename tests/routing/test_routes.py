@@ -126,6 +126,6 @@ def test_public_parsers_cases_route_as_labelled(folder):
 
 
 def test_routing_imports_nothing_heavy():
-    code = "import sys, tokentrail.platforms.fields; print(*sys.modules)"
+    code = "import sys, tokentrail.platforms.link_fields; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"aiohttp", "pyarrow", "selectolax", "publicsuffixlist"} & set(loaded.split())

@@ -17,7 +17,7 @@ from tests.support.loopback import ThreadedLoopback
 from tests.support.servers import if_we_die
 from tests.support.stand_in import StandIn, mint, x_post, x_user
 from tokentrail.app import open_store
-from tokentrail.broker.client import Broker
+from tokentrail.broker.broker import Broker
 from tokentrail.model.status import Status
 from tokentrail.settings import Settings
 from tokentrail.store.query import OneOf

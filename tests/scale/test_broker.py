@@ -13,11 +13,11 @@ from tests.support.command import tokentrail
 from tests.support.servers import free_port
 from tests.support.stand_in import mint
 from tokentrail.app import open_app
-from tokentrail.broker.client import Broker
+from tokentrail.broker.broker import Broker
 from tokentrail.broker.consumer import MAX_FAULTS, Pace
 from tokentrail.model.errors import StoreError
 from tokentrail.model.token_input import TokenInput
-from tokentrail.service.event_ingest import EventIngest
+from tokentrail.service.input_handler import EventIngest
 from tokentrail.settings import Settings
 from tokentrail.store.tables import FLOW_EVENTS, TOKENS
 

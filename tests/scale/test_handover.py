@@ -9,7 +9,7 @@ from tests.scale.publisher import eventually
 from tests.service.conftest import running
 from tests.support.recording import rig_on
 from tests.support.stand_in import mint, x_post
-from tokentrail.broker.client import Broker
+from tokentrail.broker.broker import Broker
 from tokentrail.model.times import now
 from tokentrail.store.query import Delete, Range
 from tokentrail.store.tables import CONTENTS, KEY_VALUES, TOKENS

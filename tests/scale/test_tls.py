@@ -16,7 +16,7 @@ from tests.support.secured_servers import PASSWORD, USER, SecuredServers
 from tests.support.servers import free_port, if_we_die, quick_folder
 from tests.support.stand_in import StandIn, mint
 from tokentrail.app import open_app, open_store
-from tokentrail.broker.client import Broker
+from tokentrail.broker.broker import Broker
 from tokentrail.model.errors import TokentrailError
 from tokentrail.model.status import Status
 from tokentrail.settings import Settings

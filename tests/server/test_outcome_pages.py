@@ -4,7 +4,7 @@ import re
 
 import tokentrail as api
 from tests.support.command import tokentrail
-from tokentrail.bot.replies import card_reply, who_reply
+from tokentrail.bot.reply_text import card_reply, who_reply
 
 RECORD = "1 earlier token: 1 graduated, best $88k"
 POST = "x.com/i/status/2011770211660726272"

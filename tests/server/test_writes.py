@@ -14,7 +14,7 @@ from tests.support.recording import rig_on
 from tests.support.stand_in import StandIn, mint
 from tokentrail.model.times import now
 from tokentrail.server.hosting import serving
-from tokentrail.service import feeds
+from tokentrail.service import feed_runner
 
 
 @pytest.fixture
@@ -142,7 +142,7 @@ def test_run_takes_writes_and_reports_on_itself(tmp_path, stand_in):
 
 
 async def test_healthz_turns_red_when_a_feed_stalls(tmp_path, monkeypatch):
-    monkeypatch.setattr(feeds, "_STALL_SECONDS", 0.2)
+    monkeypatch.setattr(feed_runner, "_STALL_SECONDS", 0.2)
     async with (
         rig_on(tmp_path / "db", clock=now, feeds=True, port=0) as rig,
         running(rig) as service,

@@ -15,7 +15,7 @@ from tests.support.chain_simulation import Simulation, wrongly_stored
 from tests.support.command import tokentrail
 from tests.support.recording import rig_on
 from tests.support.stand_in import mint
-from tokentrail.broker.client import Broker
+from tokentrail.broker.broker import Broker
 from tokentrail.broker.consumer import Pace
 from tokentrail.index.as_of import AsOf
 from tokentrail.model.times import from_ms, now
@@ -26,22 +26,21 @@ from tokentrail.ops import reconcile as reconciling
 from tokentrail.ops.reconcile import reconcile
 from tokentrail.ops.status import status_report
 from tokentrail.query.loaders.coverage_history import load_coverage, read_watermarks
-from tokentrail.recording.coverage import record_pruned
+from tokentrail.recording.coverage_writes import record_pruned
 from tokentrail.server.hosting import serving
-from tokentrail.service import coverage as live_coverage
-from tokentrail.service import feed_shares, feeds, gap_filler
+from tokentrail.service import feed_runner, feed_shares, gap_filler, live_coverage
+from tokentrail.service.feed_runner import Feeds
 from tokentrail.service.feed_shares import FeedShares
-from tokentrail.service.feeds import Feeds
 from tokentrail.service.health import Health
 from tokentrail.settings import Settings
-from tokentrail.sources.chain import node as nodes
+from tokentrail.sources.chain import rpc_history as nodes
 from tokentrail.store.tables import ENTRIES, OUTCOMES, TOKENS
 
 
 @pytest.fixture
 async def rig(store_url, monkeypatch):
     for name in ("SAVE_SECONDS", "_AUDIT_SECONDS", "_SHARES_SECONDS", "_FIRST_BACKOFF_SECONDS"):
-        monkeypatch.setattr(feeds, name, 0.1)
+        monkeypatch.setattr(feed_runner, name, 0.1)
     monkeypatch.setattr(nodes, "_RETRY_SECONDS", (0.01, 0.01, 0.01))
     async with rig_on(store_url, clock=now, refresh=False) as made:
         made.node, made.zero = made.stand_in.node, int(time.time())
@@ -165,7 +164,7 @@ async def test_a_feed_that_cannot_be_audited_is_no_coverage(rig, monkeypatch):
 
 
 async def test_a_frame_that_was_skipped_just_before_a_drop_is_fetched(rig, monkeypatch):
-    monkeypatch.setattr(feeds, "_AUDIT_SECONDS", 3600)
+    monkeypatch.setattr(feed_runner, "_AUDIT_SECONDS", 3600)
     node, zero = rig.node, rig.zero
     async with running(rig):
         await until(node.subscribed)

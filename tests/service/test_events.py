@@ -14,7 +14,7 @@ from tests.support.stand_in import mint
 from tokentrail.model.errors import InputError
 from tokentrail.service.event_file import EventFile
 from tokentrail.service.event_ids import LineIds
-from tokentrail.service.event_ingest import EventIngest
+from tokentrail.service.input_handler import EventIngest
 from tokentrail.store.tables import ENTRIES, FLOW_EVENTS, PENDING_LOOKUPS, TOKENS
 
 

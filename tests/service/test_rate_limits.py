@@ -11,7 +11,7 @@ from tokentrail.app import open_app
 from tokentrail.net.client import Http
 from tokentrail.net.messages import Rate, Request, Service
 from tokentrail.net.priority import LAUNCH
-from tokentrail.sources.chain import node as nodes
+from tokentrail.sources.chain import rpc_history as nodes
 
 
 async def test_requests_that_arrive_late_do_not_crowd_the_next_window():

@@ -20,7 +20,7 @@ from tokentrail.model.tokens import Priority
 from tokentrail.ops.reconcile import reconcile
 from tokentrail.ops.status import status_report
 from tokentrail.recording.ingest import ingest
-from tokentrail.service.event_ingest import EventIngest
+from tokentrail.service.input_handler import EventIngest
 from tokentrail.store.query import Upsert
 from tokentrail.store.tables import ENTRIES, GAPS, PENDING_LOOKUPS, TOKENS
 

@@ -10,10 +10,10 @@ from tokentrail.model.errors import ReadError
 from tokentrail.model.reading import Moved
 from tokentrail.model.token_input import TokenInput
 from tokentrail.net.client import Http
-from tokentrail.platforms.reader import Reader
+from tokentrail.platforms.provider_chain import Reader
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.platforms.routing import route
-from tokentrail.sources.lookup import TokenSources
+from tokentrail.sources.token_sources import TokenSources
 
 MORE = [
     "https://www.youtube.com/channel/UC0000000000000{}",

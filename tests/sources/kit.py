@@ -10,7 +10,7 @@ from solders.pubkey import Pubkey
 
 from tests.support.cache import MemoryMemo
 from tokentrail.model.token_input import TokenInput
-from tokentrail.sources.lookup import TokenSources
+from tokentrail.sources.token_sources import TokenSources
 
 CID = "Qm" + "a" * 44
 URI = f"https://ipfs.io/ipfs/{CID}"

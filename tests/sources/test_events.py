@@ -7,7 +7,7 @@ import pytest
 
 from tests.sources.kit import damaged, mint
 from tokentrail.model.errors import InputError, UsageError
-from tokentrail.sources.events import FlowMessage, parse_flow_event
+from tokentrail.sources.flow_events import FlowMessage, parse_flow_event
 
 EVENT = {"tokenAddress": mint(), "approxBuyUsd": 12.5, "approxSellUsd": 0, "symbol": "CAT", "eventId": 7}
 

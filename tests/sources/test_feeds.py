@@ -8,7 +8,7 @@ from tests.sources.kit import URI, mint
 from tokentrail.model.errors import OutageError, ReadError
 from tokentrail.model.times import now
 from tokentrail.net.client import Http
-from tokentrail.sources.feeds import Heartbeat, jupiter_recent, pumpportal
+from tokentrail.sources.witness_feeds import Heartbeat, jupiter_recent, pumpportal
 
 WRAPPED_SOL = "So11111111111111111111111111111111111111112"
 

@@ -12,9 +12,9 @@ from tokentrail.model.content_ids import cid_of
 from tokentrail.model.errors import NotFoundError, OutageError, RefusedAddressError
 from tokentrail.net.client import Http
 from tokentrail.sources import ipfs
-from tokentrail.sources.images import fingerprint
+from tokentrail.sources.image_hashes import fingerprint
 from tokentrail.sources.ipfs import fetch_file
-from tokentrail.sources.metadata import MetadataFiles
+from tokentrail.sources.uri_metadata import MetadataFiles
 
 V1 = "bafkrei" + "a" * 52
 

@@ -38,7 +38,7 @@ from tokentrail.model.errors import (
 from tokentrail.model.times import now
 from tokentrail.model.token_input import TokenInput
 from tokentrail.net.client import Http
-from tokentrail.sources.onchain import metadata_address
+from tokentrail.sources.mint_metadata import metadata_address
 
 MINT = mint()
 BORN = datetime(2026, 3, 1, tzinfo=UTC)

@@ -15,8 +15,8 @@ from tokentrail.model.errors import FaultError, OutageError
 from tokentrail.model.token_input import TokenInput
 from tokentrail.net.client import Http
 from tokentrail.ops.doctor.probes import PROBE_MINT
-from tokentrail.sources.feeds import jupiter_recent, pumpportal
-from tokentrail.sources.onchain import metadata_address
+from tokentrail.sources.mint_metadata import metadata_address
+from tokentrail.sources.witness_feeds import jupiter_recent, pumpportal
 
 RESPONSES = shared_path("data/responses")
 BONK = "DezXAZ8z7PnrnRJjz3wXBoRgixCa6xjnB7YaB1pPB263"

@@ -14,7 +14,7 @@ from tokentrail.model.errors import ConflictError, StoreError
 from tokentrail.model.history import Change, FlowEvent
 from tokentrail.model.revision import amend, revise
 from tokentrail.model.times import to_ms
-from tokentrail.model.working import KeyValue
+from tokentrail.model.working_state import KeyValue
 from tokentrail.settings import Settings
 from tokentrail.store.base import until_no_conflict
 from tokentrail.store.query import (

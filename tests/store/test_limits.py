@@ -12,9 +12,9 @@ from aiohttp import web
 from tests.support.loopback import Loopback
 from tokentrail.app import open_app, open_store
 from tokentrail.coordination.file_limits import FileLimiter
-from tokentrail.coordination.limits import StoreLimiter
 from tokentrail.coordination.redis.connection import open_servers
 from tokentrail.coordination.redis.limits import RedisLimiter
+from tokentrail.coordination.shared_limits import StoreLimiter
 from tokentrail.model.errors import DeferredError, ThrottledError
 from tokentrail.net.limiter import Lease
 from tokentrail.net.messages import Rate, Request, Service

@@ -13,7 +13,7 @@ from tests.store.rows import T0
 from tests.support import command
 from tests.support.shared import shared_path
 from tokentrail.app import open_app, open_store
-from tokentrail.files.reader import read_inputs
+from tokentrail.files.token_reader import read_inputs
 from tokentrail.query.exports import COLLECTIONS
 from tokentrail.recording.backfill import Backfill
 from tokentrail.settings import Settings

@@ -4,7 +4,7 @@ from contextlib import asynccontextmanager
 
 from tests.support.cache import MemoryMemo
 from tokentrail.net.client import Http
-from tokentrail.platforms.reader import Reader
+from tokentrail.platforms.provider_chain import Reader
 from tokentrail.platforms.routing import route
 
 

@@ -10,7 +10,7 @@ from tests.support.json_mutants import mutants
 from tests.support.link_reads import link_reader, read_link
 from tests.websites.pages import PAGES, calls, content_of, rss
 from tokentrail.model.objects import Text
-from tokentrail.platforms.web import feeds
+from tokentrail.platforms.web import rss as feeds
 
 BLOG = "http://knowyourmeme.com"
 OWN_TITLE = "The harbour cat returns"

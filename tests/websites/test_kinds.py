@@ -11,7 +11,7 @@ from tests.websites.pages import PAGES, calls, content_of
 from tokentrail.extract.patterns import Pattern
 from tokentrail.model import errors
 from tokentrail.model.objects import Text
-from tokentrail.platforms.reader import platform_of
+from tokentrail.platforms.provider_chain import platform_of
 from tokentrail.platforms.routing import route
 from tokentrail.platforms.web.urls import KINDS
 

@@ -10,7 +10,7 @@ from tests.support.command import tokentrail
 from tests.support.link_reads import link_reader, read_link
 from tests.support.shared import shared_path
 from tests.websites.pages import PROSE, content_of, html
-from tokentrail.platforms.web import scripts
+from tokentrail.platforms.web import site_files
 
 SITE = "http://cat.com/"
 OWN = f'const CA = "{MINT}"'
@@ -83,13 +83,15 @@ async def test_immutable_scripts_are_read_again_only_for_a_changed_document(serv
 
 
 async def test_a_script_that_hangs_is_given_up(server, monkeypatch):
-    monkeypatch.setattr(scripts, "MOST_SECONDS", 0.05)
+    monkeypatch.setattr(site_files, "MOST_SECONDS", 0.05)
     serve(server, "/a.js")
     server.reply("/a.js", OWN, delay=60)
     assert (await read_link(server, SITE)).claim.verdict(MINT) == "unseen"
 
 
-@pytest.mark.parametrize(("size", "requested"), [(10, scripts.MOST_FILES), (scripts.MOST_BYTES // 4, 4)])
+@pytest.mark.parametrize(
+    ("size", "requested"), [(10, site_files.MOST_FILES), (site_files.MOST_BYTES // 4, 4)]
+)
 async def test_what_lies_past_the_caps_is_unseen(server, size, requested):
     serve(server, *(f"/js/{n}.js" for n in range(40)), body=PROSE)
     server.reply("/js/*", ";" * size)

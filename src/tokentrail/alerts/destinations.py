@@ -12,7 +12,7 @@ import msgspec
 from apprise.plugins.custom_json import NotifyJSON
 from apprise.plugins.telegram import NotifyTelegram
 
-from tokentrail.alerts.messages import Alert
+from tokentrail.alerts.alert_text import Alert
 from tokentrail.alerts.rules import digest
 from tokentrail.model.errors import FaultError, UsageError
 from tokentrail.net.telegram import Chat, Telegram, TelegramClient, anchors

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import msgspec
 
-from tokentrail.alerts.messages import Alert, inert
+from tokentrail.alerts.alert_text import Alert, inert
 from tokentrail.alerts.rules import Matches, digest
 from tokentrail.model.times import parse_duration
 from tokentrail.query import words

@@ -7,12 +7,12 @@ from datetime import datetime, timedelta
 
 import msgspec
 
+from tokentrail.alerts.alert_text import Alert
 from tokentrail.alerts.destinations import Destination
-from tokentrail.alerts.messages import Alert
 from tokentrail.model.errors import BlockedError, ConflictError, ReadError, ThrottledError
 from tokentrail.model.terminals import open_links
 from tokentrail.model.times import to_ms
-from tokentrail.model.working import KeyValue
+from tokentrail.model.working_state import KeyValue
 from tokentrail.recording.context import Context
 from tokentrail.store.query import Delete, Insert, InsertIfAbsent, Op, Range
 from tokentrail.store.tables import KEY_VALUES

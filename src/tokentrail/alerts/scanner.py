@@ -6,15 +6,15 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
+from tokentrail.alerts.alert_text import Alert
 from tokentrail.alerts.destinations import Destination
 from tokentrail.alerts.matches import Matcher
-from tokentrail.alerts.messages import Alert
 from tokentrail.alerts.outbox import Outbox
 from tokentrail.alerts.rules import Matches, Rule
 from tokentrail.alerts.triggers import News, Triggers
 from tokentrail.model.history import Change
 from tokentrail.model.times import from_ms, to_ms
-from tokentrail.model.working import KeyValue
+from tokentrail.model.working_state import KeyValue
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.query.live.change_feed import LATE, SKEW, ChangeFeed, SlewedClock, Stamped
 from tokentrail.query.live.live_queries import LiveQueries

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from tokentrail.alerts.messages import Alert, inert
+from tokentrail.alerts.alert_text import Alert, inert
 from tokentrail.alerts.outbox import Outbox
 from tokentrail.alerts.rules import Deleted, EventRule, Linked, OtherMint, Renamed, Reused, Rule, digest
 from tokentrail.model.history import Change

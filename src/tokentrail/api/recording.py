@@ -7,10 +7,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tokentrail.api.checking import checker_of
+from tokentrail.api.check import checker_of
 from tokentrail.app import open_app
-from tokentrail.files.columns import Choices
-from tokentrail.files.reader import read_inputs
+from tokentrail.files.column_roles import Choices
+from tokentrail.files.token_reader import read_inputs
 from tokentrail.model.addresses import is_mint
 from tokentrail.model.errors import UsageError
 from tokentrail.model.pasted import parse_pasted

@@ -95,7 +95,7 @@ class Trail:
 
     def check(self, text: str) -> Card:
         """The card of a pasted mint, pool or terminal's link. A token that is missing is recorded first."""
-        from tokentrail.api.checking import check_with
+        from tokentrail.api.check import check_with
 
         return self._loop.run(check_with(self._settings, text))
 
@@ -292,7 +292,7 @@ class Trail:
 def _write(
     batches: Iterator[Any], path: Path | None, progress: Callable[[int], None] | None, schema: Any = None
 ) -> int:
-    from tokentrail.files.tables import write_rows
+    from tokentrail.files.table_writer import write_rows
 
     def watched() -> Iterator[Any]:
         done = 0

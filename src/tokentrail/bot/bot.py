@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from tokentrail.alerts.rules import digest
-from tokentrail.bot import replies
+from tokentrail.bot import reply_text
 from tokentrail.bot.inbox import Inbox, Waiting
 from tokentrail.bot.updates import Question, question_in
 from tokentrail.concurrency.backoff import rest
@@ -142,15 +142,15 @@ class _Bot:
 
     async def _answer(self, question: Question) -> list[str]:
         if question.chat not in self._context.settings.telegram_chats:
-            return [replies.chat_id_reply(question.chat)]
+            return [reply_text.chat_id_reply(question.chat)]
         try:
             if question.kind == "help":
-                return [replies.HELP]
+                return [reply_text.HELP]
             return await {"who": self._who, "search": self._search}.get(question.kind, self._card)(
                 question.text
             )
         except (InputError, ReadError) as fault:
-            return [replies.safe(str(fault).replace("`", ""), 300)]
+            return [reply_text.safe(str(fault).replace("`", ""), 300)]
         except StoreError:
             raise
         except Exception:
@@ -167,12 +167,12 @@ class _Bot:
             except InputError:
                 return await self._search(text, or_help=True)
         await self._checker.record_unpaid(mint, _RECORD_SECONDS)
-        return replies.card_reply(await self._ask.token(mint), self._context.settings.public_url)
+        return reply_text.card_reply(await self._ask.token(mint), self._context.settings.public_url)
 
     async def _who(self, text: str) -> list[str]:
-        who = await self._ask.who(resolve_subject(text), replies.WHO_TOKENS)
-        return replies.who_reply(who, self._context.settings.public_url)
+        who = await self._ask.who(resolve_subject(text), reply_text.WHO_TOKENS)
+        return reply_text.who_reply(who, self._context.settings.public_url)
 
     async def _search(self, text: str, *, or_help: bool = False) -> list[str]:
-        found = await self._ask.search(text, replies.WHO_TOKENS)
-        return [replies.HELP] if or_help and not found.total else replies.search_reply(found)
+        found = await self._ask.search(text, reply_text.WHO_TOKENS)
+        return [reply_text.HELP] if or_help and not found.total else reply_text.search_reply(found)

@@ -7,7 +7,7 @@ import msgspec
 
 from tokentrail.bot.updates import Question
 from tokentrail.model.times import to_ms
-from tokentrail.model.working import KeyValue
+from tokentrail.model.working_state import KeyValue
 from tokentrail.recording.context import Context
 from tokentrail.store.query import Delete, InsertIfAbsent, Op, Upsert, beginning
 from tokentrail.store.tables import KEY_VALUES

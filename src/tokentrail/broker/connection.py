@@ -13,8 +13,8 @@ from aiormq.abc import AbstractChannel
 from aiormq.exceptions import ChannelNotFoundEntity
 from pamqp import decode
 
-from tokentrail.broker.messages import Message
-from tokentrail.broker.url import TLS_PATHS, broker_url
+from tokentrail.broker.amqp_url import TLS_PATHS, broker_url
+from tokentrail.broker.envelopes import Message
 from tokentrail.model.errors import StoreError, UsageError
 from tokentrail.settings import Settings
 from tokentrail.store.servers import public_name, require_readable

@@ -13,7 +13,7 @@ from aiormq.abc import DeliveredMessage
 from msgspec.structs import replace
 
 from tokentrail.broker.connection import REPLY_SECONDS, BrokerConnection
-from tokentrail.broker.messages import Message, message_of
+from tokentrail.broker.envelopes import Message, message_of
 from tokentrail.concurrency.backoff import rest
 from tokentrail.concurrency.pool import drain
 from tokentrail.model.errors import InputError, StoreError

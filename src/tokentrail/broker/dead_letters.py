@@ -9,7 +9,7 @@ from aiormq.abc import DeliveredMessage
 from msgspec import Struct
 
 from tokentrail.broker.connection import BrokerConnection
-from tokentrail.broker.messages import Envelope, Message, message_of
+from tokentrail.broker.envelopes import Envelope, Message, message_of
 from tokentrail.settings import Settings
 
 _SHOWN_BYTES = 2000

@@ -5,8 +5,8 @@ import click
 from tokentrail.api.trail import Trail
 from tokentrail.cli import options
 from tokentrail.cli.features import tune_for_bulk_rows
-from tokentrail.cli.progress import progress_bar
-from tokentrail.cli.reading import dim, heading, table
+from tokentrail.cli.progress_bar import progress_bar
+from tokentrail.cli.query_output import dim, heading, table
 from tokentrail.cli.terminal import complain, plain, print_json
 from tokentrail.index.as_of import Basis
 from tokentrail.query.features.backtest import Backtest, Sample, left_out_words, rate_words, verdict_words

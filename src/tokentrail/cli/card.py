@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import click
 
-from tokentrail.cli.reading import cut, dim, footer, heading, moment, name_of, table, width
+from tokentrail.cli.query_output import cut, dim, footer, heading, moment, name_of, table, width
 from tokentrail.cli.terminal import plain
 from tokentrail.query import words
 from tokentrail.query.answers import Card, Demand, FirstLook, ProviderFact, Reuse

@@ -1,6 +1,6 @@
 import click
 
-from tokentrail.api.checking import check_with
+from tokentrail.api.check import check_with
 from tokentrail.cli import options, who
 from tokentrail.cli.show import print_card
 from tokentrail.model.errors import InputError

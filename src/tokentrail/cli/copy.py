@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from tokentrail.app import open_store
 from tokentrail.cli import options
-from tokentrail.cli.progress import progress_bar
+from tokentrail.cli.progress_bar import progress_bar
 from tokentrail.cli.terminal import plain, print_json
 from tokentrail.model.errors import UsageError
 from tokentrail.model.progress import Progress

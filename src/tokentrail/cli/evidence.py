@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from tokentrail.cli.reading import ask
+from tokentrail.cli.query_output import ask
 from tokentrail.cli.terminal import complain, plain, print_json
 from tokentrail.cli.trace import trace_options
 from tokentrail.net.evidence_archive import EvidenceArchive

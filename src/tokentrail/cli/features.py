@@ -5,7 +5,7 @@ import click
 
 from tokentrail.api.trail import Trail
 from tokentrail.cli import options
-from tokentrail.cli.progress import progress_bar
+from tokentrail.cli.progress_bar import progress_bar
 from tokentrail.cli.terminal import complain, plain
 from tokentrail.index.as_of import Basis
 from tokentrail.query.features.columns import COLUMNS

@@ -8,7 +8,7 @@ from importlib import import_module
 
 import click
 
-from tokentrail.cli.progress import progress_bar
+from tokentrail.cli.progress_bar import progress_bar
 from tokentrail.cli.terminal import complain
 from tokentrail.model.errors import TokentrailError, UsageError
 from tokentrail.model.progress import DISPLAY

@@ -5,10 +5,10 @@ import click
 
 from tokentrail.app import open_store
 from tokentrail.cli import options
-from tokentrail.cli.progress import progress_bar
+from tokentrail.cli.progress_bar import progress_bar
 from tokentrail.cli.terminal import plain, print_json
 from tokentrail.disk import room_to_prune
-from tokentrail.files.moments import parse_time
+from tokentrail.files.time_parser import parse_time
 from tokentrail.model.errors import InputError
 from tokentrail.model.times import now, parse_duration
 from tokentrail.net.evidence_archive import EvidenceArchive

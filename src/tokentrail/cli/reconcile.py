@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from tokentrail.api.recording import count_rows, file_rows
 from tokentrail.app import open_app
 from tokentrail.cli import file_options, options
-from tokentrail.cli.progress import progress_bar
+from tokentrail.cli.progress_bar import progress_bar
 from tokentrail.cli.terminal import complain, print_json
-from tokentrail.files.moments import parse_bound
+from tokentrail.files.time_parser import parse_bound
 from tokentrail.model.times import now
 from tokentrail.model.token_input import BadRow, FileLayout, TokenInput
 from tokentrail.ops.reconcile import ReconcileOutcome, reconcile

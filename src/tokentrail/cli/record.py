@@ -5,7 +5,7 @@ import click
 
 from tokentrail.api.recording import record_with
 from tokentrail.cli import file_options, options
-from tokentrail.cli.progress import progress_bar
+from tokentrail.cli.progress_bar import progress_bar
 from tokentrail.cli.summary import print_summary, print_troubles
 from tokentrail.cli.terminal import print_json
 from tokentrail.settings import load_settings

@@ -5,7 +5,7 @@ import click
 from tokentrail.app import open_app
 from tokentrail.cli import options
 from tokentrail.cli.terminal import complain, print_json
-from tokentrail.refresh.outcome import RefreshOutcome
+from tokentrail.refresh.batch_summary import RefreshOutcome
 from tokentrail.refresh.refresher import Refresher
 from tokentrail.settings import Settings, load_settings
 

@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack, aclosing, closing, nullcontext
 import click
 
 from tokentrail.alerts.watcher import watching
-from tokentrail.api.checking import checker_of
+from tokentrail.api.check import checker_of
 from tokentrail.app import open_app
 from tokentrail.cli import options
 from tokentrail.cli.logs import JsonLines, PlainLines, log_to
@@ -66,7 +66,7 @@ async def _run(
         telegram = await stack.enter_async_context(Telegram(settings))
         await stack.enter_async_context(watching(settings, app.context, telegram))
         if settings.amqp_features:
-            from tokentrail.broker.features import publishing_features
+            from tokentrail.broker.feature_publisher import publishing_features
 
             await stack.enter_async_context(publishing_features(app.context))
         if settings.telegram_bot_token and not (settings.offline or settings.replay):
@@ -77,7 +77,7 @@ async def _run(
             await stack.enter_async_context(answering(app.context, checker, client))
         log.info("started", extra={"fields": {"dashboard": url}})
         if sys.stderr.isatty():
-            from tokentrail.cli.live import live_view
+            from tokentrail.cli.run_display import live_view
 
             await stack.enter_async_context(live_view(app.context, service, url, stop))
         await service.run(stop, events, keep_running=keep_running)

@@ -4,7 +4,7 @@ import click
 
 from tokentrail.app import open_store
 from tokentrail.cli import options
-from tokentrail.cli.reading import cut, dim, heading, moment, name_of, table
+from tokentrail.cli.query_output import cut, dim, heading, moment, name_of, table
 from tokentrail.cli.terminal import plain, print_json
 from tokentrail.index.as_of import Basis
 from tokentrail.query.answers import Found

@@ -3,7 +3,7 @@ import click
 from tokentrail.app import open_store
 from tokentrail.cli import options
 from tokentrail.cli.card import card_lines
-from tokentrail.cli.reading import print_notes
+from tokentrail.cli.query_output import print_notes
 from tokentrail.cli.terminal import print_json
 from tokentrail.index.as_of import Basis
 from tokentrail.query.answers import Card

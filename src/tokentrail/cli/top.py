@@ -4,7 +4,7 @@ from itertools import groupby
 import click
 
 from tokentrail.cli import options
-from tokentrail.cli.reading import ask, cut, dim, footer, heading, moment, name_of, print_notes, table
+from tokentrail.cli.query_output import ask, cut, dim, footer, heading, moment, name_of, print_notes, table
 from tokentrail.cli.terminal import print_json
 from tokentrail.index.as_of import Basis
 from tokentrail.query import words

@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 import click
 
 from tokentrail.cli import options
-from tokentrail.cli.reading import ask, cut, dim, footer, heading, moment, name_of, print_notes, table
+from tokentrail.cli.query_output import ask, cut, dim, footer, heading, moment, name_of, print_notes, table
 from tokentrail.cli.terminal import plain, print_json
 from tokentrail.query import words
 from tokentrail.query.trace.trace_answer import CAUTION, DEPTH, LIMIT, Trace

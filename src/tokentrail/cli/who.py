@@ -4,7 +4,18 @@ import click
 
 from tokentrail.cli import options
 from tokentrail.cli.card import fact_line
-from tokentrail.cli.reading import ask, cut, dim, footer, heading, moment, name_of, print_notes, table, width
+from tokentrail.cli.query_output import (
+    ask,
+    cut,
+    dim,
+    footer,
+    heading,
+    moment,
+    name_of,
+    print_notes,
+    table,
+    width,
+)
 from tokentrail.cli.terminal import plain, print_json
 from tokentrail.index.as_of import Basis
 from tokentrail.query import words

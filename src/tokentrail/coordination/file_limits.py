@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from tokentrail.coordination.limits import PermitRequest, SharedLimiter, Window
+from tokentrail.coordination.shared_limits import PermitRequest, SharedLimiter, Window
 from tokentrail.model.errors import StoreError
 
 _BUSY_SECONDS = 0.002

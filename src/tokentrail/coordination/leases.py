@@ -11,7 +11,7 @@ from datetime import timedelta
 from tokentrail.coordination.locks import Locks
 from tokentrail.model.errors import ConflictError, StoreError
 from tokentrail.model.times import now
-from tokentrail.model.working import KeyValue
+from tokentrail.model.working_state import KeyValue
 from tokentrail.store.base import Store
 from tokentrail.store.query import CompareAndSwap, Delete, Insert, Op, Range
 from tokentrail.store.tables import KEY_VALUES

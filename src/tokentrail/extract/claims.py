@@ -9,14 +9,14 @@ from urllib.parse import unquote, unquote_plus
 
 from msgspec.structs import replace
 
-from tokentrail.extract.candidates import (
+from tokentrail.extract.address_candidates import (
     candidates,
     candidates_in_markup,
     candidates_in_story,
     glued_candidates,
 )
+from tokentrail.extract.claim_evidence import Evidence
 from tokentrail.extract.document import Document, strip_tags, visible_text
-from tokentrail.extract.evidence import Evidence
 from tokentrail.extract.labels.layout import (
     NO_SECTION,
     Section,
@@ -26,10 +26,10 @@ from tokentrail.extract.labels.layout import (
 )
 from tokentrail.extract.labels.placeholders import has_placeholder
 from tokentrail.extract.labels.prose import tells_of_another
-from tokentrail.extract.labels.words import OF_TOKENS, WORD, Label, offers_to_trade
+from tokentrail.extract.labels.vocabulary import OF_TOKENS, WORD, Label, offers_to_trade
+from tokentrail.extract.literal_search import Scan, decoded, holds_any, places
 from tokentrail.extract.location import Location
 from tokentrail.extract.regex import regex
-from tokentrail.extract.scan import Scan, decoded, holds_any, places
 from tokentrail.extract.scripts import Script
 from tokentrail.extract.visibility import Visibility
 from tokentrail.model.claim import SLOT, Claim

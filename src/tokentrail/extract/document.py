@@ -19,8 +19,8 @@ from selectolax.lexbor import LexborHTMLParser
 from stringzilla import rfind
 from w3lib.encoding import html_encoding, html_to_unicode
 
-from tokentrail.extract.labels.words import GAP, OF_TOKENS
-from tokentrail.extract.scan import Scan, decoded, holds_any
+from tokentrail.extract.labels.vocabulary import GAP, OF_TOKENS
+from tokentrail.extract.literal_search import Scan, decoded, holds_any
 
 LONGEST_TITLE = 500
 """Limit: the characters that are kept of a page's title."""

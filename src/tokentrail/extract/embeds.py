@@ -3,7 +3,7 @@
 import re
 
 from tokentrail.extract.document import Document
-from tokentrail.extract.scan import Scan, holds_any
+from tokentrail.extract.literal_search import Scan, holds_any
 
 _MOST_IDS = 20
 """Limit: the tracking ids that are kept of a page."""

@@ -5,8 +5,8 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from tokentrail.extract.document import Document
+from tokentrail.extract.literal_search import decoded
 from tokentrail.extract.location import Location, locate
-from tokentrail.extract.scan import decoded
 from tokentrail.extract.standards import Standards
 from tokentrail.extract.titles import Site, letters
 

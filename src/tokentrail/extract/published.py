@@ -9,8 +9,8 @@ from propcache import cached_property
 
 from tokentrail.extract.dates import calendar_day, find_dates, parse_date
 from tokentrail.extract.document import Document, strip_tags
+from tokentrail.extract.literal_search import Scan, decoded, holds_any, places
 from tokentrail.extract.location import Location
-from tokentrail.extract.scan import Scan, decoded, holds_any, places
 from tokentrail.extract.standards import Standards
 from tokentrail.extract.titles import Title
 

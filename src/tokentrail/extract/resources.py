@@ -8,9 +8,9 @@ from ada_url import join_url
 
 from tokentrail.extract.document import Document, clean_url
 from tokentrail.extract.embeds import is_token_tool
+from tokentrail.extract.literal_search import Scan, decoded
 from tokentrail.extract.location import Location, locate
 from tokentrail.extract.regex import regex
-from tokentrail.extract.scan import Scan, decoded
 
 _MOST_NAMED = 200
 _FRAME_TEXT = 300

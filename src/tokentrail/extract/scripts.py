@@ -10,15 +10,15 @@ from urllib.parse import unquote
 
 from propcache import cached_property
 
-from tokentrail.extract.candidates import candidates
+from tokentrail.extract.address_candidates import candidates
+from tokentrail.extract.claim_evidence import Evidence
 from tokentrail.extract.document import visible_text
-from tokentrail.extract.evidence import Evidence
 from tokentrail.extract.labels.layout import is_own_constant, label_of_markup
 from tokentrail.extract.labels.placeholders import has_placeholder
 from tokentrail.extract.labels.prose import is_denied
-from tokentrail.extract.labels.words import ANOTHERS, CAMEL, OTHERS_SECTION, WORD, Label
+from tokentrail.extract.labels.vocabulary import ANOTHERS, CAMEL, OTHERS_SECTION, WORD, Label
+from tokentrail.extract.literal_search import Scan, decoded, places
 from tokentrail.extract.regex import regex
-from tokentrail.extract.scan import Scan, decoded, places
 from tokentrail.model.addresses import is_launched
 
 _MOST_WEIGHED = 30

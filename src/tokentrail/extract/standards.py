@@ -9,7 +9,7 @@ from typing import Any
 from ada_url import join_url
 
 from tokentrail.extract.document import Attributes, Document, clean, clean_url
-from tokentrail.extract.scan import decoded
+from tokentrail.extract.literal_search import decoded
 
 _MOST_BLOCKS = 30
 """Limit: the JSON-LD blocks that are read of a page."""

@@ -6,8 +6,8 @@ from itertools import islice
 from propcache import cached_property
 
 from tokentrail.extract.document import Document
+from tokentrail.extract.literal_search import Scan, decoded
 from tokentrail.extract.regex import regex
-from tokentrail.extract.scan import Scan, decoded
 
 _REACH = 3000
 _MOST_RULES = 2000

@@ -10,8 +10,8 @@ from itertools import chain, islice
 from typing import IO, Any
 
 from tokentrail.files.cells import BEHIND, addresses_in, linked_in
+from tokentrail.files.column_names import name_of
 from tokentrail.files.lines import Line, Records
-from tokentrail.files.names import name_of
 from tokentrail.files.text_rows import HEADER_WITHIN, read_text
 from tokentrail.model.errors import InputError
 

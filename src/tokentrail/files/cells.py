@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 import msgspec
 
-from tokentrail.files.moments import shown
+from tokentrail.files.time_parser import shown
 from tokentrail.model.addresses import is_mint
 from tokentrail.model.errors import InputError
 from tokentrail.model.pasted import parse_pasted

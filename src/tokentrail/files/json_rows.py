@@ -11,8 +11,8 @@ from typing import Any, TextIO
 import msgspec
 
 from tokentrail.files.cells import addresses_in
+from tokentrail.files.column_names import OTHER, SURE, UNKNOWN, VAGUE, name_of
 from tokentrail.files.lines import MAX_ROW_CHARS, TOO_LONG, Line, Records, fault_of, is_filler
-from tokentrail.files.names import OTHER, SURE, UNKNOWN, VAGUE, name_of
 from tokentrail.model.addresses import is_launched, is_mint
 from tokentrail.model.errors import InputError
 from tokentrail.model.token_input import BadRow

@@ -6,8 +6,8 @@ from datetime import date, datetime, timedelta
 from typing import Any
 
 from tokentrail.files.cells import PADDING, is_placeholder
-from tokentrail.files.columns import Cells, Column
-from tokentrail.files.moments import parse_time, shown
+from tokentrail.files.column_roles import Cells, Column
+from tokentrail.files.time_parser import parse_time, shown
 from tokentrail.model.errors import InputError
 from tokentrail.model.times import EPOCH
 

@@ -9,11 +9,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from tokentrail.files.cells import figure_of, text_of
-from tokentrail.files.columns import Cells, Choices, Columns
+from tokentrail.files.column_names import LINKS, TIMES
+from tokentrail.files.column_roles import Cells, Choices, Columns
 from tokentrail.files.lines import Records
-from tokentrail.files.moments import shown
-from tokentrail.files.names import LINKS, TIMES
 from tokentrail.files.row_times import gather_times
+from tokentrail.files.time_parser import shown
 from tokentrail.model.addresses import NOT_TOKENS, is_launched, is_mint
 from tokentrail.model.errors import InputError
 from tokentrail.model.handles import handle_as_link

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from tokentrail.files.cells import BEHIND, addresses_in
+from tokentrail.files.column_names import VAGUE, name_of
 from tokentrail.files.lines import Line, Records, fault_of, is_filler
-from tokentrail.files.names import VAGUE, name_of
 from tokentrail.model.addresses import is_mint
 from tokentrail.model.errors import InputError
 from tokentrail.model.pasted import parse_pasted

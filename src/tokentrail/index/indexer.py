@@ -13,10 +13,10 @@ from operator import attrgetter
 from typing import TypeVar
 
 from tokentrail.concurrency.batcher import Batcher
-from tokentrail.index.counts import FEWEST_ROWS, outdated_counts, sum_uses
+from tokentrail.index.key_counts import FEWEST_ROWS, outdated_counts, sum_uses
 from tokentrail.index.keys import token_hash
+from tokentrail.index.token_uses import TokenRows, uses_of
 from tokentrail.index.totals import Written, outdated_totals, sum_totals, written_by
-from tokentrail.index.uses import TokenRows, uses_of
 from tokentrail.model.errors import StoreError
 from tokentrail.model.times import now, to_ms
 from tokentrail.model.tokens import Entry, Link, Token

@@ -1,7 +1,7 @@
 """The most used keys of a kind in any span of ranks, without a count of every key.
 
 Each block of a kind's rows keeps its leading keys. The blocks give an upper bound for every key, listed or not,
-and only the keys that their bounds leave in the running are counted. As in `index.counts`, a write deletes the
+and only the keys that their bounds leave in the running are counted. As in `index.key_counts`, a write deletes the
 blocks that it outdates, and a reader takes the rows where there is none.
 """
 
@@ -17,7 +17,7 @@ from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from tokentrail.index.as_of import AsOf
-from tokentrail.index.counts import EVERY_RANK, Span, apart, between, rows_in
+from tokentrail.index.key_counts import EVERY_RANK, Span, apart, between, rows_in
 from tokentrail.index.keys import LinkedKind
 from tokentrail.model.errors import ConflictError
 from tokentrail.model.uses import NEVER, Leaders

@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AbstractContextManager, nullcontext
 
-from tokentrail.index.counts import FEWEST_ROWS, sum_uses
 from tokentrail.index.indexer import Indexer, by_token
+from tokentrail.index.key_counts import FEWEST_ROWS, sum_uses
 from tokentrail.index.keys import ALL_TOKENS, key_hash
+from tokentrail.index.token_uses import uses_of
 from tokentrail.index.totals import sum_totals
-from tokentrail.index.uses import uses_of
 from tokentrail.model.progress import DISPLAY, Progress
 from tokentrail.model.uses import IndexState, Use
 from tokentrail.store.base import Store
@@ -16,7 +16,7 @@ from tokentrail.store.query import Delete, OneOf, Range, Upsert
 from tokentrail.store.tables import ENTRIES, INDEX_STATE, LEADERS, LINKS, TOKENS, TOTALS, USE_COUNTS, USES
 
 INDEX_VERSION = 2
-"""Raise it when the index's tables change, or what `index.uses` makes of a token. Each store is then indexed again
+"""Raise it when the index's tables change, or what `index.token_uses` makes of a token. Each store is then indexed again
 when opened."""
 _AT_ONCE = 2000
 _KEYS_AT_ONCE = 50

@@ -1,6 +1,6 @@
 """Counts of whole tables for `status`, kept for a range of `recorded_at` at a time.
 
-As in `index.counts`, a write deletes the totals that it outdates, and a reader counts the rows where there is none.
+As in `index.key_counts`, a write deletes the totals that it outdates, and a reader counts the rows where there is none.
 """
 
 import asyncio
@@ -13,7 +13,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tokentrail.index.counts import EVERY_RANK, Span, between
+from tokentrail.index.key_counts import EVERY_RANK, Span, between
 from tokentrail.index.leaders import sum_leaders
 from tokentrail.model.errors import ConflictError
 from tokentrail.model.times import from_ms, to_ms

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct, msgpack
 
 from tokentrail.index.as_of import AsOf, Basis
-from tokentrail.index.counts import EVERY_RANK, Span, between, rows_in
+from tokentrail.index.key_counts import EVERY_RANK, Span, between, rows_in
 from tokentrail.index.keys import key_hash, token_hash
 from tokentrail.model.uses import ADDED_LINK, NEVER, PRECISE_TIME, UNDATED_LINK
 from tokentrail.store.base import Store

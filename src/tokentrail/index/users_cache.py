@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from tokentrail.index.as_of import Basis
-from tokentrail.index.counts import EVERY_RANK, Span
+from tokentrail.index.key_counts import EVERY_RANK, Span
 from tokentrail.index.users import Keys, Users, Wanted, merged, read_users
 from tokentrail.store.base import Store
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from tokentrail.model.revision import amend, revise
 from tokentrail.model.status import RETRIED, Status
 from tokentrail.model.tokens import Entry, Priority
-from tokentrail.model.working import Read
+from tokentrail.model.working_state import Read
 
 MAX_ATTEMPTS = 5
 """Limit: the failed attempts to read a link, after which it is `exhausted`. An outage or a rate limit costs

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from tokentrail.model.history import SubjectType
 from tokentrail.model.times import parse_duration
-from tokentrail.model.working import Scheduled
+from tokentrail.model.working_state import Scheduled
 
 LISTINGS = "listings"
 """Stands for a platform in the schedule's rows of tokens."""

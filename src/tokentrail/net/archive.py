@@ -15,8 +15,8 @@ from tokentrail.model.route import Route
 from tokentrail.net import warc
 from tokentrail.net.endpoints import Hop
 from tokentrail.net.evidence_archive import EvidenceArchive, Subjects, page_subjects
-from tokentrail.net.health import Monitor
 from tokentrail.net.messages import Reply
+from tokentrail.net.provider_health import Monitor
 from tokentrail.net.read_scope import read_scope
 from tokentrail.settings import Settings
 

@@ -21,12 +21,12 @@ from tokentrail.model.errors import (
     ThrottledError,
 )
 from tokentrail.model.times import Clock, now
+from tokentrail.net.address_guard import host_of, origin_of, web_url
 from tokentrail.net.endpoints import Endpoints, Hop, with_query
-from tokentrail.net.guard import host_of, origin_of, web_url
-from tokentrail.net.health import Monitor, ServiceHealth
-from tokentrail.net.limits import asked_pause
 from tokentrail.net.messages import TIMED_OUT, Reply, Request, Service
 from tokentrail.net.permits import Permits
+from tokentrail.net.process_limits import asked_pause
+from tokentrail.net.provider_health import Monitor, ServiceHealth
 from tokentrail.net.sender import Sender
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ class Http:
             self._sender = await asyncio.to_thread(Replay, settings.replay)
         elif not settings.offline:
             from tokentrail.net.archive import Archive
-            from tokentrail.net.live import LiveSender
+            from tokentrail.net.live_sender import LiveSender
             from tokentrail.net.transport import Transport
 
             transport = Transport(settings, self._resolver, self.clock)

@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from aiohttp.abc import AbstractResolver, ResolveResult
 
 from tokentrail.model.errors import UsageError
-from tokentrail.net.guard import literal, require_public
+from tokentrail.net.address_guard import literal, require_public
 
 _WITNESSES = ("api.fxtwitter.com", "api.jup.ag")
 _WITNESS_SECONDS = 3

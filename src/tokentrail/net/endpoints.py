@@ -8,9 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tokentrail.model.errors import RefusedAddressError, UsageError
-from tokentrail.net.guard import origin_of, web_url
-from tokentrail.net.limits import parse_rate
+from tokentrail.net.address_guard import origin_of, web_url
 from tokentrail.net.messages import Rate, Reply, Service
+from tokentrail.net.process_limits import parse_rate
 from tokentrail.settings import Settings
 
 CREDENTIAL_NAME = re.compile(r"(?i)(?:x-)?(?:api|access|auth)?[-_]?(?:key|token|secret|auth|password)")

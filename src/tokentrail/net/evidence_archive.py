@@ -26,7 +26,7 @@ from tokentrail.model.errors import StoreError
 from tokentrail.model.page_url import normalise_url
 from tokentrail.model.times import from_ms, to_ms
 from tokentrail.net import warc
-from tokentrail.net.guard import host_of
+from tokentrail.net.address_guard import host_of
 from tokentrail.net.messages import Reply
 from tokentrail.settings import Settings
 

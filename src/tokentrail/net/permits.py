@@ -16,9 +16,9 @@ from tokentrail.model.errors import (
 )
 from tokentrail.net.endpoints import Endpoints
 from tokentrail.net.limiter import Budget, Lease, Limiter
-from tokentrail.net.limits import MemoryLimiter
 from tokentrail.net.messages import Rate, Request, Service
 from tokentrail.net.priority import request_priority
+from tokentrail.net.process_limits import MemoryLimiter
 from tokentrail.settings import Settings
 
 _CREDIT = ":credit"

@@ -23,12 +23,12 @@ from tokentrail.model import errors
 from tokentrail.model.errors import FaultError, InputError, NotArchivedError, ReadError
 from tokentrail.model.times import from_ms, to_ms, utc
 from tokentrail.net import warc
+from tokentrail.net.address_guard import web_url
 from tokentrail.net.compression import decompressed
 from tokentrail.net.endpoints import CREDENTIAL_NAME, Hop, with_query
-from tokentrail.net.guard import web_url
 from tokentrail.net.messages import Certificate, Reply, Request, Service, reply_headers
+from tokentrail.net.replay_time import since
 from tokentrail.net.sender import Sender
-from tokentrail.net.since import since
 
 log = logging.getLogger(__name__)
 _FAILURES = {

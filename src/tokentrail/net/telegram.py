@@ -14,11 +14,11 @@ from msgspec.structs import replace
 
 from tokentrail.model.errors import BlockedError, ContractError, FaultError, OutageError, ThrottledError
 from tokentrail.model.times import now
+from tokentrail.net.address_guard import host_of
 from tokentrail.net.endpoints import Endpoints, Hop
-from tokentrail.net.guard import host_of
 from tokentrail.net.limiter import Lease
-from tokentrail.net.limits import MemoryLimiter
 from tokentrail.net.messages import Rate, Service
+from tokentrail.net.process_limits import MemoryLimiter
 from tokentrail.settings import Settings
 
 if TYPE_CHECKING:

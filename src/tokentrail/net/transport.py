@@ -19,10 +19,10 @@ from yarl import URL
 from tokentrail.model.errors import FaultError, NotFoundError, OutageError, ReadError, RefusedAddressError
 from tokentrail.model.times import Clock, from_ms
 from tokentrail.model.version import __version__
+from tokentrail.net.address_guard import is_public, literal, require_public
 from tokentrail.net.compression import decompressed
 from tokentrail.net.dns import Names, PublicNames, is_dead_name
 from tokentrail.net.endpoints import Hop, checked_url
-from tokentrail.net.guard import is_public, literal, require_public
 from tokentrail.net.messages import TIMED_OUT, Certificate, Reply, reply_headers
 from tokentrail.settings import Settings
 

@@ -16,7 +16,7 @@ from isal import igzip
 
 from tokentrail.model.errors import ReadError
 from tokentrail.model.times import utc
-from tokentrail.net.guard import host_of, origin_of, web_url
+from tokentrail.net.address_guard import host_of, origin_of, web_url
 from tokentrail.net.messages import Certificate, Reply, reply_headers
 
 SUFFIXES = (".warc", ".warc.gz")

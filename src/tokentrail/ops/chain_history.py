@@ -11,12 +11,12 @@ from tokentrail.model.coverage import NOT_STARTED, PRUNED, merged
 from tokentrail.model.errors import FaultError, ReadError
 from tokentrail.model.times import EPOCH
 from tokentrail.model.token_input import TokenInput
-from tokentrail.outcomes.record import record_graduation
-from tokentrail.recording import coverage
+from tokentrail.outcomes.graduations import record_graduation
+from tokentrail.recording import coverage_writes
 from tokentrail.recording.context import Context
 from tokentrail.sources.chain.decode import STREAMS
 from tokentrail.sources.chain.launchpad import Event, Graduation, Stream
-from tokentrail.sources.chain.node import ListedSignature, NoHistoryError, RpcNode
+from tokentrail.sources.chain.rpc_history import ListedSignature, NoHistoryError, RpcNode
 from tokentrail.store.query import Range
 from tokentrail.store.tables import GAPS, TOKENS
 
@@ -116,7 +116,7 @@ class ChainHistory:
             raise failure
 
     async def _close(self, stream: Stream, start: datetime, end: datetime) -> int:
-        return await coverage.fill(self._context, stream.scopes, start, end) if start < end else 0
+        return await coverage_writes.fill(self._context, stream.scopes, start, end) if start < end else 0
 
     async def _pages(
         self, stream: Stream, start: datetime, end: datetime

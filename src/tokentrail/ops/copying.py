@@ -9,11 +9,11 @@ from typing import Any
 import msgspec
 
 from tokentrail.coordination.leases import LEASE_KEY
-from tokentrail.coordination.limits import LIMIT_KEY
+from tokentrail.coordination.shared_limits import LIMIT_KEY
 from tokentrail.model.errors import StoreError
 from tokentrail.model.progress import Progress
 from tokentrail.model.times import utc
-from tokentrail.model.working import KeyValue
+from tokentrail.model.working_state import KeyValue
 from tokentrail.store.base import Store
 from tokentrail.store.query import Delete, Insert, Op, Table, Upsert
 from tokentrail.store.tables import DATA_TABLES, KEY_VALUES

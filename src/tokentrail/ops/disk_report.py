@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from msgspec import Struct
 
-from tokentrail.model.working import KeyValue
+from tokentrail.model.working_state import KeyValue
 from tokentrail.net.evidence_archive import EvidenceArchive
 from tokentrail.settings import Settings
 from tokentrail.store.base import Store

@@ -17,7 +17,7 @@ from tokentrail.model.route import Route
 from tokentrail.model.times import Clock
 from tokentrail.model.times import now as wall_clock
 from tokentrail.model.tokens import Link
-from tokentrail.model.working import Read
+from tokentrail.model.working_state import Read
 from tokentrail.net.evidence_archive import EvidenceArchive
 from tokentrail.ops.prune_tokens import ARCHIVED
 from tokentrail.platforms.registry import PLATFORMS

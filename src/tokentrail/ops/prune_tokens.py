@@ -13,9 +13,9 @@ from tokentrail.model.history import SubjectType
 from tokentrail.model.objects import ObjectType
 from tokentrail.model.page_url import normalise_url
 from tokentrail.model.progress import Progress
-from tokentrail.model.working import KeyValue
+from tokentrail.model.working_state import KeyValue
 from tokentrail.net.evidence_archive import EvidenceArchive
-from tokentrail.recording.coverage import record_pruned
+from tokentrail.recording.coverage_writes import record_pruned
 from tokentrail.store.base import Store
 from tokentrail.store.query import Delete, InsertIfAbsent, OneOf, Range, Table, Upsert, Where, beginning
 from tokentrail.store.tables import (

@@ -14,13 +14,13 @@ from tokentrail.model.token_input import BadRow, TokenInput
 from tokentrail.net.priority import CATCH_UP
 from tokentrail.ops.chain_history import ChainHistory, open_periods
 from tokentrail.query.loaders.coverage_history import read_watermarks
-from tokentrail.recording import coverage
+from tokentrail.recording import coverage_writes
 from tokentrail.recording.backfill import Backfill
 from tokentrail.recording.recorder import Recorder
 from tokentrail.sources.chain import pump
 from tokentrail.sources.chain.decode import STREAMS
-from tokentrail.sources.chain.node import RpcNode
-from tokentrail.sources.lookup import TokenSources
+from tokentrail.sources.chain.rpc_history import RpcNode
+from tokentrail.sources.token_sources import TokenSources
 from tokentrail.store.query import Range
 from tokentrail.store.tables import GAPS, TOKENS
 
@@ -88,7 +88,7 @@ class _Reconciliation:
         known = await read_watermarks(context.store)
         if scopes := [scope for stream in STREAMS for scope in stream.scopes if within or scope in known]:
             reached = await node.time()
-            await coverage.extend(context, scopes, min(reached, within[1]) if within else reached)
+            await coverage_writes.extend(context, scopes, min(reached, within[1]) if within else reached)
         history = ChainHistory(context, node, self._record)
         periods = await open_periods(context, within)
         # Nearly all the calls are for pump.fun's launches, so those go last and set the time left.
@@ -122,8 +122,8 @@ class _Reconciliation:
             await self._record_missed(sources.launched_between(first, last))
             if within:
                 # Its list lags the chain.
-                await coverage.extend(context, scopes, min(last, context.clock() - _MINUTE))
-            self.outcome.gaps_filled += await coverage.fill(context, scopes, first, last)
+                await coverage_writes.extend(context, scopes, min(last, context.clock() - _MINUTE))
+            self.outcome.gaps_filled += await coverage_writes.fill(context, scopes, first, last)
 
     async def from_rows(
         self, rows: Iterable[TokenInput | BadRow], start: datetime | None, end: datetime | None
@@ -156,7 +156,7 @@ class _Reconciliation:
         for first, last in sorted(set(gaps)):
             # A file with no launch in a gap's minutes is not a list of that time, whatever range came with it.
             if not minutes.isdisjoint(range(_minute(first), _minute(last) + 1)):
-                outcome.gaps_filled += await coverage.fill(self._context, scopes, first, last)
+                outcome.gaps_filled += await coverage_writes.fill(self._context, scopes, first, last)
 
     async def _record_missed(self, listed: AsyncIterator[TokenInput]) -> None:
         chunk: dict[str, TokenInput] = {}

@@ -12,8 +12,8 @@ from tokentrail.index.as_of import AsOf
 from tokentrail.index.totals import ALL, COMPLETE, IMAGE_DUE, read_totals
 from tokentrail.model.coverage import FEED_SHARES_KEY, PRUNED, FeedShare, Gap
 from tokentrail.model.status import Status
-from tokentrail.model.working import Spend
-from tokentrail.net.health import ServiceHealth
+from tokentrail.model.working_state import Spend
+from tokentrail.net.provider_health import ServiceHealth
 from tokentrail.ops.disk_report import DiskReport, daily_growth, disk_report
 from tokentrail.query.loaders.coverage_history import load_coverage
 from tokentrail.refresh.backlog import RefreshBacklog, refresh_backlog

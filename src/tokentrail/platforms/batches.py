@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 from msgspec import Raw
 
 from tokentrail.model.errors import FaultError, PaidUnavailableError, ReadError
-from tokentrail.net.batcher import LookupBatcher
+from tokentrail.net.lookup_batcher import LookupBatcher
 from tokentrail.platforms.replies import dated, decode
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from tokentrail.files.tables import Header
+from tokentrail.files.table_writer import Header
 from tokentrail.index.as_of import AsOf
 from tokentrail.model.errors import UsageError
 from tokentrail.model.tokens import Entry, Token

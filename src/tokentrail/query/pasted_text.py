@@ -4,7 +4,7 @@ import re
 from collections.abc import Awaitable, Callable
 
 from tokentrail.index.as_of import AsOf
-from tokentrail.index.counts import EVERY_RANK
+from tokentrail.index.key_counts import EVERY_RANK
 from tokentrail.index.keys import curve_hash, wallet_key
 from tokentrail.index.users import User, mint_in_any_case, read_in_order
 from tokentrail.model.errors import InputError, ReadError, UnknownTokenError

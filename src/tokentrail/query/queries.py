@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, get_args
 
 from tokentrail.index.as_of import AsOf, Basis
-from tokentrail.index.counts import EVERY_RANK
+from tokentrail.index.key_counts import EVERY_RANK
 from tokentrail.model.errors import InputError, UnknownTokenError, UsageError
 from tokentrail.model.times import EPOCH, Clock, now, parse_duration, to_ms
 from tokentrail.model.uses import NEVER
@@ -284,7 +284,7 @@ class Queries:
 def _moment(value: Moment) -> datetime | None:
     if value is None or value == "":
         return None
-    from tokentrail.files.moments import parse_time
+    from tokentrail.files.time_parser import parse_time
 
     try:
         moment = parse_time(value)
@@ -298,7 +298,7 @@ def _moment(value: Moment) -> datetime | None:
 def _bound(value: Bound, latest: datetime) -> datetime | None:
     if value is None or value == "":
         return None
-    from tokentrail.files.moments import parse_bound
+    from tokentrail.files.time_parser import parse_bound
 
     try:
         return latest - _duration(value) if isinstance(value, timedelta) else parse_bound(value, latest)

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from tokentrail.index import keys
 from tokentrail.index.as_of import AsOf
-from tokentrail.index.counts import EVERY_RANK
+from tokentrail.index.key_counts import EVERY_RANK
 from tokentrail.index.users import read_in_order
 from tokentrail.model.addresses import is_mint
 from tokentrail.model.errors import InputError

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import get_args
 
 from tokentrail.index.as_of import AsOf
-from tokentrail.index.counts import EVERY_RANK, Span
+from tokentrail.index.key_counts import EVERY_RANK, Span
 from tokentrail.index.leaders import most_used
 from tokentrail.index.users import ReuseStats, Wanted, read_users
 from tokentrail.model.objects import Content

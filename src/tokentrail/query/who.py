@@ -7,7 +7,7 @@ from datetime import datetime
 
 from tokentrail.index import keys, users
 from tokentrail.index.as_of import AsOf, Basis
-from tokentrail.index.counts import EVERY_RANK
+from tokentrail.index.key_counts import EVERY_RANK
 from tokentrail.model.history import handle_mark
 from tokentrail.model.launchpads import LAUNCHPAD_WALLETS
 from tokentrail.model.objects import Account, Content

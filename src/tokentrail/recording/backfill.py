@@ -24,8 +24,8 @@ from tokentrail.query.pasted_text import PoolLookup, resolve
 from tokentrail.recording.context import LOCK_WAIT_SECONDS
 from tokentrail.recording.images import Images
 from tokentrail.recording.ingest import ingest
-from tokentrail.recording.lookups import UNKNOWN_MINT, describes_token, needs_lookup
-from tokentrail.recording.outcomes import record_outcomes
+from tokentrail.recording.outcome_writes import record_outcomes
+from tokentrail.recording.pending_lookups import UNKNOWN_MINT, describes_token, needs_lookup
 from tokentrail.recording.recorder import Pass, Recorder
 from tokentrail.recording.replay_order import ReplayOrder
 from tokentrail.store.query import Delete

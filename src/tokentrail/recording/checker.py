@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tokentrail.concurrency.pool import drain
 from tokentrail.model.token_input import TokenInput
-from tokentrail.model.working import KeyValue
+from tokentrail.model.working_state import KeyValue
 from tokentrail.net.client import Http
 from tokentrail.net.priority import FOREGROUND, request_priority
 from tokentrail.query.pasted_text import PoolLookup, pool_key, resolve

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from tokentrail.coordination.locks import Locks
 from tokentrail.model.times import Clock, now, to_ms
-from tokentrail.model.working import KeyValue
+from tokentrail.model.working_state import KeyValue
 from tokentrail.settings import Settings
 from tokentrail.store.base import Store
 from tokentrail.store.query import Range, Upsert

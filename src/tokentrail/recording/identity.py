@@ -11,9 +11,9 @@ from tokentrail.model.history import handle_mark
 from tokentrail.model.objects import Account, Venue, inferred_key
 from tokentrail.model.revision import revise
 from tokentrail.model.tokens import Link
-from tokentrail.model.working import Sighting
+from tokentrail.model.working_state import Sighting
 from tokentrail.recording.context import Context
-from tokentrail.recording.links import ended
+from tokentrail.recording.link_writes import ended
 from tokentrail.store.base import until_no_conflict
 from tokentrail.store.query import CompareAndSwap, InsertIfAbsent, Op, Range
 from tokentrail.store.tables import LINKS, MARKS, OBJECTS

@@ -84,7 +84,7 @@ class Images:
             await until_no_conflict(partial(self._store, mint, outcome))
 
     async def _prints(self, url: str) -> list[str]:
-        from tokentrail.sources.images import fingerprint
+        from tokentrail.sources.image_hashes import fingerprint
         from tokentrail.sources.ipfs import content_id
 
         async def fetch() -> list[str]:

@@ -13,10 +13,10 @@ from tokentrail.model.revision import revise
 from tokentrail.model.schedule import LISTINGS, Schedule
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Entry, Link, Priority, Token
-from tokentrail.model.working import PendingLookup
+from tokentrail.model.working_state import PendingLookup
 from tokentrail.recording.context import LOCK_WAIT_SECONDS, Context, token_lock
-from tokentrail.recording.lookups import needs_lookup, queued
-from tokentrail.recording.outcomes import record_outcomes
+from tokentrail.recording.outcome_writes import record_outcomes
+from tokentrail.recording.pending_lookups import needs_lookup, queued
 from tokentrail.recording.token_merge import TokenWithEntries, launch_copy, merged
 from tokentrail.store.base import until_no_conflict
 from tokentrail.store.query import CompareAndSwap, Delete, Insert, InsertIfAbsent, OneOf, Op, Upsert

@@ -12,22 +12,16 @@ from tokentrail.model.route import Route, Unparseable
 from tokentrail.model.schedule import Schedule
 from tokentrail.model.status import Status
 from tokentrail.model.tokens import MAX_ENTRIES, Entry, Token
-from tokentrail.model.working import Read
+from tokentrail.model.working_state import Read
 from tokentrail.net.priority import RequestPriority, request_priority
-from tokentrail.platforms.reader import Reader, read_without_call
+from tokentrail.platforms.provider_chain import Reader, read_without_call
 from tokentrail.platforms.routing import route as route_value
 from tokentrail.recording.context import LOCK_WAIT_SECONDS, Context, target_lock
-from tokentrail.recording.graph import object_ops
 from tokentrail.recording.identity import join_inferred
-from tokentrail.recording.links import ended, link_ops
-from tokentrail.recording.reads import (
-    ReadOutcome,
-    failed,
-    is_reusable,
-    outcome_of,
-    read_target,
-)
+from tokentrail.recording.link_writes import ended, link_ops
+from tokentrail.recording.object_writes import object_ops
 from tokentrail.recording.redirect_chain import RedirectChain
+from tokentrail.recording.target_read import ReadOutcome, failed, is_reusable, outcome_of, read_target
 from tokentrail.store.base import until_no_conflict
 from tokentrail.store.query import CompareAndSwap, InsertIfAbsent, Op, Upsert
 from tokentrail.store.tables import ENTRIES, LINKS, READS, SCHEDULE

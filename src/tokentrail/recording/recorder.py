@@ -15,20 +15,20 @@ from tokentrail.model.route import Route, Unparseable
 from tokentrail.model.status import Status
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Entry, Priority, Token
-from tokentrail.model.working import PendingLookup, Read
+from tokentrail.model.working_state import PendingLookup, Read
 from tokentrail.net.priority import RequestPriority
-from tokentrail.platforms.reader import Reader, needs_call
+from tokentrail.platforms.provider_chain import Reader, needs_call
 from tokentrail.recording.context import Context, token_lock
-from tokentrail.recording.entries import route_of
 from tokentrail.recording.ingest import ingest_locked
+from tokentrail.recording.link_entries import route_of
 from tokentrail.recording.link_resolver import LinkResolver
-from tokentrail.recording.lookups import needs_lookup, put_off, queued
+from tokentrail.recording.pending_lookups import needs_lookup, put_off, queued
 from tokentrail.recording.replay_resolver import ReplayResolver
 from tokentrail.store.query import CompareAndSwap, Delete, Upsert
 from tokentrail.store.tables import ENTRIES, PENDING_LOOKUPS, TOKENS
 
 if TYPE_CHECKING:
-    from tokentrail.sources.lookup import TokenSources
+    from tokentrail.sources.token_sources import TokenSources
 
 
 class Pass(Struct, frozen=True):

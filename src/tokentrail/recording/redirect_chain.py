@@ -5,8 +5,8 @@ from datetime import datetime
 from tokentrail.model.revision import revise
 from tokentrail.model.route import Route
 from tokentrail.model.tokens import Entry, Token
-from tokentrail.model.working import Read
-from tokentrail.recording.entries import routed_fields
+from tokentrail.model.working_state import Read
+from tokentrail.recording.link_entries import routed_fields
 from tokentrail.store.base import Store
 from tokentrail.store.tables import ENTRIES
 

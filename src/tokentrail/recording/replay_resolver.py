@@ -3,13 +3,13 @@
 from datetime import datetime, timedelta
 
 from tokentrail.model.status import Status
-from tokentrail.model.working import Read
-from tokentrail.net.since import after
-from tokentrail.platforms.reader import Reader
+from tokentrail.model.working_state import Read
+from tokentrail.net.replay_time import after
+from tokentrail.platforms.provider_chain import Reader
 from tokentrail.recording.context import Context
 from tokentrail.recording.link_resolver import LinkResolver
-from tokentrail.recording.reads import ReadOutcome, read_target
 from tokentrail.recording.redirect_chain import RedirectChain
+from tokentrail.recording.target_read import ReadOutcome, read_target
 
 _CLOCK_SKEW = timedelta(minutes=1)
 

@@ -21,7 +21,7 @@ from tokentrail.model.tokens import (
     timing_of,
 )
 from tokentrail.platforms.routing import route
-from tokentrail.recording.entries import dated, image_due_at, new_entries, new_token, read_at
+from tokentrail.recording.link_entries import dated, image_due_at, new_entries, new_token, read_at
 
 _FILLED_LATER = ("name", "symbol", "description", "image")
 _DEV_HISTORY = ("dev_mints", "dev_migrations", "dev_seen_at")

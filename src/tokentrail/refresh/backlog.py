@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from tokentrail.model.schedule import LISTINGS, RANKS
-from tokentrail.model.working import KeyValue
+from tokentrail.model.working_state import KeyValue
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.store.base import Store
 from tokentrail.store.query import OneOf, Range, Upsert

@@ -6,11 +6,11 @@ from functools import partial
 from tokentrail.concurrency.pool import for_each
 from tokentrail.concurrency.scheduler import Queue, run_until_put_off
 from tokentrail.model.schedule import LISTINGS, RANKS, Schedule
-from tokentrail.model.working import Scheduled
+from tokentrail.model.working_state import Scheduled
 from tokentrail.platforms.registry import traits_of
 from tokentrail.recording.context import Context
 from tokentrail.refresh.backlog import add_counts
-from tokentrail.refresh.outcome import RefreshOutcome
+from tokentrail.refresh.batch_summary import RefreshOutcome
 from tokentrail.refresh.schedule_rows import ScheduleRows
 from tokentrail.refresh.task import RefreshTask, Take, in_waves
 from tokentrail.store.query import Range

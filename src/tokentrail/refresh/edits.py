@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from tokentrail.model.objects import AnyObject, Content, Text
-from tokentrail.platforms.reader import platform_of
+from tokentrail.platforms.provider_chain import platform_of
 
 Edits = tuple[dict[str, Any], dict[str, tuple[Any, Any]]]
 """The values to store, and (old, new) by field for those that are a change in the world."""

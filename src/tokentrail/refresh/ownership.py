@@ -10,9 +10,9 @@ import msgspec
 from tokentrail.model.claim import Ownership
 from tokentrail.model.history import Change, Mark, own_mark
 from tokentrail.model.tokens import Link
-from tokentrail.model.working import Sighting
+from tokentrail.model.working_state import Sighting
 from tokentrail.recording.context import Context
-from tokentrail.recording.links import judge
+from tokentrail.recording.link_writes import judge
 from tokentrail.store.query import InsertIfAbsent, OneOf, Range
 from tokentrail.store.tables import CHANGES, LINKS, MARKS
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tokentrail.model.objects import Account, AnyObject, ObjectType, Venue
 from tokentrail.model.times import from_ms, to_ms
-from tokentrail.model.working import KeyValue
+from tokentrail.model.working_state import KeyValue
 from tokentrail.store.base import Store
 from tokentrail.store.query import Range, Upsert
 from tokentrail.store.tables import KEY_VALUES, LINKS

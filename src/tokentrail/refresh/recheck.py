@@ -10,15 +10,15 @@ from tokentrail.concurrency.pool import for_each
 from tokentrail.model.history import Change
 from tokentrail.model.objects import AnyObject
 from tokentrail.model.status import Status
-from tokentrail.model.working import KeyValue
+from tokentrail.model.working_state import KeyValue
 from tokentrail.net.priority import REFRESH, request_priority
 from tokentrail.recording.context import Context
-from tokentrail.refresh.outcome import RefreshOutcome
+from tokentrail.refresh.batch_summary import RefreshOutcome
 from tokentrail.refresh.task import RefreshTask, Take
 from tokentrail.store.base import Store, until_no_conflict
 from tokentrail.store.query import CompareAndSwap, Delete, InsertIfAbsent, Op, Range, Upsert
 from tokentrail.store.tables import CHANGES, CONTENTS, KEY_VALUES, OBJECTS
-from tokentrail.store.unproven import RECHECK_KEY, Recheck, due_key, restated
+from tokentrail.store.unproven_gone import RECHECK_KEY, Recheck, due_key, restated
 
 _MOST_TRIES = 5
 _WIDTH = 4

@@ -16,15 +16,15 @@ from tokentrail.net.priority import REFRESH, request_priority
 from tokentrail.recording.recorder import Recorder
 from tokentrail.refresh.backlog import QUEUES, due_by_queue
 from tokentrail.refresh.batch import PlatformBatch
-from tokentrail.refresh.listing import Listings
-from tokentrail.refresh.outcome import RefreshOutcome
+from tokentrail.refresh.batch_summary import RefreshOutcome
+from tokentrail.refresh.object_sampler import Sampler
 from tokentrail.refresh.recheck import recheck_due
-from tokentrail.refresh.sampler import Sampler
 from tokentrail.refresh.task import RefreshTask, TaskOf, TaskResult, in_waves
+from tokentrail.refresh.token_links import Listings
 from tokentrail.store.tables import LINKS, OBJECTS, TOKENS
 
 if TYPE_CHECKING:
-    from tokentrail.sources.lookup import TokenSources
+    from tokentrail.sources.token_sources import TokenSources
 
 _LOOK_AGAIN_SECONDS = 1
 _TOKEN_WIDTH = 8

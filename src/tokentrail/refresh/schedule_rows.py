@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tokentrail.model.objects import AnyObject
 from tokentrail.model.schedule import Schedule
-from tokentrail.model.working import Scheduled
+from tokentrail.model.working_state import Scheduled
 from tokentrail.recording.context import Context
 from tokentrail.refresh.task import RefreshTask
 from tokentrail.store.query import Delete, Range, Upsert

@@ -11,7 +11,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import msgspec
 from msgspec import Struct
 
-from tokentrail.files.tables import whole_or_nothing
+from tokentrail.files.table_writer import whole_or_nothing
 from tokentrail.model.errors import InputError, UsageError
 from tokentrail.model.times import now
 from tokentrail.model.version import __version__

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import msgspec
 
-from tokentrail.files.tables import Header, whole_or_nothing, write_rows
+from tokentrail.files.table_writer import Header, whole_or_nothing, write_rows
 from tokentrail.model.errors import UsageError
 from tokentrail.query.trace.trace_answer import Trace, TraceToken
 

@@ -22,6 +22,14 @@ from tokentrail.query.features.backtest import Backtest
 from tokentrail.query.pasted_text import resolve_subject
 from tokentrail.query.trace.trace_answer import Trace
 from tokentrail.server import operations
+from tokentrail.server.bodies import (
+    MAX_BODY_BYTES,
+    HealthReport,
+    Problem,
+    ReconcileRequest,
+    RecordOutcome,
+    RecordRequest,
+)
 from tokentrail.server.openapi import Endpoint
 from tokentrail.server.operations import WRITES, json_reply
 from tokentrail.server.parameters import (
@@ -36,14 +44,6 @@ from tokentrail.server.parameters import (
     TraceQuery,
     WhoQuery,
     parse,
-)
-from tokentrail.server.shapes import (
-    MAX_BODY_BYTES,
-    HealthReport,
-    Problem,
-    ReconcileRequest,
-    RecordOutcome,
-    RecordRequest,
 )
 from tokentrail.server.state import State
 from tokentrail.server.stream import stream

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import msgspec
 from aiohttp import web
 
-from tokentrail.api.checking import checker_of
+from tokentrail.api.check import checker_of
 from tokentrail.app import App, open_app
-from tokentrail.files.moments import parse_bound
 from tokentrail.files.rows import input_of_record
+from tokentrail.files.time_parser import parse_bound
 from tokentrail.model.errors import InputError, TokentrailError, UsageError
 from tokentrail.model.times import now
 from tokentrail.model.token_input import BadRow, TokenInput
@@ -23,7 +23,7 @@ from tokentrail.ops.reconcile import ReconcileOutcome, reconcile
 from tokentrail.ops.retry import RetryOutcome, RetryRequest, retry
 from tokentrail.recording.backfill import Backfill
 from tokentrail.recording.checker import Checker
-from tokentrail.server.shapes import (
+from tokentrail.server.bodies import (
     MAX_BODY_BYTES,
     MAX_TOKENS,
     Pulse,

@@ -7,7 +7,7 @@ from contextlib import suppress
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from tokentrail.net.limits import open_files
+from tokentrail.net.process_limits import open_files
 
 _MOST_CONNECTIONS = 2048
 

@@ -10,7 +10,7 @@ from aiohttp import web
 from msgspec import Struct
 
 from tokentrail.model.version import __version__
-from tokentrail.server.shapes import Problem
+from tokentrail.server.bodies import Problem
 from tokentrail.server.state import State
 
 REFUSALS = {

@@ -12,7 +12,7 @@ from prometheus_client.registry import Collector
 
 from tokentrail.model.errors import StoreError
 from tokentrail.ops.status import StatusReport
-from tokentrail.server.shapes import MAX_BODY_BYTES, HealthReport, Pulse
+from tokentrail.server.bodies import MAX_BODY_BYTES, HealthReport, Pulse
 from tokentrail.server.state import State
 from tokentrail.store.tables import KEY_VALUES
 

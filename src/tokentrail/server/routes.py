@@ -9,11 +9,11 @@ from aiohttp.typedefs import Handler
 
 from tokentrail.model.errors import InputError, TokentrailError, UnknownTokenError, UsageError
 from tokentrail.server import openapi
+from tokentrail.server.access import HEADERS, Guard
 from tokentrail.server.api import ENDPOINTS
+from tokentrail.server.bodies import MAX_BODY_BYTES, Problem
 from tokentrail.server.dashboard import pages
-from tokentrail.server.guard import HEADERS, Guard
 from tokentrail.server.operations import json_reply
-from tokentrail.server.shapes import MAX_BODY_BYTES, Problem
 from tokentrail.server.state import State
 
 _FOR_PROGRAMS = ("/api/", "/internal/", "/healthz", "/metrics", "/openapi.json")

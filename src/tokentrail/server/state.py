@@ -12,10 +12,10 @@ from tokentrail.ops.status import WORKER_NOTE, StatusReport, WorkerReport, statu
 from tokentrail.query.answers import Listing, Top
 from tokentrail.query.features.backtest import Backtest
 from tokentrail.query.queries import Queries
-from tokentrail.server.checking import Checking
+from tokentrail.server.bodies import Pulse
 from tokentrail.server.jobs import Jobs
 from tokentrail.server.parameters import BacktestPageQuery, TokensQuery, TopQuery
-from tokentrail.server.shapes import Pulse
+from tokentrail.server.pasted_addresses import Checking
 from tokentrail.settings import Settings
 from tokentrail.store.base import Store
 from tokentrail.store.query import Range, beginning

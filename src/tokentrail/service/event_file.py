@@ -14,7 +14,7 @@ from tokentrail.concurrency.backoff import through_outages
 from tokentrail.concurrency.pool import for_each
 from tokentrail.model.errors import InputError
 from tokentrail.service.event_ids import LineIds
-from tokentrail.service.event_ingest import EventIngest
+from tokentrail.service.input_handler import EventIngest
 
 _LONGEST_LINE = 1_000_000
 _READ_BYTES = 65_536

@@ -13,10 +13,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tokentrail.model.errors import InputError
-from tokentrail.model.working import KeyValue
+from tokentrail.model.working_state import KeyValue
 from tokentrail.recording.context import Context
-from tokentrail.service.event_ingest import line_id
-from tokentrail.sources.events import parse_flow_event
+from tokentrail.service.input_handler import line_id
+from tokentrail.sources.flow_events import parse_flow_event
 from tokentrail.store.query import Op, Upsert, beginning
 from tokentrail.store.tables import FLOW_EVENTS, KEY_VALUES
 

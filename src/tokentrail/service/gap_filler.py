@@ -10,15 +10,15 @@ from tokentrail.model.errors import ReadError
 from tokentrail.model.times import parse_duration
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
-from tokentrail.model.working import KeyValue
+from tokentrail.model.working_state import KeyValue
 from tokentrail.ops.chain_history import ChainHistory, Period, open_periods
 from tokentrail.query.loaders.coverage_history import read_watermarks
-from tokentrail.recording import coverage
+from tokentrail.recording import coverage_writes
 from tokentrail.recording.context import Context
 from tokentrail.recording.ingest import ingest
 from tokentrail.sources.chain.decode import STREAMS
 from tokentrail.sources.chain.launchpad import Stream
-from tokentrail.sources.chain.node import RpcNode
+from tokentrail.sources.chain.rpc_history import RpcNode
 from tokentrail.store.query import InsertIfAbsent
 from tokentrail.store.tables import KEY_VALUES
 
@@ -92,7 +92,7 @@ class GapFiller:
         ]
         if stopped:
             self._poll_at = time.monotonic() + _POLL.total_seconds()
-            await coverage.extend(self._context, stopped, await self._node.time())
+            await coverage_writes.extend(self._context, stopped, await self._node.time())
 
     def _back_off(self, period: Period) -> float:
         _, before = self._backoffs.get((period.stream, period.start), (0, 0))

@@ -15,7 +15,7 @@ from tokentrail.disk import keep_ballast, require_room
 from tokentrail.memory import keep_releasing_memory
 from tokentrail.model.errors import StoreError
 from tokentrail.model.status import Status
-from tokentrail.model.working import KeyValue
+from tokentrail.model.working_state import KeyValue
 from tokentrail.net.client import Http
 from tokentrail.net.evidence_archive import EvidenceArchive
 from tokentrail.net.priority import RETRY, request_priority
@@ -25,12 +25,12 @@ from tokentrail.ops.prune_tokens import prune_tokens
 from tokentrail.ops.reconcile import reconcile
 from tokentrail.ops.retry import RetryRequest, retry
 from tokentrail.ops.status import WORKER_NOTE, WorkerReport
-from tokentrail.outcomes.sampler import OutcomeSampler
+from tokentrail.outcomes.market_sampler import OutcomeSampler
 from tokentrail.recording.images import Images
 from tokentrail.recording.recorder import Recorder
 from tokentrail.refresh.refresher import Refresher
 from tokentrail.service.health import Health
-from tokentrail.sources.lookup import TokenSources
+from tokentrail.sources.token_sources import TokenSources
 from tokentrail.store.query import Delete, Upsert
 from tokentrail.store.tables import KEY_VALUES
 

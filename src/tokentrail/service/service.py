@@ -17,17 +17,17 @@ from tokentrail.model.errors import StoreError
 from tokentrail.net.client import Http
 from tokentrail.recording.images import Images
 from tokentrail.recording.recorder import Recorder
+from tokentrail.service.due_tokens import TokenQueues
 from tokentrail.service.event_file import EventFile
 from tokentrail.service.event_ids import LineIds
-from tokentrail.service.event_ingest import EventIngest
-from tokentrail.service.feeds import Feeds
+from tokentrail.service.feed_runner import Feeds
 from tokentrail.service.health import Health
+from tokentrail.service.input_handler import EventIngest
 from tokentrail.service.periodic_tasks import PeriodicTasks
-from tokentrail.service.token_queues import TokenQueues
-from tokentrail.sources.lookup import TokenSources
+from tokentrail.sources.token_sources import TokenSources
 
 if TYPE_CHECKING:
-    from tokentrail.broker.client import Broker
+    from tokentrail.broker.broker import Broker
 
 DRAIN_SECONDS = 20
 _STALL_SECONDS = 60
@@ -105,7 +105,7 @@ class Service:
             await _until_stop_or_fault(stop, [*inputs, *cancelled])
 
     def _broker(self) -> Broker:
-        from tokentrail.broker.client import Broker
+        from tokentrail.broker.broker import Broker
 
         return Broker(self._context.settings)
 

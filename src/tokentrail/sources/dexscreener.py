@@ -2,7 +2,7 @@
 
 from tokentrail.model.token_input import TokenInput
 from tokentrail.net.messages import Rate, Request, Service
-from tokentrail.sources import fields
+from tokentrail.sources import loose_values
 from tokentrail.sources.source import BatchedSource
 
 DEXSCREENER = Service(name="dexscreener", base_url="https://api.dexscreener.com", rate=Rate(300, 60))
@@ -20,23 +20,23 @@ class DexScreener(BatchedSource):
         reply = await self.http.fetch(Request(url=url, service=DEXSCREENER, items=tuple(mints)))
         if reply.status == 404:
             return {}
-        answer = fields.answer_of(DEXSCREENER, reply)
+        answer = loose_values.answer_of(DEXSCREENER, reply)
         pairs = answer.get("pairs", answer) if isinstance(answer, dict) else answer
         if not isinstance(pairs, list | None):
-            raise fields.unexpected(DEXSCREENER)
+            raise loose_values.unexpected(DEXSCREENER)
         token_inputs: dict[str, TokenInput] = {}
-        for pair in fields.mappings(pairs):
+        for pair in loose_values.mappings(pairs):
             # `info` describes the base token, also in a pair that was found by its quote token.
-            base, info = fields.mapping(pair.get("baseToken")), fields.mapping(pair.get("info"))
+            base, info = loose_values.mapping(pair.get("baseToken")), loose_values.mapping(pair.get("info"))
             mint = base.get("address")
             if mint not in mints:
                 continue
-            name, symbol = fields.text(base.get("name")), fields.text(base.get("symbol"))
+            name, symbol = loose_values.text(base.get("name")), loose_values.text(base.get("symbol"))
             token_input = token_inputs.setdefault(
                 mint, TokenInput(mint=mint, source=self.name, name=name, symbol=symbol)
             )
             token_input.seen_at = reply.at
-            token_input.image = token_input.image or fields.text(info.get("imageUrl"))
-            token_input.links = fields.distinct(token_input.links + fields.links_in(info))
+            token_input.image = token_input.image or loose_values.text(info.get("imageUrl"))
+            token_input.links = loose_values.distinct(token_input.links + loose_values.links_in(info))
             token_input.complete |= bool(info)
         return token_inputs

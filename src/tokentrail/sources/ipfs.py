@@ -16,9 +16,9 @@ from tokentrail.model.errors import (
     ReadError,
     UnsupportedError,
 )
+from tokentrail.net.address_guard import host_of, web_url
 from tokentrail.net.client import Http
 from tokentrail.net.endpoints import checked_url, gateway_name
-from tokentrail.net.guard import host_of, web_url
 from tokentrail.net.messages import Rate, Reply, Request, Service
 from tokentrail.net.priority import request_priority
 

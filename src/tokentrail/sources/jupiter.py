@@ -10,7 +10,7 @@ from tokentrail.model.times import to_ms
 from tokentrail.model.token_input import TokenInput
 from tokentrail.net.messages import Rate, Reply, Request, Service
 from tokentrail.net.priority import request_priority
-from tokentrail.sources import fields
+from tokentrail.sources import loose_values
 from tokentrail.sources.source import BatchedSource
 
 JUPITER = Service(
@@ -40,31 +40,31 @@ class Jupiter(BatchedSource):
 
 
 def inputs_in(reply: Reply) -> dict[str, TokenInput]:
-    rows = fields.answer_of(JUPITER, reply)
+    rows = loose_values.answer_of(JUPITER, reply)
     if not isinstance(rows, list):
-        raise fields.unexpected(JUPITER)
+        raise loose_values.unexpected(JUPITER)
     return {
         row["id"]: _token_input(row, reply.at)
-        for row in fields.mappings(rows)
-        if fields.address(row.get("id"))
+        for row in loose_values.mappings(rows)
+        if loose_values.address(row.get("id"))
     }
 
 
 def _token_input(row: dict[str, Any], at: datetime) -> TokenInput:
-    created_at = fields.moment(row.get("createdAt"))
-    first_pool_at = fields.moment(fields.mapping(row.get("firstPool")).get("createdAt"))
+    created_at = loose_values.moment(row.get("createdAt"))
+    first_pool_at = loose_values.moment(loose_values.mapping(row.get("firstPool")).get("createdAt"))
     if created_at and first_pool_at:
         # For a token older than Jupiter's index, `createdAt` is when it was indexed.
         created_at = min(created_at, first_pool_at)
-    links, audit = fields.links_in(row), fields.mapping(row.get("audit"))
-    graduated_at = fields.moment(row.get("graduatedAt"))
+    links, audit = loose_values.links_in(row), loose_values.mapping(row.get("audit"))
+    graduated_at = loose_values.moment(row.get("graduatedAt"))
     return TokenInput(
         mint=row["id"],
         source=JUPITER.name,
-        name=fields.text(row.get("name")),
-        symbol=fields.text(row.get("symbol")),
-        image=fields.text(row.get("icon")),
-        creator=fields.address(row.get("dev")),
+        name=loose_values.text(row.get("name")),
+        symbol=loose_values.text(row.get("symbol")),
+        image=loose_values.text(row.get("icon")),
+        creator=loose_values.address(row.get("dev")),
         created_at=created_at,
         first_pool_at=first_pool_at,
         seen_at=at,
@@ -73,21 +73,23 @@ def _token_input(row: dict[str, Any], at: datetime) -> TokenInput:
         graduated=True if row.get("graduatedAt") or row.get("graduatedPool") else None,
         graduated_at=graduated_at,
         market=_market(row, at),
-        dev_mints=fields.count(audit.get("devMints")),
-        dev_migrations=fields.count(audit.get("devMigrations")),
+        dev_mints=loose_values.count(audit.get("devMints")),
+        dev_migrations=loose_values.count(audit.get("devMigrations")),
     )
 
 
 def _market(row: dict[str, Any], at: datetime) -> MarketReading:
-    day = fields.mapping(row.get("stats24h"))
+    day = loose_values.mapping(row.get("stats24h"))
     volumes = [
-        each for side in ("buyVolume", "sellVolume") if (each := fields.amount(day.get(side))) is not None
+        each
+        for side in ("buyVolume", "sellVolume")
+        if (each := loose_values.amount(day.get(side))) is not None
     ]
     return MarketReading(
         at_ms=to_ms(at),
-        mcap_usd=_cents(fields.amount(row.get("mcap"))),
-        liquidity_usd=_cents(fields.amount(row.get("liquidity"))),
-        holders=fields.count(row.get("holderCount")),
+        mcap_usd=_cents(loose_values.amount(row.get("mcap"))),
+        liquidity_usd=_cents(loose_values.amount(row.get("liquidity"))),
+        holders=loose_values.count(row.get("holderCount")),
         volume_24h_usd=_cents(sum(volumes) if volumes else None),
     )
 

@@ -4,7 +4,7 @@ from tokentrail.model.addresses import NOT_TOKENS, is_mint
 from tokentrail.model.errors import ReadError
 from tokentrail.net.client import Http
 from tokentrail.net.messages import Rate, Request, Service
-from tokentrail.sources import fields
+from tokentrail.sources import loose_values
 from tokentrail.sources.dexscreener import DEXSCREENER
 
 GECKOTERMINAL = Service(name="geckoterminal", base_url="https://api.geckoterminal.com", rate=Rate(30, 60))
@@ -27,24 +27,24 @@ async def mint_of_pool(http: Http, pool: str) -> str | None:
 
 async def ask_dexscreener(http: Http, pool: str) -> str | None:
     answer = await _get(http, DEXSCREENER, f"latest/dex/pairs/solana/{pool}")
-    for pair in fields.mappings(answer.get("pairs")) or fields.mappings([answer.get("pair")]):
+    for pair in loose_values.mappings(answer.get("pairs")) or loose_values.mappings([answer.get("pair")]):
         if str(pair.get("pairAddress")).lower() == pool.lower():
             return _token(
-                [fields.mapping(pair.get(side)).get("address") for side in ("baseToken", "quoteToken")]
+                [loose_values.mapping(pair.get(side)).get("address") for side in ("baseToken", "quoteToken")]
             )
     return None
 
 
 async def ask_geckoterminal(http: Http, pool: str) -> str | None:
     answer = await _get(http, GECKOTERMINAL, f"api/v2/networks/solana/pools/{pool}")
-    related = fields.mapping(fields.mapping(answer.get("data")).get("relationships"))
-    sides = [fields.mapping(related.get(side)).get("data") for side in ("base_token", "quote_token")]
-    return _token([str(fields.mapping(side).get("id")).removeprefix("solana_") for side in sides])
+    related = loose_values.mapping(loose_values.mapping(answer.get("data")).get("relationships"))
+    sides = [loose_values.mapping(related.get(side)).get("data") for side in ("base_token", "quote_token")]
+    return _token([str(loose_values.mapping(side).get("id")).removeprefix("solana_") for side in sides])
 
 
 async def _get(http: Http, service: Service, path: str) -> dict[str, object]:
     reply = await http.fetch(Request(url=f"{service.base_url}/{path}", service=service))
-    return {} if reply.status == 404 else fields.mapping(fields.answer_of(service, reply))
+    return {} if reply.status == 404 else loose_values.mapping(loose_values.answer_of(service, reply))
 
 
 def _token(sides: list[object]) -> str | None:

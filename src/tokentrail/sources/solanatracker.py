@@ -12,7 +12,7 @@ from tokentrail.model.errors import DeferredError, FaultError, ThrottledError, U
 from tokentrail.model.times import to_ms, utc
 from tokentrail.model.token_input import TokenInput
 from tokentrail.net.messages import Rate, Reply, Request, Service
-from tokentrail.sources import fields
+from tokentrail.sources import loose_values
 from tokentrail.sources.source import BatchedSource
 
 SOLANATRACKER = Service(
@@ -38,12 +38,12 @@ class SolanaTracker(BatchedSource):
         reply = await self.http.fetch(request)
         if reply.status == 404:
             return {}
-        answer = fields.answer_of(SOLANATRACKER, reply)
+        answer = loose_values.answer_of(SOLANATRACKER, reply)
         tokens = answer.get("tokens") if isinstance(answer, dict) else answer
         if not isinstance(tokens, dict | list):
-            raise fields.unexpected(SOLANATRACKER)
-        found = fields.mappings(list(tokens.values()) if isinstance(tokens, dict) else tokens)
-        token_inputs = (_token_input(fields.mapping(each.get("token")), reply.at) for each in found)
+            raise loose_values.unexpected(SOLANATRACKER)
+        found = loose_values.mappings(list(tokens.values()) if isinstance(tokens, dict) else tokens)
+        token_inputs = (_token_input(loose_values.mapping(each.get("token")), reply.at) for each in found)
         return {token_input.mint: token_input for token_input in token_inputs if token_input}
 
     async def launched_between(self, start: datetime, end: datetime) -> AsyncIterator[TokenInput]:
@@ -60,12 +60,12 @@ class SolanaTracker(BatchedSource):
         page, previous = 1, None
         while True:
             reply = await self._page(query | position)
-            answer = fields.mapping(fields.answer_of(SOLANATRACKER, reply))
+            answer = loose_values.mapping(loose_values.answer_of(SOLANATRACKER, reply))
             if not isinstance(rows := answer.get("data"), list):
-                raise fields.unexpected(SOLANATRACKER)
+                raise loose_values.unexpected(SOLANATRACKER)
             if rows and rows == previous:
                 raise FaultError("solanatracker gave the same page twice, so the range is not fully listed")
-            token_inputs = filter(None, (_token_input(row, reply.at) for row in fields.mappings(rows)))
+            token_inputs = filter(None, (_token_input(row, reply.at) for row in loose_values.mappings(rows)))
             for token_input in {token_input.mint: token_input for token_input in token_inputs}.values():
                 # The time of the listing must not pass for that of a launch.
                 yield (
@@ -73,7 +73,7 @@ class SolanaTracker(BatchedSource):
                     if token_input.created_at or token_input.first_pool_at
                     else replace(token_input, seen_at=None, complete=False)
                 )
-            cursor, pages = fields.text(answer.get("nextCursor")), answer.get("pages")
+            cursor, pages = loose_values.text(answer.get("nextCursor")), answer.get("pages")
             expected = bool(cursor) or (page < pages if isinstance(pages, int) else len(rows) >= _PAGE_SIZE)
             if not rows or not answer.get("hasMore", expected):
                 return
@@ -97,25 +97,29 @@ class SolanaTracker(BatchedSource):
 
 def _token_input(token: dict[str, Any], at: datetime) -> TokenInput | None:
     """From a token object's `token`, or a search row. A row's `deployer` and `createdAt` are its pool's."""
-    if not (mint := fields.address(token.get("mint"))):
+    if not (mint := loose_values.address(token.get("mint"))):
         return None
-    creation, details = fields.mapping(token.get("creation")), fields.mapping(token.get("tokenDetails"))
-    image = fields.text(token.get("image"))
+    creation, details = (
+        loose_values.mapping(token.get("creation")),
+        loose_values.mapping(token.get("tokenDetails")),
+    )
+    image = loose_values.text(token.get("image"))
     while image and image.startswith(_IMAGE_PROXY):
         image = unquote(image.removeprefix(_IMAGE_PROXY))
-    links = fields.links_in(token)
+    links = loose_values.links_in(token)
     return TokenInput(
         mint=mint,
         source=SOLANATRACKER.name,
-        name=fields.text(token.get("name")),
-        symbol=fields.text(token.get("symbol")),
-        description=fields.text(token.get("description")),
+        name=loose_values.text(token.get("name")),
+        symbol=loose_values.text(token.get("symbol")),
+        description=loose_values.text(token.get("description")),
         image=image or None,
-        creator=fields.address(creation.get("creator")) or fields.address(details.get("creator")),
-        uri=fields.text(token.get("uri")),
+        creator=loose_values.address(creation.get("creator")) or loose_values.address(details.get("creator")),
+        uri=loose_values.text(token.get("uri")),
         uri_changeable=True,
-        created_at=fields.moment(creation.get("created_time")) or fields.moment(details.get("time")),
-        first_pool_at=fields.moment(token.get("createdAt")),
+        created_at=loose_values.moment(creation.get("created_time"))
+        or loose_values.moment(details.get("time")),
+        first_pool_at=loose_values.moment(token.get("createdAt")),
         seen_at=at,
         links=links,
         complete=bool(links),

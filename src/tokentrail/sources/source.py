@@ -7,8 +7,8 @@ from typing import ClassVar, Protocol
 from msgspec.structs import replace
 
 from tokentrail.model.token_input import TokenInput
-from tokentrail.net.batcher import LookupBatcher
 from tokentrail.net.client import Http
+from tokentrail.net.lookup_batcher import LookupBatcher
 from tokentrail.net.messages import Service
 
 

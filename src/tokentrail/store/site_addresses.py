@@ -8,7 +8,7 @@ from tokentrail.model.revision import rewind
 from tokentrail.store.base import Store
 from tokentrail.store.query import PRESENT, InsertIfAbsent
 from tokentrail.store.tables import CONTENTS, KEY_VALUES, MARKS
-from tokentrail.store.unproven import UNCHECKED
+from tokentrail.store.unproven_gone import UNCHECKED
 
 
 async def mark_site_addresses(store: Store) -> None:

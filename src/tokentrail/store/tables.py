@@ -9,7 +9,7 @@ from tokentrail.model.outcomes import OutcomeHistory
 from tokentrail.model.ranks import MetricRanks
 from tokentrail.model.tokens import Entry, Link, Token
 from tokentrail.model.uses import IndexState, IndexTask, Leaders, Total, Use, UseCount
-from tokentrail.model.working import KeyValue, PendingLookup, Read, Scheduled, Spend
+from tokentrail.model.working_state import KeyValue, PendingLookup, Read, Scheduled, Spend
 from tokentrail.store.query import Index, Table
 
 TOKENS = Table(

@@ -4,8 +4,8 @@ import time
 from contextlib import suppress
 from operator import attrgetter
 
-from tokentrail.coordination.limits import PermitRequest, SharedLimiter
 from tokentrail.coordination.redis.connection import Server
+from tokentrail.coordination.shared_limits import PermitRequest, SharedLimiter
 from tokentrail.model.errors import StoreError
 
 _SHUN_SECONDS = 10

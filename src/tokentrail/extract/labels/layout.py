@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tokentrail.extract.labels.words import (
+from tokentrail.extract.labels.vocabulary import (
     ANOTHERS,
     CAMEL,
     DONE,

@@ -3,7 +3,7 @@
 from functools import partial
 from itertools import islice
 
-from tokentrail.extract.labels.words import DONE, LABEL, OWN, unknown_words
+from tokentrail.extract.labels.vocabulary import DONE, LABEL, OWN, unknown_words
 from tokentrail.extract.regex import regex
 
 _MOST_LABELS = 1000

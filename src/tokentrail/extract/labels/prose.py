@@ -3,7 +3,7 @@
 Only a plain label makes an address the mint. The other rules here can only speak against an address.
 """
 
-from tokentrail.extract.labels.words import (
+from tokentrail.extract.labels.vocabulary import (
     ANOTHERS,
     CAMEL,
     DETERMINER,

@@ -18,24 +18,24 @@ from tokentrail.net.priority import FOREGROUND
 from tokentrail.net.telegram import TELEGRAM_BOT, Telegram
 from tokentrail.ops.doctor.checks import Check, attempt
 from tokentrail.platforms.contract import Client, Provider, Witness
-from tokentrail.platforms.reader import Reader
+from tokentrail.platforms.provider_chain import Reader
 from tokentrail.platforms.registry import PLATFORMS
 from tokentrail.platforms.routing import route
 from tokentrail.platforms.web.rdap import PROBE_DOMAIN, Rdap
 from tokentrail.platforms.web.urlscan import URLSCAN, count_technologies, latest_scan
-from tokentrail.recording.reads import outcome_of
+from tokentrail.recording.target_read import outcome_of
 from tokentrail.settings import Settings
-from tokentrail.sources import feeds
+from tokentrail.sources import witness_feeds
 from tokentrail.sources.chain import pump
 from tokentrail.sources.chain.feed import SOLANA_WS, Subscribed, chain_logs
-from tokentrail.sources.chain.node import RpcNode
+from tokentrail.sources.chain.rpc_history import RpcNode
 from tokentrail.sources.dexscreener import DEXSCREENER
 from tokentrail.sources.ipfs import ARWEAVE_GATEWAYS, fetch_file, ipfs_gateways
 from tokentrail.sources.jupiter import JUPITER, Jupiter
-from tokentrail.sources.lookup import TokenSources
-from tokentrail.sources.onchain import SOLANA_RPC
+from tokentrail.sources.mint_metadata import SOLANA_RPC
 from tokentrail.sources.pools import GECKOTERMINAL, ask_dexscreener, ask_geckoterminal
 from tokentrail.sources.source import Source
+from tokentrail.sources.token_sources import TokenSources
 
 T = TypeVar("T")
 _CHAIN_SAMPLE = 10
@@ -90,8 +90,10 @@ def _probes(http: Http, settings: Settings) -> Iterator[_Probe]:
     yield _Probe("bot", TELEGRAM_BOT.name, TELEGRAM_BOT, partial(_telegram_bot, settings))
     yield _Probe("feeds", "solana-ws", SOLANA_WS, partial(_chain_feed, http))
     yield _Probe("feeds", "solana-history", SOLANA_RPC, partial(_chain_history, RpcNode(http, FOREGROUND)))
-    yield _Probe("feeds", "pumpportal", feeds.PUMPPORTAL, lambda: _feed(feeds.pumpportal(http)))
-    yield _Probe("feeds", "jupiter-recent", JUPITER, lambda: _feed(feeds.jupiter_recent(http)))
+    yield _Probe(
+        "feeds", "pumpportal", witness_feeds.PUMPPORTAL, lambda: _feed(witness_feeds.pumpportal(http))
+    )
+    yield _Probe("feeds", "jupiter-recent", JUPITER, lambda: _feed(witness_feeds.jupiter_recent(http)))
     reader = Reader(http, settings, cache)
     for platform in PLATFORMS:
         for provider in reader.providers(platform):
@@ -160,7 +162,7 @@ async def _gateway(http: Http, gateway: Service) -> str:
     return "the gateway answers; no file was asked for"
 
 
-async def _feed(items: AsyncGenerator[TokenInput | feeds.Heartbeat, None]) -> str:
+async def _feed(items: AsyncGenerator[TokenInput | witness_feeds.Heartbeat, None]) -> str:
     heard = 0
     async with aclosing(items):
         async for item in items:

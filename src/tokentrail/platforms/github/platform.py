@@ -12,9 +12,9 @@ from tokentrail.model.errors import NotFoundError, OutageError, SuspendedError, 
 from tokentrail.model.objects import Account, Content, Text
 from tokentrail.model.reading import Reading
 from tokentrail.model.route import Route
-from tokentrail.net.limits import Slots
 from tokentrail.net.messages import Rate, Reply, Request, Service
 from tokentrail.net.priority import request_priority
+from tokentrail.net.process_limits import Slots
 from tokentrail.platforms.contract import Platform, Provider
 from tokentrail.platforms.counts import metrics, promised
 from tokentrail.platforms.replies import (

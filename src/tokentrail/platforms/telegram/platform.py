@@ -18,7 +18,7 @@ from tokentrail.model.errors import (
 from tokentrail.model.objects import Content, Text, Venue, inferred_key
 from tokentrail.model.reading import Reading
 from tokentrail.model.route import Route
-from tokentrail.net.batcher import LookupBatcher
+from tokentrail.net.lookup_batcher import LookupBatcher
 from tokentrail.net.messages import Rate, Reply, Request, Service
 from tokentrail.platforms.contract import Platform, Provider
 from tokentrail.platforms.replies import account, dated, expect_ok, given, mentions_in, one_group, tags_in

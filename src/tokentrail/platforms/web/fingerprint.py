@@ -21,7 +21,7 @@ from tokentrail.platforms.web.rdap import Rdap, Registration
 from tokentrail.platforms.web.urlscan import URLSCAN, SiteScan, count_technologies, latest_scan
 
 if TYPE_CHECKING:
-    from tokentrail.extract.reader import Page
+    from tokentrail.extract.page_reader import Page
     from tokentrail.model.cache import Cache
     from tokentrail.net.client import Http
 

@@ -13,7 +13,7 @@ from tokentrail.model.errors import FaultError, ReadError
 from tokentrail.model.url import parse_address
 from tokentrail.net.messages import Rate, Request, Service
 from tokentrail.platforms.replies import decode, expect_ok
-from tokentrail.platforms.web.dates import iso_time
+from tokentrail.platforms.web.reply_times import iso_time
 
 if TYPE_CHECKING:
     from tokentrail.model.cache import Cache

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from tokentrail.extract.page_reader import Page
 from tokentrail.extract.patterns import Pattern
-from tokentrail.extract.reader import Page
 from tokentrail.model.claim import Claim
 from tokentrail.model.domains import owner_domain
 from tokentrail.model.errors import BlockedError, UnsupportedError
@@ -16,10 +16,10 @@ from tokentrail.model.objects import Content, Text
 from tokentrail.model.reading import Moved, Reading
 from tokentrail.model.route import Route
 from tokentrail.platforms.replies import moment, one_group, present
-from tokentrail.platforms.web.feeds import fill_from_feed
 from tokentrail.platforms.web.fingerprint import Lookups, host_fingerprint, page_fingerprint
 from tokentrail.platforms.web.rdap import Rdap
-from tokentrail.platforms.web.scripts import whole_claim
+from tokentrail.platforms.web.rss import fill_from_feed
+from tokentrail.platforms.web.site_files import whole_claim
 from tokentrail.platforms.web.visit import Visit, site_host, visit
 
 if TYPE_CHECKING:

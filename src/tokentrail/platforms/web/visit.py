@@ -6,14 +6,14 @@ import asyncio
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from tokentrail.extract.page_reader import Page, read_page
 from tokentrail.extract.patterns import Pattern
-from tokentrail.extract.reader import Page, read_page
 from tokentrail.model.domains import owner_domain
 from tokentrail.model.errors import FaultError, ReadError
 from tokentrail.model.page_url import page_address
 from tokentrail.model.reading import Moved
 from tokentrail.model.route import Route
-from tokentrail.net.guard import web_url
+from tokentrail.net.address_guard import web_url
 from tokentrail.net.messages import Reply, Request
 from tokentrail.platforms import routing
 from tokentrail.platforms.hops import failure_of, location_of

@@ -31,7 +31,7 @@ from tokentrail.platforms.x.metrics import account_metrics, community_metrics, p
 from tokentrail.platforms.x.quotes import Post, read_with_quotes, unread
 
 if TYPE_CHECKING:
-    from tokentrail.net.batcher import LookupBatcher
+    from tokentrail.net.lookup_batcher import LookupBatcher
 
 TWITTERAPI = Service(
     name="twitterapi",
@@ -196,7 +196,7 @@ class TwitterApi(Provider):
         return self._batcher("user/batch_info_by_ids", "userIds", _ACCOUNT_USD)
 
     def _batcher(self, path: str, parameter: str, usd_each: float) -> LookupBatcher[str, Reply]:
-        from tokentrail.net.batcher import LookupBatcher
+        from tokentrail.net.lookup_batcher import LookupBatcher
 
         return LookupBatcher(
             partial(self._get_many, path, parameter, usd_each), size=_BATCH_SIZE, http=self.http

@@ -16,7 +16,7 @@ from tokentrail.model.objects import Account
 from tokentrail.model.roles import Role
 from tokentrail.model.status import Status
 from tokentrail.model.times import to_ms
-from tokentrail.platforms.roles import role_value
+from tokentrail.platforms.role_registry import role_value
 from tokentrail.query.features import columns
 from tokentrail.query.loaders.coverage_history import CoverageHistory
 from tokentrail.query.loaders.snapshot import LinkedItem, TokenSnapshot, is_home_page, moment_in

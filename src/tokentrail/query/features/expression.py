@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tokentrail.files.moments import parse_time
+from tokentrail.files.time_parser import parse_time
 from tokentrail.model.claim import Ownership
 from tokentrail.model.errors import InputError, UsageError
 from tokentrail.model.outcomes import AGES, Outcome

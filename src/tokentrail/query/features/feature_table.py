@@ -7,10 +7,10 @@ from typing import Any
 import pyarrow as pa
 
 from tokentrail.index.as_of import AsOf, Basis
-from tokentrail.index.counts import Span
+from tokentrail.index.key_counts import Span
 from tokentrail.index.keys import ALL_TOKENS
+from tokentrail.index.token_uses import launch_place
 from tokentrail.index.users import read_in_order
-from tokentrail.index.uses import launch_place
 from tokentrail.model.times import EPOCH, MILLISECOND, from_ms, to_ms
 from tokentrail.model.uses import NEVER
 from tokentrail.query.features import columns, stored_fields

@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from tokentrail.index.as_of import AsOf
-from tokentrail.index.counts import EVERY_RANK
+from tokentrail.index.key_counts import EVERY_RANK
 from tokentrail.index.keys import ALL_TOKENS
 from tokentrail.index.users import read_in_order
 from tokentrail.model.outcomes import AGES, caps_at_ages

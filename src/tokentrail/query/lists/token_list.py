@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from tokentrail.index.as_of import AsOf
-from tokentrail.index.counts import EVERY_RANK
+from tokentrail.index.key_counts import EVERY_RANK
 from tokentrail.index.keys import ALL_TOKENS
 from tokentrail.index.users import User, read_in_order
 from tokentrail.model.errors import UsageError

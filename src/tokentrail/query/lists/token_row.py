@@ -2,7 +2,7 @@
 
 from tokentrail.model.objects import Content
 from tokentrail.platforms.registry import traits_of
-from tokentrail.platforms.roles import role_value
+from tokentrail.platforms.role_registry import role_value
 from tokentrail.query.answers import Finding, Listed, ListedAuthor, ListedPost
 from tokentrail.query.loaders import row_views
 from tokentrail.query.loaders.token_outcomes import Outcomes

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
 from typing import Any
 
-from tokentrail.index.counts import rows_in
+from tokentrail.index.key_counts import rows_in
 from tokentrail.index.keys import ALL_TOKENS, key_hash
 from tokentrail.model.times import MILLISECOND, Clock, from_ms, now, to_ms
 from tokentrail.query.live.change_feed import LATE

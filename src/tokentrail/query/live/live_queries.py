@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
 from tokentrail.index.as_of import AsOf
-from tokentrail.index.counts import EVERY_RANK
+from tokentrail.index.key_counts import EVERY_RANK
 from tokentrail.index.keys import key_hash, route_of
 from tokentrail.index.users import Wanted, read_in_order, read_subject, users_among
 from tokentrail.model.errors import InputError

@@ -15,7 +15,7 @@ from tokentrail.model.objects import Account, AnyObject, Handle, Metrics, Object
 from tokentrail.model.outcomes import MarketReading
 from tokentrail.model.times import from_ms
 from tokentrail.model.tokens import Entry, Token, timing_of
-from tokentrail.platforms.roles import role_value, roles_of
+from tokentrail.platforms.role_registry import role_value, roles_of
 from tokentrail.query import words
 from tokentrail.query.answers import (
     Brief,

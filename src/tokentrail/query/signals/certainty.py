@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from tokentrail.index.as_of import AsOf
-from tokentrail.index.counts import EVERY_RANK, Span
+from tokentrail.index.key_counts import EVERY_RANK, Span
 from tokentrail.index.keys import UNREAD_METADATA
 from tokentrail.index.users import Keys, User, Users, Wanted, are_tied, read_users
 from tokentrail.model.times import from_ms, to_ms

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
-from tokentrail.index.counts import Span
+from tokentrail.index.key_counts import Span
 from tokentrail.index.keys import name_key, respelled_key
 from tokentrail.index.users import Keys, Users, are_tied
 from tokentrail.model.names import comparable, is_disguised, is_respelled, passes_for

@@ -14,7 +14,7 @@ from tokentrail.model.ranks import Cohort, MetricRanks
 from tokentrail.model.revision import rewind
 from tokentrail.model.times import EPOCH, MILLISECOND, Clock, to_ms
 from tokentrail.model.tokens import Link
-from tokentrail.platforms.roles import role_value, roles_of
+from tokentrail.platforms.role_registry import role_value, roles_of
 from tokentrail.query.answers import MetricRank
 from tokentrail.store.base import Store
 from tokentrail.store.query import InsertIfAbsent, Range

@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from msgspec import Struct
 
 from tokentrail.index.as_of import AsOf
-from tokentrail.index.counts import Span
+from tokentrail.index.key_counts import Span
 from tokentrail.index.keys import image_keys, route_of
+from tokentrail.index.token_uses import entry_place, launch_place
 from tokentrail.index.users import Keys, ReuseStats, Users, Wanted, read_users
-from tokentrail.index.uses import entry_place, launch_place
 from tokentrail.model.objects import Content
 from tokentrail.model.times import to_ms
 from tokentrail.query import words

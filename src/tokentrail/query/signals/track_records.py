@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from tokentrail.index.as_of import AsOf
-from tokentrail.index.counts import EVERY_RANK
+from tokentrail.index.key_counts import EVERY_RANK
 from tokentrail.index.users import Keys, Wanted, read_subject
 from tokentrail.model.outcomes import outcome_of, outcome_times
 from tokentrail.model.times import from_ms, to_ms

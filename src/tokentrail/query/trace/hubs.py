@@ -9,7 +9,7 @@ from tokentrail.index.users import User, users_among
 from tokentrail.model.domains import list_of, owner_domain
 from tokentrail.model.launchpads import LAUNCHPAD_WALLETS
 from tokentrail.model.objects import Metrics
-from tokentrail.platforms.roles import role_value
+from tokentrail.platforms.role_registry import role_value
 from tokentrail.query.loaders.subjects import Subject
 from tokentrail.query.signals.domain_names import home_of
 from tokentrail.query.signals.relations import MOST_LAUNCHES

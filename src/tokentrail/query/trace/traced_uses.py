@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tokentrail.index import keys
-from tokentrail.index.uses import entry_place, launch_place
+from tokentrail.index.token_uses import entry_place, launch_place
 from tokentrail.model.claim import Ownership
 from tokentrail.model.domains import list_of
 from tokentrail.model.history import ip_mark, own_mark, tracking_mark

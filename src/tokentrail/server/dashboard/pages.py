@@ -23,11 +23,11 @@ from tokentrail.query.features.columns import COLUMNS
 from tokentrail.query.pasted_text import resolve_subject
 from tokentrail.query.words import dollars
 from tokentrail.report.site_copies import SiteCopies, site_copies
-from tokentrail.server.dashboard.addresses import absolute, is_relative, page_query
 from tokentrail.server.dashboard.backtest_plot import weekly_rates
-from tokentrail.server.dashboard.evidence import text_versions, unread_link
 from tokentrail.server.dashboard.overall import overall
+from tokentrail.server.dashboard.query_strings import absolute, is_relative, page_query
 from tokentrail.server.dashboard.rendering import Links, render
+from tokentrail.server.dashboard.subject_details import text_versions, unread_link
 from tokentrail.server.parameters import (
     AsOfQuery,
     BacktestPageQuery,

@@ -5,7 +5,7 @@ from urllib.parse import quote, urlencode
 from tokentrail.query import words
 from tokentrail.query.answers import Finding, Top
 from tokentrail.report.templating import environment
-from tokentrail.server.dashboard import charts, graph, wording
+from tokentrail.server.dashboard import charts, token_graph, wording
 from tokentrail.server.dashboard.market_chart import market_chart
 
 
@@ -46,7 +46,7 @@ class Links:
 
 
 _environment = environment(__package__)
-_environment.globals |= {"wording": wording, "charts": charts, "graph": graph}
+_environment.globals |= {"wording": wording, "charts": charts, "graph": token_graph}
 _environment.globals |= {"market_chart": market_chart}
 _environment.globals |= {"row_words": words, "dollars": words.dollars}
 _environment.filters |= {"compact": words.compact, "time": wording.time}

@@ -13,7 +13,7 @@ from tokentrail.net.messages import Service
 from tokentrail.sources.chain import pump
 from tokentrail.sources.chain.decode import STREAMS, Decoded, decode_logs
 from tokentrail.sources.chain.launchpad import Stream
-from tokentrail.sources.feeds import frames
+from tokentrail.sources.witness_feeds import frames
 
 SOLANA_WS = Service(name="solana_ws", base_url="https://api.mainnet-beta.solana.com")
 _STALL_SECONDS = 120

@@ -8,7 +8,7 @@ from msgspec import Struct
 from tokentrail.model.coverage import KINDS, Kind, Scope
 from tokentrail.model.launchpads import LAUNCHPAD_WALLETS
 from tokentrail.model.token_input import TokenInput
-from tokentrail.sources import fields
+from tokentrail.sources import loose_values
 from tokentrail.sources.chain.transaction import Borsh, Transaction
 
 SOURCE = "chain"
@@ -56,7 +56,11 @@ class Launchpad(Struct, frozen=True, kw_only=True):
 
 def described(arguments: Borsh) -> tuple[str | None, str | None, str | None]:
     """Name, symbol and uri."""
-    return fields.text(arguments.text()), fields.text(arguments.text()), fields.text(arguments.text())
+    return (
+        loose_values.text(arguments.text()),
+        loose_values.text(arguments.text()),
+        loose_values.text(arguments.text()),
+    )
 
 
 def launch(

@@ -23,7 +23,7 @@ from tokentrail.store.mongo.lease import upgrade_lease
 from tokentrail.store.mongo.schema import ABOUT, FORMAT, create_collections
 from tokentrail.store.query import Table
 from tokentrail.store.tables import KEY_VALUES, MARKS, TABLES
-from tokentrail.store.unproven import UNCHECKED
+from tokentrail.store.unproven_gone import UNCHECKED
 
 _QUIET_SECONDS = 1.0
 _BATCH = 10_000

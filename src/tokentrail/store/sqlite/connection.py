@@ -16,7 +16,7 @@ import apsw
 
 from tokentrail.model.errors import StoreError
 from tokentrail.store.base import FORMAT_VERSION
-from tokentrail.store.sqlite.layout import layout_of
+from tokentrail.store.sqlite.table_layout import layout_of
 from tokentrail.store.sqlite.views import create_views
 from tokentrail.store.tables import TABLES
 

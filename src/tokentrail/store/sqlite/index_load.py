@@ -12,7 +12,7 @@ from tokentrail.model.progress import Progress
 from tokentrail.model.uses import IndexState, Use
 from tokentrail.store.migration import WAITING
 from tokentrail.store.sqlite.connection import connect, in_thread
-from tokentrail.store.sqlite.layout import layout_of, quoted
+from tokentrail.store.sqlite.table_layout import layout_of, quoted
 from tokentrail.store.tables import INDEX_STATE, INDEX_TABLES, USES
 
 

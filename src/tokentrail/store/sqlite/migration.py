@@ -22,9 +22,9 @@ from tokentrail.model.revision import Revised
 from tokentrail.store.migration import FORMAT_1_TABLES, UNUSED_MARKS, WAITING, announce, in_use
 from tokentrail.store.query import Table
 from tokentrail.store.sqlite.connection import APPLICATION_ID, BUSY_SECONDS, connect, create_tables, in_thread
-from tokentrail.store.sqlite.layout import layout_of, quoted
+from tokentrail.store.sqlite.table_layout import layout_of, quoted
 from tokentrail.store.tables import KEY_VALUES, MARKS, TABLES
-from tokentrail.store.unproven import UNCHECKED
+from tokentrail.store.unproven_gone import UNCHECKED
 
 _BATCH_ROWS = 5000
 _BATCH_PAGES = 5000

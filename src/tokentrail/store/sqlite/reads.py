@@ -12,8 +12,8 @@ from tokentrail.model.errors import StoreError
 from tokentrail.store.base import StoreReads
 from tokentrail.store.query import Row, Table, Where
 from tokentrail.store.sqlite.connection import connect, in_thread
-from tokentrail.store.sqlite.layout import bound, layout_of, quoted, select
 from tokentrail.store.sqlite.scan import scan
+from tokentrail.store.sqlite.table_layout import bound, layout_of, quoted, select
 
 _MOST_IDLE = 2
 

@@ -13,7 +13,7 @@ import apsw
 
 from tokentrail.store.query import Table, Where
 from tokentrail.store.sqlite.connection import connect, in_thread
-from tokentrail.store.sqlite.layout import layout_of, quoted, select, where_clause
+from tokentrail.store.sqlite.table_layout import layout_of, quoted, select, where_clause
 
 Rows = list[tuple[Any, ...]]
 

@@ -17,7 +17,7 @@ from typing import Any
 
 from tokentrail.model.uses import NEVER
 from tokentrail.store.query import Table
-from tokentrail.store.sqlite.layout import layout_of
+from tokentrail.store.sqlite.table_layout import layout_of
 from tokentrail.store.tables import ACCOUNTS, CONTENTS, ENTRIES, LINKS, TOKENS, USES, VENUES
 
 _WORKING = {

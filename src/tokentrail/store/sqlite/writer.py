@@ -20,8 +20,8 @@ from tokentrail.model.errors import ConflictError, StoreError
 from tokentrail.store.base import Follower
 from tokentrail.store.query import CompareAndSwap, Delete, Insert, Op, Upsert
 from tokentrail.store.sqlite.connection import connect
-from tokentrail.store.sqlite.layout import Layout, layout_of, where_clause
 from tokentrail.store.sqlite.reads import SqliteReads
+from tokentrail.store.sqlite.table_layout import Layout, layout_of, where_clause
 
 Statement = tuple[str, Sequence[Sequence[Any]], Sequence[Insert | CompareAndSwap]]
 """SQL, the parameters of each run of it, and the operations if it is a conflict for one to change no row."""
