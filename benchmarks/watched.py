@@ -195,7 +195,7 @@ def _counting_tasks(run):
 
 if __name__ == "__main__":
     from tokentrail.cli.main import main
-    from tokentrail.service.service import Service
+    from tokentrail.service.service import RecordingService
 
-    Service.run = _counting_tasks(Service.run)
+    RecordingService.run = _counting_tasks(RecordingService.run)
     main()

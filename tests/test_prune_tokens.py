@@ -27,8 +27,8 @@ from tokentrail.net.evidence_archive import EvidenceArchive
 from tokentrail.ops.prune_tokens import prune_tokens, rows_of
 from tokentrail.ops.status import status_report
 from tokentrail.query.queries import Queries
-from tokentrail.service.input_handler import EventIngest
-from tokentrail.service.service import Service
+from tokentrail.service.input_handler import InputHandler
+from tokentrail.service.service import RecordingService
 from tokentrail.settings import Settings
 from tokentrail.store.query import Delete, Upsert
 from tokentrail.store.tables import CONTENTS, DATA_TABLES, GAPS, KEY_VALUES, TOKENS
@@ -43,7 +43,7 @@ async def old_and_new(rig):
     )
     await rig.add("old", twitter=SHARED, website=OWN)
     for name in ("old", "never known"):
-        await EventIngest(rig.app.context).event(json.dumps({"tokenAddress": mint(name)}).encode())
+        await InputHandler(rig.app.context).event(json.dumps({"tokenAddress": mint(name)}).encode())
     rig.clock.advance(minutes=1)
     cutoff = rig.clock()
     await rig.add("new", twitter=SHARED)
@@ -163,7 +163,7 @@ async def test_recording_stops_at_the_reserve_and_prune_goes_on(tmp_path, monkey
         cutoff = await old_and_new(rig)
         free(monkeypatch, 200)
         with pytest.raises(StoreError, match=r"nearly full.*prune"):
-            await Service(rig.recorder).run(asyncio.Event())
+            await RecordingService(rig.recorder).run(asyncio.Event())
         with pytest.raises(StoreError, match=r"nearly full.*prune"):
             await rig.add("one more")
         await prune_tokens(rig.store, EvidenceArchive(tmp_path, 1), cutoff, rig.clock())

@@ -103,7 +103,7 @@ async def open_app(
     from tokentrail.recording.recorder import Recorder
 
     if missing := uncovered_source_types():
-        raise ContractError(f"no generator covers {', '.join(missing)}")
+        raise ContractError(f"no provider covers {', '.join(missing)}")
     if settings.offline and settings.replay:
         raise UsageError("offline reads nothing, and replay reads from an archive: choose one")
     async with AsyncExitStack() as stack:

@@ -137,7 +137,7 @@ async def test_not_graduated_takes_a_reading_at_24_hours(scene):
         reading = MarketReading(to_ms(launched_at + timedelta(hours=hours)), 5000.0)
         history = with_reading(OutcomeHistory(mint=mint(str(hours))), reading, scene.clock())
         await scene.store.write([Upsert(OUTCOMES, history)])
-    result = await scene.ask.backtest("name == '24'")
+    result = await scene.queries.backtest("name == '24'")
     assert (result.matched.rate, result.matched.unknown, result.rest.rate, result.rest.unknown) == (
         0,
         0,

@@ -68,7 +68,7 @@ class Alerts:
 
 
 async def matched(scene, rule):
-    batches = scene.ask.features(rule.get("at", "60s"), where=rule["where"], basis="known").batches()
+    batches = scene.queries.features(rule.get("at", "60s"), where=rule["where"], basis="known").batches()
     rows = [row async for batch in batches for row in batch.to_pylist()]
     return msgspec.to_builtins(sorted(rows, key=lambda row: row["mint"]))
 
@@ -250,9 +250,9 @@ def test_a_bad_rule_is_refused(rule, said):
 async def test_a_column_is_the_same_whichever_others_are_computed(tmp_path):
     async with scene_on(tmp_path / "t.db") as scene:
         await History(scene, 3).live(30)
-        (whole,) = [batch async for batch in scene.ask.features("20m").batches()]
+        (whole,) = [batch async for batch in scene.queries.features("20m").batches()]
         for name, _, _ in COLUMNS:
-            (part,) = [batch async for batch in scene.ask.features("20m", only=[name]).batches()]
+            (part,) = [batch async for batch in scene.queries.features("20m", only=[name]).batches()]
             assert part[name] == whole[name], name
 
 

@@ -73,7 +73,7 @@ async def test_upkeep_and_rebuild_agree(case, monkeypatch):
         archive = EvidenceArchive.of(scene.rig.app.context.settings)
         assert await prune_tokens(scene.store, archive, START + timedelta(minutes=5), scene.clock())
         questions = history.questions()
-        kept, said = await stored_uses(scene.store), await answers(scene.ask, questions)
+        kept, said = await stored_uses(scene.store), await answers(scene.queries, questions)
         assert await scene.store.count(USE_COUNTS, {})
 
         assert await rebuilt_uses(scene.store) == kept
@@ -81,7 +81,7 @@ async def test_upkeep_and_rebuild_agree(case, monkeypatch):
         await build_if_missing(scene.store)
         assert await stored_uses(scene.store) == kept
         await scene.store.write([Delete(USE_COUNTS, {})])
-        assert not differences(said, await answers(scene.ask, questions))
+        assert not differences(said, await answers(scene.queries, questions))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -156,7 +156,7 @@ async def test_the_next_process_indexes_what_a_failed_one_wrote(mongo_url, monke
         with monkeypatch.context() as patch, pytest.raises(StoreError):
             patch.setattr(Indexer, "refresh", fail)
             await scene.launch("second", "x.com/cats")
-        assert (await scene.ask.who("@cats")).effective == 1
+        assert (await scene.queries.who("@cats")).effective == 1
     assert '"effective": 2' in tokentrail("who", "@cats", "--json", "--db", mongo_url).stdout.replace(
         '":2', '": 2'
     )

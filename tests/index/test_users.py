@@ -9,7 +9,7 @@ from tokentrail.app import open_store
 from tokentrail.index import key_counts
 from tokentrail.index.as_of import AsOf
 from tokentrail.index.keys import key_hash, token_hash
-from tokentrail.index.users import User, Wanted, are_tied, read_page, read_users
+from tokentrail.index.users import RankedUser, Wanted, are_tied, read_page, read_users
 from tokentrail.model.status import Status
 from tokentrail.model.times import from_ms
 from tokentrail.model.tokens import Link
@@ -69,7 +69,9 @@ def plain_count(uses, subject, basis, at):
             by_mint.setdefault(use.mint, []).append(use)
     best = {mint: min((u.ranked_at, u.slot, u.flags) for u in each) for mint, each in by_mint.items()}
     depths = {mint: min(use.depth for use in each) for mint, each in by_mint.items()}
-    return sorted(User(at, slot, 0, mint, depths[mint], flags) for mint, (at, slot, flags) in best.items())
+    return sorted(
+        RankedUser(at, slot, 0, mint, depths[mint], flags) for mint, (at, slot, flags) in best.items()
+    )
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -139,4 +141,4 @@ async def test_sums_change_no_answer(tmp_path, monkeypatch, seed):
     ],
 )
 def test_only_a_slot_a_position_or_a_precise_time_orders_a_second(one, other, tied):
-    assert are_tied(*(User(*each[:3], "mint", 0, each[3]) for each in (one, other))) is tied
+    assert are_tied(*(RankedUser(*each[:3], "mint", 0, each[3]) for each in (one, other))) is tied

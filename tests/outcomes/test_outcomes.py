@@ -28,7 +28,7 @@ from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
 from tokentrail.net.priority import LAUNCH, request_priority
 from tokentrail.outcomes.graduations import record_graduation
-from tokentrail.outcomes.market_sampler import OutcomeSampler
+from tokentrail.outcomes.market_sampler import MarketSampler
 from tokentrail.query.features.outcome_table import SCHEMA
 from tokentrail.query.queries import Queries
 from tokentrail.recording.ingest import ingest
@@ -49,7 +49,7 @@ class StoppedClock(Clock):
 @pytest.fixture
 async def rig(store_url):
     async with rig_on(store_url, StoppedClock()) as made:
-        made.sampler = OutcomeSampler(made.app.context, made.app.online.sources.jupiter)
+        made.sampler = MarketSampler(made.app.context, made.app.online.sources.jupiter)
         yield made
 
 
@@ -122,7 +122,7 @@ async def test_tokens_are_read_at_fixed_ages_in_full_batches_and_absent_is_unkno
 async def test_a_backlog_fills_four_fifths_of_the_window_and_a_look_up_does_not_wait(tmp_path):
     async with rig_on(tmp_path / "db", StoppedClock(), rate_limits={"jupiter": "5/600s"}) as rig:
         jupiter = rig.app.online.sources.jupiter
-        rig.sampler, calls = OutcomeSampler(rig.app.context, jupiter), serve(rig, lambda _: {"mcap": 1})
+        rig.sampler, calls = MarketSampler(rig.app.context, jupiter), serve(rig, lambda _: {"mcap": 1})
         await launch(rig, *map(mint, range(600)))
         await sample_at(rig, START + 5 * MINUTE)
         assert len(calls) == 4
@@ -254,7 +254,7 @@ async def test_real_graduates_equal_a_direct_computation(tmp_path):
     ages = {"5m": 6, "1h": 61, "6h": 361, "24h": 1441, "7d": 10081}
     times = sorted([*ages.values(), 66, 81, 141, 741, 2901])
     async with rig_on(tmp_path / "db", StoppedClock()) as rig:
-        rig.sampler = OutcomeSampler(rig.app.context, rig.app.online.sources.jupiter)
+        rig.sampler = MarketSampler(rig.app.context, rig.app.online.sources.jupiter)
         calls = serve(rig, row_of)
         await launch(rig, *series)
         for minutes in times:

@@ -9,7 +9,7 @@ from tests.query.histories import sum_every_key
 from tests.query.scene import scene_on
 from tests.support.stand_in import mint
 from tokentrail.index.as_of import AsOf
-from tokentrail.model.coverage import Gap, Watermark
+from tokentrail.model.coverage import CoverageGap, Watermark
 from tokentrail.model.outcomes import MarketReading, OutcomeHistory, outcome_of, outcome_times, pack_readings
 from tokentrail.model.times import from_ms, to_ms
 from tokentrail.model.token_input import TokenInput
@@ -60,32 +60,32 @@ async def test_a_record_reads_alike_everywhere(scene):
     await tell(scene, "new", 900_000)
 
     text = "7 earlier tokens: 0 graduated, best $41k, 2 unknown"
-    card = await scene.ask.token(mint("new"), as_of=before)
+    card = await scene.queries.token(mint("new"), as_of=before)
     assert (card.creator_record.text, card.creator_record.best_mint) == (text, mint(1))
     assert {use.kind: use.record.text for use in card.reuse} == dict.fromkeys(
         ("post", "account", "site", "venue"), text
     )
     said = {each.code for each in card.findings if each.text.endswith(text)}
     assert said == {"creator_record", "post_record", "site_record", "venue_record"}
-    assert (await scene.ask.tokens(1, as_of=before)).tokens[0].findings == card.findings
+    assert (await scene.queries.tokens(1, as_of=before)).tokens[0].findings == card.findings
     rows = await scene.rows()
     for kind in ("creator", "post", "account", "venue", "site"):
         assert figures(rows["new"], kind) == (7, 0, 2, 41_900)
         assert figures(rows["0"], kind) == (0, 0, 0, None)
         assert figures(rows["3"], kind) == (3, None, 3, None)
 
-    card = await scene.ask.token(mint("new"))
+    card = await scene.queries.token(mint("new"))
     assert card.creator_record.text == "7 earlier tokens: 1 graduated, best $41k, 2 unknown"
     assert (card.outcome.peak_mcap_usd, [each.mcap_usd for each in card.market]) == (900_000, [900_000])
     for query in (DEV, links[0], "@star", "cat.com"):
-        who = await scene.ask.who(query, 1)
+        who = await scene.queries.who(query, 1)
         assert (who.record.text, who.tokens[0].outcome.graduated) == (
             "8 tokens: 1 graduated, best $900k, 2 unknown",
             True,
         )
-    assert (await scene.ask.top()).rows[0].first.outcome.text == "graduated, peak ≥ $5k"
-    assert (await scene.ask.top(as_of=before)).rows[0].first.outcome.graduated is False
-    assert [each.outcome.graduated for each in (await scene.ask.tokens(4)).tokens] == [
+    assert (await scene.queries.top()).rows[0].first.outcome.text == "graduated, peak ≥ $5k"
+    assert (await scene.queries.top(as_of=before)).rows[0].first.outcome.graduated is False
+    assert [each.outcome.graduated for each in (await scene.queries.tokens(4)).tokens] == [
         False,
         None,
         None,
@@ -97,15 +97,15 @@ async def test_unknown_is_not_zero_and_a_token_without_a_rank_has_no_record(scen
     await scene.launch("a", creator=DEV)
     await scene.launch("b", creator=DEV)
     await scene.launch("undated", creator=DEV, created_at=None)
-    card = await scene.ask.token(mint("b"))
+    card = await scene.queries.token(mint("b"))
     assert (card.creator_record.graduated, card.creator_record.text) == (
         None,
         "1 earlier token: graduation unknown",
     )
     assert "creator_record" not in await scene.said("b")
-    assert (await scene.ask.token(mint("undated"))).creator_record is None
+    assert (await scene.queries.token(mint("undated"))).creator_record is None
     await tell(scene, "undated", graduated=True)
-    assert (await scene.ask.who(DEV)).record.text == "3 tokens: 1 graduated, 2 unknown"
+    assert (await scene.queries.who(DEV)).record.text == "3 tokens: 1 graduated, 2 unknown"
 
 
 async def test_coverage_of_graduations_stands_for_a_reading_until_it_breaks(scene):
@@ -134,7 +134,7 @@ async def test_a_record_on_the_known_basis_follows_when_a_gap_is_noticed(scene):
     times = {"start": 4, "end": 9, "noticed_at": 12, "recorded_at": 12}
     times = {name: start + timedelta(minutes=minutes) for name, minutes in times.items()}
     await scene.store.write(
-        [Upsert(GAPS, Gap(reason="dropped", launchpad="pump", kind="graduations", **times))]
+        [Upsert(GAPS, CoverageGap(reason="dropped", launchpad="pump", kind="graduations", **times))]
     )
     rows = await scene.rows("30s", basis="known")
     assert figures(rows["before"], "creator") == (1, 0, 0, None)
@@ -173,9 +173,9 @@ async def test_a_much_used_subject_has_a_record_of_its_latest_tokens(scene, monk
             Priority.BACKFILL,
         )
     await sum_every_key(scene.store, monkeypatch)
-    record = (await scene.ask.token(mint(120))).creator_record
+    record = (await scene.queries.token(mint(120))).creator_record
     assert record.text == "the latest 100 of 120 earlier tokens: 10 graduated"
-    assert (await scene.ask.who(DEV, 1)).record.text == "the latest 100 of 130 tokens: 10 graduated"
+    assert (await scene.queries.who(DEV, 1)).record.text == "the latest 100 of 130 tokens: 10 graduated"
     rows = await scene.rows(since=scene.clock() - timedelta(seconds=30))
     assert {figures(row, "creator") for row in rows.values()} == {(99, 10, 0, None), (100, 10, 0, None)}
 
@@ -208,7 +208,7 @@ async def test_cached_counts_equal_a_count_of_each_earlier_outcome(tmp_path, mon
                 await coverage_writes.advance(context, start, [mark])
         await sum_every_key(scene.store, monkeypatch)
         for basis in ("reconstructed", "known"):
-            batches = scene.ask.features(["30s", "9m", "70m"], basis=basis).batches()
+            batches = scene.queries.features(["30s", "9m", "70m"], basis=basis).batches()
             rows = [row async for batch in batches for row in batch.to_pylist()]
             assert len(rows) == 3 * launches
             for row in rows:
@@ -234,7 +234,7 @@ async def test_jupiters_count_is_dated_and_serves_the_wallets_other_tokens(scene
     )
     for label in ("old", "b"):
         assert "12,862" in (await scene.said(label))["same_creator"]
-    (fact,) = (await scene.ask.who(DEV)).history
+    (fact,) = (await scene.queries.who(DEV)).history
     assert (fact.provider, fact.seen_at, fact.values) == (
         "Jupiter",
         seen_at,
@@ -243,11 +243,11 @@ async def test_jupiters_count_is_dated_and_serves_the_wallets_other_tokens(scene
     for basis in ("reconstructed", "known"):
         when = {"as_of": seen_at - timedelta(seconds=1), "basis": basis}
         assert (
-            (await scene.ask.token(mint("a"), **when)).history
-            == (await scene.ask.who(DEV, **when)).history
+            (await scene.queries.token(mint("a"), **when)).history
+            == (await scene.queries.who(DEV, **when)).history
             == []
         )
-        exported = [row async for batch in scene.ask.export("tokens", **when) for row in batch]
+        exported = [row async for batch in scene.queries.export("tokens", **when) for row in batch]
         assert {row[name] for row in exported for name in ("dev_mints", "dev_migrations", "dev_seen_at")} == {
             None
         }
@@ -277,7 +277,7 @@ async def test_x_says_at_first_sight_that_an_account_was_renamed(scene):
         "its handle once, 400 days before launch"
     )
     assert not {"recently_renamed", "renamed_before"} & (await scene.said("never")).keys()
-    assert [each.text for each in (await scene.ask.who("@eel")).history] == [
+    assert [each.text for each in (await scene.queries.who("@eel")).history] == [
         "never changed its handle",
         "is based in Japan",
     ]
@@ -294,7 +294,7 @@ async def test_a_community_note_counts_from_when_it_was_seen_and_stays_text(scen
     scene.posts[url.rpartition("/")[2]][2]["community_note"] = {"text": "<script>No</script> cat."}
     scene.wait(minutes=6)
     await scene.refresh()
-    card = await scene.ask.token(mint("a"))
+    card = await scene.queries.token(mint("a"))
     assert [(each.kind, each.seen_at) for each in card.history] == [("community_note", scene.clock())]
     assert [(await scene.rows(at))["a"]["post_community_note"] for at in ("60s", "10m")] == [None, True]
     assert "X says that the tweet got a community note: <script>No</script> cat." in repr(card)

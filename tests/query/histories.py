@@ -19,7 +19,7 @@ from tokentrail.model.tokens import Priority
 from tokentrail.outcomes.graduations import record_graduation
 from tokentrail.query.exports import COLLECTIONS
 from tokentrail.recording.ingest import ingest
-from tokentrail.service.input_handler import EventIngest
+from tokentrail.service.input_handler import InputHandler
 
 HANDLES = ["ant", "bee", "cat", "dog", "eel", "fox"]
 SITES = ["one.com", "two.com", "three.xyz", "one.com/deep"]
@@ -173,7 +173,7 @@ class History:
     async def trade(self):
         if self.count and not self.unread:
             event = {"tokenAddress": mint(self.random.randrange(self.count)), "approxBuyUsd": 5}
-            await EventIngest(self.scene.rig.app.context).event(
+            await InputHandler(self.scene.rig.app.context).event(
                 json.dumps(event).encode(), str(self.scene.clock())
             )
 

@@ -36,7 +36,7 @@ class Scene:
             self.server.handle(path, self._page)
 
     @property
-    def ask(self):
+    def queries(self):
         return Queries(self.store, self.clock)
 
     def wait(self, **amount):
@@ -74,14 +74,14 @@ class Scene:
         await self._refresher.run_due()
 
     async def findings(self, label, **when):
-        return {each.code: each for each in (await self.ask.token(mint(label), **when)).findings}
+        return {each.code: each for each in (await self.queries.token(mint(label), **when)).findings}
 
     async def said(self, label, **when):
         return {code: each.text for code, each in (await self.findings(label, **when)).items()}
 
     async def rows(self, at="60s", **options):
         """The feature table, by token name."""
-        batches = self.ask.features(at, **options).batches()
+        batches = self.queries.features(at, **options).batches()
         return {row["name"] or row["mint"]: row async for batch in batches for row in batch.to_pylist()}
 
     async def _profile(self, request):

@@ -145,12 +145,12 @@ async def test_a_token_that_was_recorded_later_is_not_known_earlier(scene):
     await scene.launch("other", image="https://cat.com/cat.png")
     assert {"same_ticker", "same_image"} <= (await scene.said("copy", as_of=then)).keys()
     assert not {"same_ticker", "same_image"} & (await scene.said("copy", as_of=then, basis="known")).keys()
-    assert (await scene.ask.search("cat", as_of=then, basis="known")).total == 1
+    assert (await scene.queries.search("cat", as_of=then, basis="known")).total == 1
     rows = await scene.rows("1s")
     assert [rows[each]["same_image_id_tokens"] for each in ("original", "copy", "other")] == [0, 1, None]
     subject = (await scene.findings("copy"))["same_image"].subject
     for query in (subject, V0, V1, f"ipfs://{V1}", f"https://ipfs.io/ipfs/{V0}"):
-        assert [each.name for each in (await scene.ask.who(query)).tokens] == ["original", "copy"], query
+        assert [each.name for each in (await scene.queries.who(query)).tokens] == ["original", "copy"], query
 
 
 async def test_a_much_used_ticker_is_counted_and_paged_from_its_sums(scene):
@@ -164,7 +164,7 @@ async def test_a_much_used_ticker_is_counted_and_paged_from_its_sums(scene):
     ]
     await scene.rig.record(*seeds)
     await reindex(scene.store)
-    pages = [await scene.ask.search("$moon", 30, offset=offset) for offset in range(0, 240, 30)]
+    pages = [await scene.queries.search("$moon", 30, offset=offset) for offset in range(0, 240, 30)]
     assert {each.total for each in pages} == {200}
     listed = [each for page in pages for each in page.tokens]
     assert [each.mint for each in listed] == [

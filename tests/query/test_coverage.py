@@ -9,7 +9,7 @@ from tests.query.scene import StillClock
 from tests.support.recording import rig_on
 from tests.support.stand_in import mint
 from tokentrail.index.as_of import AsOf
-from tokentrail.model.coverage import LAUNCHPADS, NOT_RUNNING, PRUNED, Gap, Watermark, scopes_of
+from tokentrail.model.coverage import LAUNCHPADS, NOT_RUNNING, PRUNED, CoverageGap, Watermark, scopes_of
 from tokentrail.query.loaders.coverage_history import load_coverage
 from tokentrail.recording import coverage_writes
 from tokentrail.store.query import Upsert
@@ -31,9 +31,9 @@ async def listen(rig, minutes):
 
 async def test_an_imported_old_token_is_no_coverage(scene):
     await scene.rig.record(replace(scene.seed("old"), created_at=scene.clock() - timedelta(days=700)))
-    assert (await scene.ask.token(mint("old"))).coverage.since is None
+    assert (await scene.queries.token(mint("old"))).coverage.since is None
     start, _ = await listen(scene.rig, 5)
-    found = (await scene.ask.token(mint("old"))).coverage
+    found = (await scene.queries.token(mint("old"))).coverage
     assert (found.since, found.gaps) == (start, [])
 
 
@@ -41,10 +41,10 @@ async def test_a_stopped_recorder_and_an_outage_that_goes_on_are_in_the_answer(s
     await scene.launch("a")
     _, end = await listen(scene.rig, 5)
     scene.wait(minutes=3)
-    (gap,) = (await scene.ask.token(mint("a"))).coverage.gaps
+    (gap,) = (await scene.queries.token(mint("a"))).coverage.gaps
     assert (gap.start, gap.end, gap.reason, gap.launchpad) == (end, scene.clock(), NOT_RUNNING, "all")
     await coverage_writes.interrupt(scene.rig.app.context, "the node is down")
-    assert (await scene.ask.token(mint("a"))).coverage.gaps[0].reason == "the node is down"
+    assert (await scene.queries.token(mint("a"))).coverage.gaps[0].reason == "the node is down"
 
 
 async def test_a_feed_that_fell_behind_and_caught_up_is_a_gap_only_in_what_was_known_then(scene):
@@ -61,7 +61,9 @@ async def test_a_feed_that_fell_behind_and_caught_up_is_a_gap_only_in_what_was_k
 
 async def test_a_gap_of_format_1_holds_for_every_launchpad_until_each_is_filled(scene):
     start, end = await listen(scene.rig, 10)
-    old = Gap(start=start + MINUTE, end=start + 2 * MINUTE, reason="pumpportal: down", recorded_at=end)
+    old = CoverageGap(
+        start=start + MINUTE, end=start + 2 * MINUTE, reason="pumpportal: down", recorded_at=end
+    )
     await scene.store.write([Upsert(GAPS, old)])
     assert await coverage_writes.fill(scene.rig.app.context, PUMP, old.start, old.end) == 1
     history = await load_coverage(scene.store, end)

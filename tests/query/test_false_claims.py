@@ -22,7 +22,7 @@ def under(handle, post):
 
 
 async def printed(scene, label):
-    return "\n".join(card_lines(await scene.ask.token(mint(label))))
+    return "\n".join(card_lines(await scene.queries.token(mint(label))))
 
 
 async def test_a_post_under_a_forged_handle_is_its_real_authors(scene):
@@ -37,11 +37,11 @@ async def test_a_post_under_a_forged_handle_is_its_real_authors(scene):
         "handle_mismatch"
     ] == "its link names @elonmusk, but the tweet is by @nobody"
     assert "handle_mismatch" not in await scene.said("honest")
-    card, who = await scene.ask.token(mint("a")), await scene.ask.who(under("elonmusk", post))
-    (top,) = (await scene.ask.top("all", "post")).rows
+    card, who = await scene.queries.token(mint("a")), await scene.queries.who(under("elonmusk", post))
+    (top,) = (await scene.queries.top("all", "post")).rows
     assert who.url == top.url == card.quote_chain[0].url == real
     assert who.label == top.label == card.reuse[0].label == real.removeprefix("https://")
-    elon = await scene.ask.who("@elonmusk")
+    elon = await scene.queries.who("@elonmusk")
     assert (elon.effective, elon.claimed) == (0, 0)
     rows = await scene.rows()
     assert [rows[label]["post_handle_mismatch"] for label in ("a", "honest")] == [True, False]
@@ -61,15 +61,15 @@ async def test_an_unread_post_only_claims_its_handle(scene):
     scene.gone.add(id_of(post))
     for label in "ab":
         await scene.launch(label, under("ElonMusk", post))
-    who = await scene.ask.who("@elonmusk")
+    who = await scene.queries.who("@elonmusk")
     assert (who.effective, who.claimed, [each.name for each in who.claimed_tokens]) == (1, 2, ["a", "b"])
     assert "2 tokens link an unread or deleted post" in who_reply(who, None)[0]
-    (top,) = (await scene.ask.top("all", "post")).rows
-    card = await scene.ask.token(mint("a"))
-    assert top.url == (await scene.ask.who(under("elonmusk", post))).url == post
+    (top,) = (await scene.queries.top("all", "post")).rows
+    card = await scene.queries.token(mint("a"))
+    assert top.url == (await scene.queries.who(under("elonmusk", post))).url == post
     assert "elon" not in (top.label + card.reuse[0].label).lower()
     for label in ("a", "naming"):
-        (use,) = (await scene.ask.token(mint(label))).reuse
+        (use,) = (await scene.queries.token(mint(label))).reuse
         assert (use.claimed_handle, use.claimed, len(use.claimed_tokens)) == ("elonmusk", 2, 2)
     rows = await scene.rows()
     assert (rows["naming"]["account_claimed"], rows["a"]["post_claimed"]) == (2, 2)
@@ -79,7 +79,7 @@ async def test_an_unread_post_only_claims_its_handle(scene):
 async def test_an_unread_repository_claims_its_owner(scene):
     scene.server.reply("/github/repos/*", {"message": "Not Found"}, status=404)
     await scene.launch("a", "https://github.com/ai16z/eliza")
-    assert (await scene.ask.who("github.com/ai16z")).claimed == 1
+    assert (await scene.queries.who("github.com/ai16z")).claimed == 1
 
 
 async def test_an_id_from_the_future_has_no_age_even_when_its_time_comes(scene):
@@ -90,7 +90,7 @@ async def test_an_id_from_the_future_has_no_age_even_when_its_time_comes(scene):
     scene.wait(days=-30)
     await scene.launch("a", post)
     for _ in range(2):
-        card, row = await scene.ask.token(mint("a")), (await scene.rows())["a"]
+        card, row = await scene.queries.token(mint("a")), (await scene.rows())["a"]
         codes = {each.code for each in card.findings}
         assert "impossible_id" in codes
         assert not codes & {"post_age", "post_gone"}
@@ -120,11 +120,11 @@ async def test_a_copied_tracking_id_never_alerts_on_the_victim(scene, read_first
 async def test_a_wallet_with_over_100_launches_keeps_its_count_and_relates_nobody(scene):
     wallet = mint("wallet")
     await scene.rig.record(*(scene.seed(number, creator=wallet) for number in range(100)))
-    assert (await scene.ask.token(mint(0))).related[0].count == 99
+    assert (await scene.queries.token(mint(0))).related[0].count == 99
     await scene.launch(100, creator=wallet)
     finding = (await scene.findings(0))["same_creator"]
     assert (finding.severity, finding.evidence["tokens"]) == ("note", 101)
-    assert (await scene.ask.token(mint(0))).related == []
+    assert (await scene.queries.token(mint(0))).related == []
     assert (await scene.rows())["0"]["creator_tokens"] == 100
 
 
@@ -132,7 +132,7 @@ async def test_links_are_unknown_until_the_metadata_is_read(scene):
     launch = await without_metadata(scene, "a")
     scene.wait(minutes=5)
     then = scene.clock()
-    assert not (await scene.ask.tokens()).tokens[0].links_known
+    assert not (await scene.queries.tokens()).tokens[0].links_known
     scene.wait(minutes=5)
     await scene.rig.record(replace(launch, source="metadata", metadata="read", complete=True))
     assert "no_links" in await scene.findings("a")
@@ -152,7 +152,7 @@ async def test_links_that_were_seen_late_were_unknown_before(scene, facts):
     then = seed.created_at + timedelta(seconds=60)
     assert (await scene.findings("a", as_of=then)).keys() == {"links_unknown"}
     assert (await scene.rows())["a"]["links"] is None
-    (exported,) = [row async for batch in scene.ask.export("tokens", as_of=then) for row in batch]
+    (exported,) = [row async for batch in scene.queries.export("tokens", as_of=then) for row in batch]
     assert (exported["metadata"], exported["recorded"]) == ("unread", False)
     assert not exported.keys() & {"links_known_at", "live", "version"}
 

@@ -32,13 +32,13 @@ async def test_a_filter_misses_no_token(scene, monkeypatch, seed, examined_first
         await scene.launch(label, symbol="\u041eNE", created_at=None)
     met = set()
     for when in ({}, {"as_of": then}, {"as_of": then, "basis": "known"}):
-        everyone = (await scene.ask.tokens(1000, **when)).tokens
+        everyone = (await scene.queries.tokens(1000, **when)).tokens
         for code in sorted(CODES & candidates._SOURCES.keys()):
             expected = [each.mint for each in everyone if any(found.code == code for found in each.findings)]
             met |= {code} if expected else set()
-            assert [*chain(*await pages(scene.ask, 3, findings=code, **when))] == expected, (code, when)
+            assert [*chain(*await pages(scene.queries, 3, findings=code, **when))] == expected, (code, when)
         expected = [each.mint for each in everyone if "telegram" in each.platforms]
-        assert [*chain(*await pages(scene.ask, 3, platform="telegram", **when))] == expected
+        assert [*chain(*await pages(scene.queries, 3, platform="telegram", **when))] == expected
     assert len(met) >= 3, met
 
 
@@ -51,9 +51,9 @@ async def test_a_rare_finding_fills_its_pages(scene, monkeypatch):
     await scene.rig.record(*seeds, *rare)
     mints = [mint(f"rare {n}") for n in range(4)]
     monkeypatch.setattr(token_list, "_FILL_SECONDS", 600)
-    assert await pages(scene.ask, 2, findings="same_ticker") == [mints[:2], mints[2:3]]
+    assert await pages(scene.queries, 2, findings="same_ticker") == [mints[:2], mints[2:3]]
     # With no time to scan, only a finding that has an index still fills a page.
     monkeypatch.setattr(token_list, "_FILL_SECONDS", 0)
-    assert await pages(scene.ask, 2, findings="lookalike_ticker") == [mints[:2], mints[2:]]
-    scanned = await pages(scene.ask, 2, findings="same_ticker")
+    assert await pages(scene.queries, 2, findings="lookalike_ticker") == [mints[:2], mints[2:]]
+    scanned = await pages(scene.queries, 2, findings="same_ticker")
     assert scanned[0] == [] and [*chain(*scanned)] == mints[:3]

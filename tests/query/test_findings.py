@@ -28,7 +28,7 @@ async def test_the_seventh_token_on_a_tweet(scene):
     seventh = (await scene.findings(7))["reused_post"]
     assert seventh.text == "7th token on this tweet, 41 s after the first; 9 in all"
     has(seventh.evidence, rank=7, first_mint=mint(1), seconds_behind=41, level="object")
-    assert (await scene.ask.who(seventh.subject)).effective == 9
+    assert (await scene.queries.who(seventh.subject)).effective == 9
     assert await scene.said(1) == {
         "first_on_post": "first recorded token on this tweet; 8 more since; not certain to be the first",
         "post_age": "the tweet was published 3 min before launch",
@@ -49,13 +49,13 @@ async def test_quotes_count_as_effective_and_mentions_apart(scene):
     await scene.launch("quoting", scene.post(2, "look", quotes=tweet))
     await scene.launch("mentioning", scene.post(2, "hi @star", raw_text=facet))
     await scene.launch("naming", profile)
-    post, account = await scene.ask.who(tweet), await scene.ask.who("@STAR")
+    post, account = await scene.queries.who(tweet), await scene.queries.who("@STAR")
     assert (post.direct, post.effective, [each.link_depth for each in post.tokens]) == (1, 2, [0, 1])
     assert (account.direct, account.effective, account.mentions) == (2, 3, 2)
     assert (await scene.said("quoting"))[
         "quotes_reused_post"
     ] == "it quotes a tweet that 1 earlier token used"
-    chain = (await scene.ask.token(mint("quoting"))).quote_chain
+    chain = (await scene.queries.token(mint("quoting"))).quote_chain
     assert [(each.depth, each.handle, each.text) for each in chain] == [
         (0, "fan", "look"),
         (1, "star", "an otter"),
@@ -63,12 +63,12 @@ async def test_quotes_count_as_effective_and_mentions_apart(scene):
     rows = await scene.rows()
     has(rows["quoting"], post_quote_depth=1, post_rank=1)
     has(rows["naming"], account_mentions=2, account_rank=3, account_direct=2, account_named=True)
-    top = (await scene.ask.top("1h", "post")).rows
+    top = (await scene.queries.top("1h", "post")).rows
     assert [(each.text, each.direct, each.effective, each.first.name) for each in top] == [
         ("an otter", 1, 2, "direct")
     ]
     scene.wait(hours=2)
-    assert (await scene.ask.top("1h")).rows == []
+    assert (await scene.queries.top("1h")).rows == []
 
 
 async def test_a_recycled_account_and_a_handle_that_changed_hands(scene):
@@ -91,7 +91,7 @@ async def test_a_recycled_account_and_a_handle_that_changed_hands(scene):
     assert "account_renamed" not in await scene.said(0, as_of=before)
     assert await scene.said("squatter") == {}
     has((await scene.rows())["new"], account_handles=2, account_tokens_under_other_handles=3, account_rank=4)
-    who = await scene.ask.who("@other")
+    who = await scene.queries.who("@other")
     assert [each.object for each in who.tokens] == ["x:7", "x:7", "x:7", "x:8"]
     assert who.notes == ["A handle here has been held by more than one account."]
 
@@ -110,7 +110,7 @@ async def test_own_and_borrowed_sites(scene):
         "first_on_site": "first recorded token on this site (moon.com); 1 more since; not certain to be the first",
         "own_site": "moon.com shows this mint",
     }
-    first = (await scene.ask.token(mint("copy"))).findings[0]
+    first = (await scene.queries.token(mint("copy"))).findings[0]
     assert first.text == f"moon.com shows another mint, {short(mint('real'))}"
     assert (first.code, first.evidence) == ("borrowed_site", {"other_mint": mint("real"), "found_in": None})
     assert await scene.said("soon") == {
@@ -154,7 +154,7 @@ async def test_own_and_borrowed_sites(scene):
 async def test_a_name_in_the_domain(tmp_path, domain, name, symbol, held):
     async with scene_on(tmp_path / "t.db") as scene:
         await scene.launch("one", f"http://{domain}", name=name, symbol=symbol)
-        assert [each.name_in_domain for each in (await scene.ask.token(mint("one"))).reuse] == [held]
+        assert [each.name_in_domain for each in (await scene.queries.token(mint("one"))).reuse] == [held]
 
 
 async def test_what_goes_is_dated_and_keeps_its_text(scene):
@@ -172,7 +172,7 @@ async def test_what_goes_is_dated_and_keeps_its_text(scene):
         "one.com is dead, first noticed 16 min after launch",
         "@dev is suspended, first noticed 16 min after launch",
     ]
-    assert (await scene.ask.token(mint("one"))).quote_chain[0].text == f"CA: {mint('one')}"
+    assert (await scene.queries.token(mint("one"))).quote_chain[0].text == f"CA: {mint('one')}"
     scene.wait(hours=1)
     has((await scene.rows("15m"))["Cat"], post_status="ok", post_gone_seconds=None)
     has(
@@ -193,7 +193,7 @@ async def test_an_unfilled_site_a_news_page_and_a_link_taken_down(scene):
     scene.server.reply("/dexscreener/*", [{"baseToken": {"address": mint("a")}, "info": listing}])
     scene.wait(minutes=6)
     await scene.refresh()
-    texts = [each.text for each in (await scene.ask.token(mint("a"))).findings]
+    texts = [each.text for each in (await scene.queries.token(mint("a"))).findings]
     assert "new.com is a template that nobody filled in" in texts
     assert "paper.com is a news page" in texts
     assert "its twitter link was taken down, noticed 6 min after launch" in texts
@@ -236,7 +236,7 @@ async def test_unknown_is_neither_clean_nor_zero(scene):
     )
     has(rows["deleted"], post_status="not_found", post_reach=None, post_ownership=None, links_gone=1)
     has(rows["hidden"], post_status="ok", post_reach=None, post_engage=0, post_ownership="none")
-    card = await scene.ask.token(mint("hidden"))
+    card = await scene.queries.token(mint("hidden"))
     assert (card.first_look[0].roles["reach"], card.demand.cumm_buy_usd) == (None, None)
 
 
@@ -260,7 +260,7 @@ async def test_the_two_bases_on_a_token_that_was_recorded_late(scene):
     has((await scene.rows(basis="known"))[mint("late")], recorded=False, links=None, post_rank=None)
     has((await scene.rows("2h"))["late"], horizon_reached=False, post_reach=500, post_look_seconds=3600)
     with pytest.raises(LookupError, match="was not recorded yet at 2026-03-02 12:30:00"):
-        await scene.ask.token(mint("late"), as_of="2026-03-02 12:30", basis="known")
+        await scene.queries.token(mint("late"), as_of="2026-03-02 12:30", basis="known")
 
 
 async def test_a_page_below_the_home_page_does_not_speak_for_the_site(scene):
@@ -298,7 +298,7 @@ async def test_top_lists_what_who_counts_as_reused(scene):
     await scene.launch("quoting", scene.post(1, quotes=deleted), scene.site("news.com/otter"))
     for label in "ab":
         await scene.launch(label, scene.post(1), scene.site("news.com"))
-    rows = (await scene.ask.top("24h")).rows
+    rows = (await scene.queries.top("24h")).rows
     assert [(row.subject, row.effective) for row in rows if row.kind in ("post", "page")] == [
         (f"x:tweet:{id_of(deleted)}", 2),
         ("web:page:news.com/otter", 2),

@@ -51,7 +51,7 @@ async def test_known_equals_the_answer_of_a_store_that_stopped_then(case, monkey
             await history.live(12)
             await listen(scene)
             questions = history.questions()
-            stops.append((scene.clock(), questions, await answers(scene.ask, questions, basis="known")))
+            stops.append((scene.clock(), questions, await answers(scene.queries, questions, basis="known")))
         await history.live(12)
         await history.catch_up()
         await coverage_writes.record_gap(
@@ -61,9 +61,9 @@ async def test_known_equals_the_answer_of_a_store_that_stopped_then(case, monkey
         if seed % 2:
             await sum_every_key(scene.store, monkeypatch)
         for at, questions, then in stops:
-            moved = differences(then, await answers(scene.ask, questions, as_of=at, basis="known"))
+            moved = differences(then, await answers(scene.queries, questions, as_of=at, basis="known"))
             assert not moved, "\n".join(moved)
-        assert differences(then, await answers(scene.ask, questions, basis="known"))
+        assert differences(then, await answers(scene.queries, questions, basis="known"))
 
 
 async def test_two_futures_give_one_reconstructed_past(case):
@@ -89,8 +89,8 @@ async def test_two_futures_give_one_reconstructed_past(case):
             await scene.rig.record(*late)
             history.may_delete = True
             await history.live(14)
-            pasts.append(await answers(scene.ask, questions, as_of=at))
-            presents.append(await answers(scene.ask, questions))
+            pasts.append(await answers(scene.queries, questions, as_of=at))
+            presents.append(await answers(scene.queries, questions))
     assert not (moved := differences(*pasts)), "\n".join(moved)
     assert differences(*presents)
 
@@ -112,7 +112,7 @@ async def test_a_card_that_the_store_counts_agrees_with_the_feature_row(scene, m
     assert any(row["same_image_tokens"] for row in rows)
     assert any(row["account_graduated"] for row in rows)
     for row in rows:
-        card = await scene.ask.token(row["mint"], as_of=row["as_of"], basis=basis)
+        card = await scene.queries.token(row["mint"], as_of=row["as_of"], basis=basis)
         same = [group.count for group in card.same_image if group.via == "image"]
         records = {"creator": card.creator_record}
         records |= {use.kind: use.record for use in card.reuse if use.subject == row[f"{use.kind}_subject"]}

@@ -50,15 +50,15 @@ async def feed(scene):
 
 
 async def order(scene, subject, **when):
-    return [(each.name, each.tied) for each in (await scene.ask.who(subject, **when)).tokens]
+    return [(each.name, each.tied) for each in (await scene.queries.who(subject, **when)).tokens]
 
 
 async def certain(scene, post, label="a", **when):
     """As the finding, the card, `who` and the features all say."""
-    card = await scene.ask.token(mint(label), **when)
+    card = await scene.queries.token(mint(label), **when)
     finding = next(each for each in card.findings if each.code.endswith("_on_post"))
     said = finding.evidence["certain"]
-    assert card.reuse[0].certain == (await scene.ask.who(post, **when)).certain == said
+    assert card.reuse[0].certain == (await scene.queries.who(post, **when)).certain == said
     assert (await scene.rows("1d", **when))[label]["post_certain"] == said
     assert (wording.finding_tone(finding) == "good") == said
     assert ("not certain" in finding.text) != said
@@ -85,8 +85,8 @@ async def test_tokens_of_one_second_are_neither_first_nor_copies(scene, post):
     assert {rows[label]["post_rank"] for label in "ab"} == {1, 2}
     assert not (await scene.findings("late"))["reused_post"].evidence["tied"]
     assert [tied for _, tied in await order(scene, post)] == [True, True, False]
-    assert (await scene.ask.top("all", "post")).rows[0].first.tied
-    assert "(tied)" in "\n".join(card_lines(await scene.ask.token(mint("late"))))
+    assert (await scene.queries.top("all", "post")).rows[0].first.tied
+    assert "(tied)" in "\n".join(card_lines(await scene.queries.token(mint("late"))))
 
 
 @pytest.mark.parametrize("arrival", ["together", *map("".join, permutations("abc"))])
@@ -117,7 +117,7 @@ async def test_a_better_launch_time_moves_the_rank_but_not_what_was_known(scene,
     await scene.rig.record(original)
     assert await order(scene, post) == [("original", False), ("copy", False)]
     assert await order(scene, post, as_of=before, basis="known") == [("copy", False), ("original", False)]
-    assert "time from the chain" in "\n".join(card_lines(await scene.ask.token(mint("original"))))
+    assert "time from the chain" in "\n".join(card_lines(await scene.queries.token(mint("original"))))
 
 
 @pytest.mark.parametrize("how", ["listing", "withheld", "younger post"])
@@ -140,11 +140,11 @@ async def test_an_old_token_that_adds_the_victims_post_is_the_copy(scene, how):
     assert "first_on_post" in await scene.findings("victim")
     said = (await scene.said("old"))["reused_post"]
     assert said == "2nd token on this tweet, 3 hours after the first; it added the link after launch"
-    first, second = (await scene.ask.who(post)).tokens
+    first, second = (await scene.queries.who(post)).tokens
     assert (first.name, second.timing, second.ranked_at) == ("victim", "added", scene.clock())
     assert second.launched_at == old.created_at
-    assert [each.timing for each in (await scene.ask.token(mint("old"))).entries] == ["added"]
-    assert (await scene.ask.top("all", "post")).rows[0].first.name == "victim"
+    assert [each.timing for each in (await scene.queries.token(mint("old"))).entries] == ["added"]
+    assert (await scene.queries.top("all", "post")).rows[0].first.name == "victim"
     assert (await scene.rows("2d"))["old"]["post_added"]
     for basis in ("known", "reconstructed"):
         assert await order(scene, post, as_of=before, basis=basis) == [("victim", False)]
@@ -165,10 +165,10 @@ async def test_an_old_token_whose_link_later_redirects_to_the_victims_is_the_cop
     scene.pages[address] = link
     await scene.rig.recorder.pending(mint("old"), Scope())
 
-    first, second = (await scene.ask.who(link)).tokens
+    first, second = (await scene.queries.who(link)).tokens
     assert (first.name, second.timing, second.ranked_at) == ("victim", "added", scene.clock())
     assert not any(code.startswith("reused") for code in await scene.findings("victim"))
-    assert [each.timing for each in (await scene.ask.who(address)).tokens] == ["launch"]
+    assert [each.timing for each in (await scene.queries.who(address)).tokens] == ["launch"]
     for basis in ("known", "reconstructed"):
         assert await order(scene, link, as_of=before, basis=basis) == [("victim", False)]
 
@@ -179,7 +179,7 @@ async def test_a_redirect_is_of_launch_only_if_it_was_seen_then(scene, post, rea
     seed = scene.seed("a", "http://cat.com")
     scene.wait(seconds=read_after)
     await scene.rig.record(seed)
-    (user,) = (await scene.ask.who(post)).tokens
+    (user,) = (await scene.queries.who(post)).tokens
     assert (user.timing, user.ranked_at) == (timing, seed.created_at)
 
 
@@ -219,7 +219,7 @@ async def test_a_first_that_added_the_link_is_dated_by_the_link(scene, post):
     finding = (await scene.findings("new"))["reused_post"]
     assert finding.text == "2nd token on this tweet, 40 s after the first added it"
     assert (finding.evidence["first_launched_at"], finding.evidence["first_ranked_at"]) == (None, added_at)
-    first = (await scene.ask.top("all", "post")).rows[0].first
+    first = (await scene.queries.top("all", "post")).rows[0].first
     assert (first.added, first.ranked_at, first.launched_at) == (True, added_at, old.created_at)
 
 
@@ -277,8 +277,8 @@ async def test_what_makes_a_certain_first_uncertain(scene, feed, post, doubt):
     else:
         undated = replace(earlier, launch_links=False, metadata="read")
         await scene.rig.record(undated if doubt == "undated link" else replace(earlier, created_at=None))
-    assert not (await scene.ask.token(mint("a"))).reuse[0].certain
-    assert not (await scene.ask.who(post)).certain
+    assert not (await scene.queries.token(mint("a"))).reuse[0].certain
+    assert not (await scene.queries.who(post)).certain
     if doubt != "pruned":
         assert await certain(scene, post, as_of=before, basis="known")
     if doubt == "undated link":

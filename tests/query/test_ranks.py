@@ -9,7 +9,7 @@ from tokentrail.store.tables import METRIC_RANKS
 
 
 async def reach(scene, name, **when):
-    look = (await scene.ask.token(mint(name), **when)).first_look[0]
+    look = (await scene.queries.token(mint(name), **when)).first_look[0]
     return next((rank for rank in look.ranks if rank.role == "reach"), None)
 
 
@@ -38,7 +38,7 @@ async def test_a_rank_is_within_its_cohort_before_its_cutoff_and_can_be_rebuilt(
     assert await reach(scene, "old 0") is None
     row = (await scene.rows())["asked"]
     assert (row["post_reach_pct"], row["post_rank_cutoff"]) == (73.8, datetime(2026, 3, 5, tzinfo=UTC))
-    [stored] = [row async for rows in scene.ask.export("metric_ranks") for row in rows]
+    [stored] = [row async for rows in scene.queries.export("metric_ranks") for row in rows]
     assert (stored["computed_at"], stored["rule_version"]) == (scene.clock(), 1)
 
     asked_at = scene.clock()
@@ -55,7 +55,7 @@ async def test_the_first_look_stays_when_the_counts_grow(scene):
     scene.posts[id_of(tweet)][2]["views"] = 9000
     scene.wait(minutes=6)
     await scene.refresh()
-    card = await scene.ask.token(mint("one"))
+    card = await scene.queries.token(mint("one"))
     assert (card.first_look[0].roles["reach"], card.first_look[0].seconds_after_launch) == (100, 2)
     [series] = [each for each in card.series if each.type == "content"]
     assert [point.roles["reach"] for point in series.points] == [100, 9000]

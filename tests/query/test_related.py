@@ -16,7 +16,7 @@ HOSTS = r"https?://[\w-]+\.(?:my\.canva\.site|carrd\.co|vercel\.app|webflow\.io)
 
 
 async def related(scene, name):
-    card = await scene.ask.token(mint(name))
+    card = await scene.queries.token(mint(name))
     return {group.via: [each.name for each in group.tokens] for group in card.related}
 
 
@@ -64,7 +64,7 @@ async def test_planted_groups_are_found_among_real_tokens_that_form_no_cluster(s
         said["related_by_tracking"]
         == f"its site shares the tracking id {ID} with 2 other tokens; no other is known to have had it first"
     )
-    assert [each.name for each in (await scene.ask.who(ID.lower())).tokens] == ["0", "1", "2"]
+    assert [each.name for each in (await scene.queries.who(ID.lower())).tokens] == ["0", "1", "2"]
 
 
 async def test_an_account_that_announces_launches_relates_them_and_one_that_lists_them_later_does_not(scene):
@@ -105,13 +105,13 @@ async def test_wallets_and_images(scene):
     ] == "its creator wallet launched 1 other token; this is its 2nd"
     same = (await scene.findings("c"))["same_image"]
     assert same.text == "the same image is on 2 other tokens"
-    assert [each.name for each in (await scene.ask.who(same.subject.rpartition(":")[2])).tokens] == [
+    assert [each.name for each in (await scene.queries.who(same.subject.rpartition(":")[2])).tokens] == [
         "a",
         "c",
         "d",
     ]
     assert [await related(scene, name) for name in "ac"] == [{"wallet": ["b"]}, {}]
-    assert "launch tool's wallet" in (await scene.ask.who(launchpad)).notes[0]
+    assert "launch tool's wallet" in (await scene.queries.who(launchpad)).notes[0]
     rows = await scene.rows("2s")
     assert [(rows[name]["creator_tokens"], rows[name]["same_image_tokens"]) for name in "bd"] == [
         (1, 0),

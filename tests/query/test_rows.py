@@ -25,13 +25,13 @@ async def test_a_row_has_the_post_its_author_the_record_and_the_market_cap(scene
     await scene.store.write(
         [Upsert(OUTCOMES, with_reading(OutcomeHistory(mint=mint("second")), reading, scene.clock()))]
     )
-    second, first = (await scene.ask.tokens()).tokens
+    second, first = (await scene.queries.tokens()).tokens
     assert "can skate" in second.post.text and (second.author.label, second.author.followers) == (
         "@catlady",
         12_345,
     )
     assert (second.creator_record.tokens, second.market.mcap_usd, first.market) == (1, 41_500, None)
-    assert (await scene.ask.tokens(as_of=before)).tokens[0].market is None
+    assert (await scene.queries.tokens(as_of=before)).tokens[0].market is None
 
     assert "first_on_post" in {each.code for each in row_findings(first)}
     assert "post_age" in {each.code for each in second.findings} - {

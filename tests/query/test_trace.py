@@ -64,19 +64,19 @@ async def ring(scene):
 
 async def test_depth_counts_steps_from_token_to_token(scene):
     await ring(scene)
-    assert depths(await scene.ask.trace("one.com")) == {"a": 0, "b": 0, "c": 1, "d": 2, "e": 3}
-    assert depths(await scene.ask.trace(mint("e"), 4)) == {"e": 0, "d": 1, "c": 2, "b": 3, "a": 4}
-    assert depths(await scene.ask.trace(mint("wallet"), 0)) == {"c": 0, "d": 0}
-    near = await scene.ask.trace(f"https://pump.fun/coin/{mint('a')}", 1)
+    assert depths(await scene.queries.trace("one.com")) == {"a": 0, "b": 0, "c": 1, "d": 2, "e": 3}
+    assert depths(await scene.queries.trace(mint("e"), 4)) == {"e": 0, "d": 1, "c": 2, "b": 3, "a": 4}
+    assert depths(await scene.queries.trace(mint("wallet"), 0)) == {"c": 0, "d": 0}
+    near = await scene.queries.trace(f"https://pump.fun/coin/{mint('a')}", 1)
     assert depths(near) == {"a": 0, "b": 1} and not near.truncated
     assert [each.label for each in near.subjects if not each.followed and not each.hub] == ["@cats"]
-    cut = await scene.ask.trace("one.com", limit=3)
+    cut = await scene.queries.trace("one.com", limit=3)
     assert cut.truncated and set(depths(cut)) == {"a", "b", "c"} and "stopped at 3" in cut.notes[0]
 
 
 async def test_only_what_names_the_mint_is_own(scene):
     await ring(scene)
-    trace = await scene.ask.trace("one.com")
+    trace = await scene.queries.trace("one.com")
     names, subjects = {each.mint: each.name for each in trace.tokens}, trace.subjects_by_key()
     edges = {(names[each.mint], subjects[each.subject].label): each for each in trace.edges}
     assert {
@@ -105,16 +105,16 @@ async def test_only_what_names_the_mint_is_own(scene):
 @pytest.mark.parametrize("basis", ["known", "reconstructed"])
 async def test_what_comes_later_changes_no_earlier_trace(scene, basis):
     when = {"as_of": await ring(scene), "basis": basis}
-    earlier = await scene.ask.trace("one.com", **when)
+    earlier = await scene.queries.trace("one.com", **when)
     assert set(depths(earlier)) == {"a", "b", "c", "d"}
     scene.site("one.com", shows="b")
     scene.wait(minutes=30)
     await scene.refresh()
     await scene.launch("f", scene.account(1, "kittens", followers=10**6), "http://one.com")
-    assert await scene.ask.trace("one.com", **when) == earlier
-    assert any("now shows this mint" in each.text for each in (await scene.ask.trace("one.com")).timeline)
+    assert await scene.queries.trace("one.com", **when) == earlier
+    assert any("now shows this mint" in each.text for each in (await scene.queries.trace("one.com")).timeline)
     with pytest.raises(InputError, match="had no token"):
-        await scene.ask.trace(mint("e"), **when)
+        await scene.queries.trace(mint("e"), **when)
 
 
 async def test_the_famous_and_a_builders_id_are_not_crossed(scene):
@@ -125,11 +125,11 @@ async def test_the_famous_and_a_builders_id_are_not_crossed(scene):
     await scene.launch("c", scene.site("c.carrd.co", tracking="G-BUILDER123"))
     await scene.launch("d", creator=mint("w"))
     await scene.launch("quoter", scene.post(1, quotes=viral))
-    trace = await scene.ask.trace(mint("a"))
+    trace = await scene.queries.trace(mint("a"))
     assert depths(trace) == {"a": 0}
     assert hubs(trace)["@star"] == "famous, with an audience of 2,000,000"
     assert {"famous, with 5,000,000 views", "a site builder's id"} <= set(hubs(trace).values())
-    from_hub = await scene.ask.trace("@star")
+    from_hub = await scene.queries.trace("@star")
     assert set(depths(from_hub)) == {"a", "b", "quoter"} and "is a hub" in from_hub.notes[0]
 
 
@@ -170,10 +170,10 @@ async def test_an_image_is_followed_unless_it_is_everywhere(scene):
             for key, row in rows.items()
         ]
     )
-    trace = await scene.ask.trace(mint("a"))
+    trace = await scene.queries.trace(mint("a"))
     assert depths(trace) == {"a": 0, "b": 1} and [each.strength for each in trace.edges] == ["linked"] * 2
-    assert (await scene.ask.trace(mint("c"))).subjects == []
-    crowded = await scene.ask.trace(mint("copy7"))
+    assert (await scene.queries.trace(mint("c"))).subjects == []
+    crowded = await scene.queries.trace(mint("copy7"))
     assert len(crowded.tokens) == len(hubs(crowded)) == 1
 
 
@@ -185,10 +185,10 @@ async def test_an_image_is_followed_by_its_ipfs_id_in_any_spelling(scene):
         "another file": f"ipfs://{cid}/2.png",
     }
     await scene.rig.record(*(scene.seed(name, image=url) for name, url in images.items()))
-    trace = await scene.ask.trace(mint("a"))
+    trace = await scene.queries.trace(mint("a"))
     assert depths(trace) == {"a": 0, "b": 1} and {each.strength for each in trace.edges} == {"linked"}
     for seed in (cid, f"https://ipfs.io/ipfs/{cid}", trace.subjects[0].subject):
-        assert depths(await scene.ask.trace(seed)) == {"a": 0, "b": 0}
+        assert depths(await scene.queries.trace(seed)) == {"a": 0, "b": 0}
 
 
 def test_hubs_are_known_without_any_read(offline):
@@ -262,11 +262,13 @@ async def test_who_and_trace_by_ip_address(scene):
     scene.wait(minutes=1)
     await scene.launch("b", scene.site("two.com"))
     await scene.launch("c", scene.account(1, "cats"))
-    who = await scene.ask.who("127.0.0.1")
+    who = await scene.queries.who("127.0.0.1")
     assert (who.kind, [each.name for each in who.tokens]) == ("ip", ["a", "b"])
-    assert (await scene.ask.who("127.0.0.1", as_of=before)).effective == 1
-    assert (await scene.ask.who("127.0.0.2")).effective == (await scene.ask.who("[::1]")).effective == 0
-    assert depths(await scene.ask.trace("127.0.0.1")) == {"a": 0, "b": 0}
+    assert (await scene.queries.who("127.0.0.1", as_of=before)).effective == 1
+    assert (
+        (await scene.queries.who("127.0.0.2")).effective == (await scene.queries.who("[::1]")).effective == 0
+    )
+    assert depths(await scene.queries.trace("127.0.0.1")) == {"a": 0, "b": 0}
 
 
 def test_sites_that_the_first_release_stored_are_found_by_ip_address(db_url, tmp_path, old_release):

@@ -15,7 +15,7 @@ from tokentrail.model.retries import WHEN_DUE
 from tokentrail.model.revision import rewind
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority, metadata_state
-from tokentrail.service.input_handler import EventIngest
+from tokentrail.service.input_handler import InputHandler
 from tokentrail.settings import Settings
 from tokentrail.store.tables import CHANGES, ENTRIES, PENDING_LOOKUPS, TOKENS
 
@@ -45,7 +45,7 @@ def jupiter_row(rig):
 
 
 async def launch(rig, token_input):
-    await EventIngest(rig.app.context).launch(token_input)
+    await InputHandler(rig.app.context).launch(token_input)
 
 
 async def look_up(rig):

@@ -1,4 +1,4 @@
-"""The consumer, between a real RabbitMQ and the real intake."""
+"""The consumer, between a real RabbitMQ and the real ingest."""
 
 import asyncio
 import json
@@ -17,7 +17,7 @@ from tokentrail.broker.broker import Broker
 from tokentrail.broker.consumer import MAX_FAULTS, Pace
 from tokentrail.model.errors import StoreError
 from tokentrail.model.token_input import TokenInput
-from tokentrail.service.input_handler import EventIngest
+from tokentrail.service.input_handler import InputHandler
 from tokentrail.settings import Settings
 from tokentrail.store.tables import FLOW_EVENTS, TOKENS
 
@@ -33,7 +33,7 @@ class Rig:
 
     def __init__(self, amqp, app, stack):
         self.amqp, self.store, self._stack = amqp, app.context.store, stack
-        self._event_ingest = EventIngest(app.context)
+        self._event_ingest = InputHandler(app.context)
         self.launch = self._event_ingest.launch
         self.after = None
         self.beats = 0

@@ -7,7 +7,7 @@ from tests.support.loopback import ThreadedLoopback
 from tests.support.recording import rig_on
 from tests.support.stand_in import StandIn
 from tokentrail.model.times import now
-from tokentrail.service.service import Service
+from tokentrail.service.service import RecordingService
 
 
 @pytest.fixture
@@ -25,7 +25,10 @@ async def rig(tmp_path):
 @asynccontextmanager
 async def running(rig):
     online = rig.app.online
-    service, stop = Service(rig.recorder, online.http, online.sources, online.images), asyncio.Event()
+    service, stop = (
+        RecordingService(rig.recorder, online.http, online.sources, online.images),
+        asyncio.Event(),
+    )
     task = asyncio.create_task(service.run(stop))
     try:
         yield service

@@ -29,7 +29,7 @@ from tokentrail.query.loaders.coverage_history import load_coverage, read_waterm
 from tokentrail.recording.coverage_writes import record_pruned
 from tokentrail.server.hosting import serving
 from tokentrail.service import feed_runner, feed_shares, gap_filler, live_coverage
-from tokentrail.service.feed_runner import Feeds
+from tokentrail.service.feed_runner import FeedRunner
 from tokentrail.service.feed_shares import FeedShares
 from tokentrail.service.health import Health
 from tokentrail.settings import Settings
@@ -243,7 +243,7 @@ async def test_the_watermark_does_not_pass_launches_that_the_broker_never_confir
         await broker.publish_launch(launch)
 
     async with Broker(settings, Pace(reply=3)) as broker:
-        listener = Feeds(rig.app.context, rig.app.online.http, publish, Health())
+        listener = FeedRunner(rig.app.context, rig.app.online.http, publish, Health())
         task = asyncio.create_task(listener.run(stop, wait_out_faults=True))
         await until(node.subscribed)
         for at in range(-40, -29):

@@ -14,7 +14,7 @@ from tests.support.stand_in import mint
 from tokentrail.model.errors import InputError
 from tokentrail.service.event_file import EventFile
 from tokentrail.service.event_ids import LineIds
-from tokentrail.service.input_handler import EventIngest
+from tokentrail.service.input_handler import InputHandler
 from tokentrail.store.tables import ENTRIES, FLOW_EVENTS, PENDING_LOOKUPS, TOKENS
 
 
@@ -28,7 +28,7 @@ def body(name, **fields):
 
 async def test_an_event_counts_once_by_its_id_else_by_its_message_else_as_a_trade(store_url):
     async with rig_on(store_url) as rig:
-        event_ingest = EventIngest(rig.app.context)
+        event_ingest = InputHandler(rig.app.context)
         for message_id in ("m1", "m2"):
             await event_ingest.event(body("by event", eventId="e"), message_id)
         for message_id in ("m1", "m1", "m2"):
@@ -126,7 +126,7 @@ async def test_a_file_that_format_1_counted_is_not_counted_again(rig, tmp_path, 
     chain = ""
     for usd in before:
         chain = blake2b(chain.encode() + body("a", approxBuyUsd=usd), digest_size=16).hexdigest()
-        await EventIngest(rig.app.context).event(body("a", approxBuyUsd=usd), place=chain)
+        await InputHandler(rig.app.context).event(body("a", approxBuyUsd=usd), place=chain)
     for _ in range(2):
         assert await _read(rig, tmp_path / "events", now) == sum(now)
 
@@ -135,7 +135,7 @@ async def _read(rig, path, amounts):
     path.write_bytes(b"\n".join(b"{" if each == "{" else body("a", approxBuyUsd=each) for each in amounts))
     with closing(EventFile(str(path))) as file:
         context = rig.app.context
-        await file.run(EventIngest(context), LineIds(context), asyncio.Event(), wait_out_faults=False)
+        await file.run(InputHandler(context), LineIds(context), asyncio.Event(), wait_out_faults=False)
     return sum(usd for (usd,) in await rig.store.values(FLOW_EVENTS, ["buy_usd"], {}))
 
 
@@ -197,7 +197,7 @@ def test_a_malformed_line_on_standard_input_is_named_and_the_rest_flow(tmp_path,
 
 
 async def test_a_token_that_no_source_knows_is_recorded_by_the_timer(rig):
-    await EventIngest(rig.app.context).event(body("late"))
+    await InputHandler(rig.app.context).event(body("late"))
     async with running(rig):
         await eventually(lambda: _tried(rig))
         assert await rig.store.count(TOKENS, {}) == 0

@@ -70,7 +70,7 @@ def test_a_full_disk_stops_intake_and_corrupts_nothing(tmp_path, stand_in):
 
     done = tokentrail(*arguments, env=stand_in.server.env(), preexec_fn=fill_at_two_megabytes, expect=1)
     assert done.stderr.splitlines()[-1].startswith(
-        "tokentrail: intake has stopped: cannot write to the store"
+        "tokentrail: recording has stopped: cannot write to the store"
     )
     assert sqlite3.connect(tmp_path / "db").execute("PRAGMA integrity_check").fetchall() == [("ok",)]
     tokentrail(*arguments, env=stand_in.server.env())

@@ -13,14 +13,14 @@ from tests.sources.kit import URI
 from tests.support.recording import Clock, rig_on
 from tests.support.shared import shared_path
 from tests.support.stand_in import StandIn, mint
-from tokentrail.model.coverage import Gap
+from tokentrail.model.coverage import CoverageGap
 from tokentrail.model.times import now, to_ms
 from tokentrail.model.token_input import BadRow, TokenInput
 from tokentrail.model.tokens import Priority
 from tokentrail.ops.reconcile import reconcile
 from tokentrail.ops.status import status_report
 from tokentrail.recording.ingest import ingest
-from tokentrail.service.input_handler import EventIngest
+from tokentrail.service.input_handler import InputHandler
 from tokentrail.store.query import Upsert
 from tokentrail.store.tables import ENTRIES, GAPS, PENDING_LOOKUPS, TOKENS
 
@@ -94,7 +94,7 @@ async def test_a_hanging_provider_delays_only_its_own_entries(tmp_path):
 
 @pytest.mark.parametrize(("priority", "share"), [(Priority.BACKFILL, 7), (Priority.LAUNCH, 8)])
 async def test_a_backfill_leaves_room_in_the_rate_limit_for_launches(tmp_path, priority, share):
-    """The launches come through another worker's intake, so this one meets them in the store."""
+    """The launches come through another worker's ingest, so this one meets them in the store."""
     limits = {"*": "off", "fxtwitter": "10/1h"}
     async with rig_on(tmp_path / "db", clock=now, feeds=False, rate_limits=limits) as rig:
         earlier = now() - timedelta(hours=1)
@@ -108,7 +108,7 @@ async def test_a_backfill_leaves_room_in_the_rate_limit_for_launches(tmp_path, p
         async with running(rig):
             await eventually(lambda: read(share))
             for name in names:
-                await EventIngest(rig.app.context).launch(rig.seed(name, twitter=f"x.com/new{name}"))
+                await InputHandler(rig.app.context).launch(rig.seed(name, twitter=f"x.com/new{name}"))
             await eventually(lambda: read(10))
         assert {(await rig.entries(name))[0].status for name in names} == {"ok"}
         assert rig.stand_in.calls("/fxtwitter") == 10
@@ -132,7 +132,9 @@ async def test_reconcile_records_what_a_gap_missed(tmp_path):
         end = rig.clock()
         start = end - timedelta(hours=1)
         await rig.add("had")
-        await rig.store.write([Upsert(GAPS, Gap(start=start, end=end, reason="down", recorded_at=end))])
+        await rig.store.write(
+            [Upsert(GAPS, CoverageGap(start=start, end=end, reason="down", recorded_at=end))]
+        )
         rows = [
             {"mint": mint(name), "createdAt": to_ms(start) + 1, "socials": {"twitter": "x.com/cats"}}
             for name in ("had", "missed")
@@ -164,7 +166,7 @@ async def test_reconcile_takes_only_the_range_from_a_file(rig):
 async def test_a_file_fills_only_a_gap_that_it_covers(rig, launches, given, filled):
     start = now().replace(microsecond=500_000) - timedelta(days=1)
     end = start + timedelta(hours=1)
-    await rig.store.write([Upsert(GAPS, Gap(start=start, end=end, reason="down", recorded_at=end))])
+    await rig.store.write([Upsert(GAPS, CoverageGap(start=start, end=end, reason="down", recorded_at=end))])
     rows = [replace(rig.seed(each), created_at=start + timedelta(minutes=each)) for each in launches]
     printed = [each.replace(microsecond=0) if given else None for each in (start, end)]
     outcome = await reconcile(rig.recorder, rig.app.online.sources, *printed, rows)
@@ -179,7 +181,7 @@ async def test_launch_metadata_is_read_though_a_list_stored_the_token(rig, order
     )
     launched = TokenInput(mint=mint("a"), source="pumpportal", creator=mint("dev"), uri=URI, seen_at=now())
     for seed in (listed, launched)[::order]:
-        await EventIngest(rig.app.context).launch(seed)
+        await InputHandler(rig.app.context).launch(seed)
 
     async def settled():
         return await rig.store.count(ENTRIES, {"status": "ok"}) == 2 and not await rig.store.count(

@@ -44,7 +44,7 @@ class Triggers:
         self._store = store
         self._outbox = outbox
         self._live = LiveQueries(store)
-        self._ask = Queries(store)
+        self._queries = Queries(store)
 
     def alerts(self, rule: EventRule, news: News, since: datetime) -> AsyncIterator[Alert]:
         # A token is looked at again for any change. What it had before the rule is no news, and neither is
@@ -124,7 +124,7 @@ class Triggers:
         keys = {each.object.key for each in watched if each.object}
         for change in changes:
             subject = f"{change.type}:{change.subject}"
-            who = await self._ask.who(subject, _TOKENS_SHOWN)
+            who = await self._queries.who(subject, _TOKENS_SHOWN)
             owners = {change.subject, *((who.object or {}).get(name) for name in ("creator", "venue"))}
             if rule.watch and not keys & owners:
                 continue

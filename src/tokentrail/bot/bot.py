@@ -52,7 +52,7 @@ class _Bot:
         bot = digest((context.settings.telegram_bot_token or "").strip().partition(":")[0])
         self._lock = f"bot:{bot}"
         self._inbox = Inbox(context, bot)
-        self._ask = Queries(context.store, context.clock)
+        self._queries = Queries(context.store, context.clock)
         self._name: str | None = None
 
     @property
@@ -167,12 +167,12 @@ class _Bot:
             except InputError:
                 return await self._search(text, or_help=True)
         await self._checker.record_unpaid(mint, _RECORD_SECONDS)
-        return reply_text.card_reply(await self._ask.token(mint), self._context.settings.public_url)
+        return reply_text.card_reply(await self._queries.token(mint), self._context.settings.public_url)
 
     async def _who(self, text: str) -> list[str]:
-        who = await self._ask.who(resolve_subject(text), reply_text.WHO_TOKENS)
+        who = await self._queries.who(resolve_subject(text), reply_text.WHO_TOKENS)
         return reply_text.who_reply(who, self._context.settings.public_url)
 
     async def _search(self, text: str, *, or_help: bool = False) -> list[str]:
-        found = await self._ask.search(text, reply_text.WHO_TOKENS)
+        found = await self._queries.search(text, reply_text.WHO_TOKENS)
         return [reply_text.HELP] if or_help and not found.total else reply_text.search_reply(found)

@@ -143,7 +143,7 @@ class Consumer:
                     raise
                 if time.monotonic() > self._quiet_until:
                     self._quiet_until = time.monotonic() + _LONGEST_REST_SECONDS
-                    log.error("intake is waiting for the store: %s", fault)
+                    log.error("recording is waiting for the store: %s", fault)
             await rest(self._ending, seconds)
             seconds = min(seconds * 2, _LONGEST_REST_SECONDS)
 

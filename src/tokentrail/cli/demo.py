@@ -46,9 +46,9 @@ async def _demo(settings: Settings) -> None:
     click.echo("A made-up hour of launches, recorded by replay.\n")
     print_summary(summary)
     async with open_store(settings) as store:
-        ask = Queries(store)
-        launches = (await ask.tokens(limit=summary.tokens)).tokens
-        reused = (await ask.top("all", "post", 1)).rows
+        queries = Queries(store)
+        launches = (await queries.tokens(limit=summary.tokens)).tokens
+        reused = (await queries.top("all", "post", 1)).rows
     for token in reversed(launches):
         launched = f"{token.launched_at:%H:%M:%S}" if token.launched_at else ""
         click.echo(

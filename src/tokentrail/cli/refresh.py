@@ -5,7 +5,7 @@ import click
 from tokentrail.app import open_app
 from tokentrail.cli import options
 from tokentrail.cli.terminal import complain, print_json
-from tokentrail.refresh.batch_summary import RefreshOutcome
+from tokentrail.refresh.batch_summary import RefreshSummary
 from tokentrail.refresh.refresher import Refresher
 from tokentrail.settings import Settings, load_settings
 
@@ -36,19 +36,19 @@ def command(mints: tuple[str, ...], now: bool, limit: int, as_json: bool, **flag
         sys.exit(1)
 
 
-async def _refresh(settings: Settings, mints: list[str], limit: int) -> RefreshOutcome:
+async def _refresh(settings: Settings, mints: list[str], limit: int) -> RefreshSummary:
     async with open_app(settings, create=False) as app:
         refresher = Refresher(app.recorder, app.require_online().sources)
         if not mints:
             return await refresher.run_due(limit)
-        total = RefreshOutcome()
+        total = RefreshSummary()
         for mint in mints:
             await refresher.refresh_token(mint, total)
         return total
 
 
-def _described(outcome: RefreshOutcome) -> str:
-    if outcome == RefreshOutcome():
+def _described(outcome: RefreshSummary) -> str:
+    if outcome == RefreshSummary():
         return "Nothing is due."
     rest = {"not read": outcome.unanswered, "dropped": outcome.dropped, "still due": outcome.remaining}
     parts = [

@@ -13,7 +13,7 @@ from tokentrail.cli.stopping import stop_on_signal
 from tokentrail.net.telegram import Telegram
 from tokentrail.server.hosting import serving
 from tokentrail.service.event_file import EventFile
-from tokentrail.service.service import Service
+from tokentrail.service.service import RecordingService
 from tokentrail.settings import Settings, load_settings
 
 log = logging.getLogger(__name__)
@@ -58,10 +58,10 @@ async def _run(
     async with AsyncExitStack() as stack:
         app = await stack.enter_async_context(open_app(settings))
         if settings.offline and events:
-            service = Service(app.recorder)
+            service = RecordingService(app.recorder)
         else:
             online = app.require_online()
-            service = Service(app.recorder, online.http, online.sources, online.images)
+            service = RecordingService(app.recorder, online.http, online.sources, online.images)
         url = await stack.enter_async_context(serving(settings, app, service)) if serve else None
         telegram = await stack.enter_async_context(Telegram(settings))
         await stack.enter_async_context(watching(settings, app.context, telegram))

@@ -24,7 +24,7 @@ from tokentrail.query.answers import Listed
 from tokentrail.query.queries import Queries
 from tokentrail.query.words import counted, dollars, followers, row_findings, track_records
 from tokentrail.recording.context import Context
-from tokentrail.service.service import Service
+from tokentrail.service.service import RecordingService
 from tokentrail.store.tables import ENTRIES, PENDING_LOOKUPS
 
 _REDRAW_SECONDS = 2
@@ -52,7 +52,7 @@ class _Warnings(logging.Handler):
 
 @asynccontextmanager
 async def live_view(
-    context: Context, service: Service, url: str | None, stop: asyncio.Event
+    context: Context, service: RecordingService, url: str | None, stop: asyncio.Event
 ) -> AsyncIterator[None]:
     """Gives the terminal back on `stop`, because a second signal ends the process with no clean-up."""
     console, warnings = Console(stderr=True), _Warnings()
@@ -90,7 +90,7 @@ async def live_view(
         await asyncio.wait([task])
 
 
-async def _header(context: Context, service: Service, url: str | None) -> list[Text]:
+async def _header(context: Context, service: RecordingService, url: str | None) -> list[Text]:
     store, counts, health = context.store, service.counts, service.health
     title = _line("tokentrail", "bold") + _line(f"  {url}" if url else "", "cyan")
     for part, alive in sorted(health.parts().items()):

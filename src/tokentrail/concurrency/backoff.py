@@ -28,7 +28,7 @@ async def through_outages(step: Callable[[], Awaitable[T]], stop: asyncio.Event,
         except StoreError as fault:
             # A conflict is with another writer, who will finish.
             if not (enabled or isinstance(fault, ConflictError)) or stop.is_set():
-                raise StoreError(f"intake has stopped: {fault}") from None
-            log.error("intake is waiting for the store: %s", fault)
+                raise StoreError(f"recording has stopped: {fault}") from None
+            log.error("recording is waiting for the store: %s", fault)
             await rest(stop, seconds)
             seconds = min(seconds * 2, _LONGEST_WAIT_SECONDS)

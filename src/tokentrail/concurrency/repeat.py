@@ -29,7 +29,7 @@ async def repeat(
         try:
             seconds = await work() or _REST_SECONDS
         except fatal as fault:
-            raise StoreError(f"intake has stopped: {fault}") from None
+            raise StoreError(f"recording has stopped: {fault}") from None
         except Exception as fault:
             is_bug = not isinstance(fault, TokentrailError)
             log.error("%s failed, and is tried again: %s", name, fault, exc_info=is_bug)

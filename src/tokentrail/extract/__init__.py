@@ -1,1 +1,1 @@
-"""Reads a page from its bytes, with no network. The entry point is `reader.read_page`."""
+"""Reads a page from its bytes, with no network. The entry point is `page_reader.read_page`."""

@@ -32,12 +32,12 @@ _FLAGS = frozenset({"true", "false", "yes", "no", "y", "n", "1", "0", "✅", "�
 _ROW_NUMBER = re.compile(r"|n|no|id|row|index(?:level\d)?|unnamed\d*")
 
 
-class Column:
+class FileColumn:
     def __init__(self, path: str) -> None:
         self.path, self.name = path, name_of(path)
         self.field: str | None = None
         self.order = self.name.order * 1000 + path.count(".")
-        self.inner: dict[str, Column] = {}
+        self.inner: dict[str, FileColumn] = {}
         self.values: list[Any] = []
         self.judged = self.left_out = False
         self.holds_handles = self.name.plain.endswith(("handle", "username"))
@@ -49,16 +49,16 @@ class Column:
         self.may_nest = self.name.field not in ("name", "symbol", "description")
 
 
-Cells = list[tuple[Column, Any]]
+Cells = list[tuple[FileColumn, Any]]
 
 
 class Columns:
     """The mint is chosen from the first rows. Any other column is judged once it has a value."""
 
     def __init__(self, sample: Iterable[dict[str, Any]], choices: Choices, layout: FileLayout) -> None:
-        self._root, self._layout = Column(""), layout
-        self._all: list[Column] = []
-        self._rows: set[frozenset[Column]] = set()
+        self._root, self._layout = FileColumn(""), layout
+        self._all: list[FileColumn] = []
+        self._rows: set[frozenset[FileColumn]] = set()
         rows = list(map(self.cells, sample))
         for cells in rows:
             self._rows.add(frozenset(column for column, _ in cells))
@@ -101,7 +101,7 @@ class Columns:
         self._flatten(self._root, record, found, 0)
         return found
 
-    def judge(self, column: Column, values: list[Any]) -> None:
+    def judge(self, column: FileColumn, values: list[Any]) -> None:
         urls = [value.strip() for value in values if isinstance(value, str) and _URL(value.strip())]
         column.field = self._chosen.get(column) or self._field(column, values, urls)
         if column.field in self._choices and column not in self._chosen:
@@ -117,7 +117,7 @@ class Columns:
             if self._addresses.get(column, ()) != self._addresses.get(self.mint):
                 self._layout.left_out.append(column.path)
 
-    def _field(self, column: Column, values: list[Any], urls: list[str]) -> str | None:
+    def _field(self, column: FileColumn, values: list[Any], urls: list[str]) -> str | None:
         name = column.name
         if column is self.mint or (name.is_mint and not self._share_a_row(self.mint, column)):
             return "mint"
@@ -152,7 +152,7 @@ class Columns:
             return "website"
         return "link" if name_of(name.parent).field in LINKS else None
 
-    def _names_a_pool(self, pools: list[Column]) -> bool:
+    def _names_a_pool(self, pools: list[FileColumn]) -> bool:
         """Whether a bare `created_at` may be a pool's. A launchpad's own list has `mint`, `pool` and the mint's."""
         name, filled = self.mint.name, [each.name for each in self._all if each.values]
         is_launchpads = "mint" in name.plain
@@ -174,7 +174,7 @@ class Columns:
         }
         return len(pairs) > len(dict(pairs)) * 1.2 + 2
 
-    def _find(self, choices: Choices) -> dict[Column, str]:
+    def _find(self, choices: Choices) -> dict[FileColumn, str]:
         chosen = {}
         for field, paths in choices.items():
             if field != "mint" and field not in FIELDS:
@@ -187,7 +187,7 @@ class Columns:
                 chosen[found[0]] = field
         return chosen
 
-    def _choose_mint(self) -> Column:
+    def _choose_mint(self) -> FileColumn:
         scores = {column: self._score(column) for column in self._all if column not in self._chosen}
         top = max(scores.values(), default=0)
         best = sorted((column for column in scores if scores[column] == top), key=lambda each: each.order)
@@ -203,7 +203,7 @@ class Columns:
             return best[0]
         raise InputError(f"{doubt}. Say which column is the mint with --column mint=NAME")
 
-    def _score(self, column: Column) -> float:
+    def _score(self, column: FileColumn) -> float:
         rank, found = column.name.mint_rank, self._addresses.get(column)
         if not found or found <= NOT_TOKENS:
             # Its rows are rejected one by one, rather than read from some other address.
@@ -211,15 +211,15 @@ class Columns:
         proven = sum(map(is_launched, found)) * 10 >= len(found)
         return rank + proven / (2 if rank >= SURE else 1) - (column.name.loose and rank > 0) / 4
 
-    def _differ(self, one: Column, other: Column) -> bool:
+    def _differ(self, one: FileColumn, other: FileColumn) -> bool:
         ours, theirs = self._addresses.get(one, set()), self._addresses.get(other, set())
         return not (ours <= theirs or theirs <= ours) and self._share_a_row(one, other)
 
-    def _share_a_row(self, one: Column, other: Column) -> bool:
+    def _share_a_row(self, one: FileColumn, other: FileColumn) -> bool:
         """Where two files were joined, rows name their mint in two ways, and no row in both."""
         return any(one in row and other in row for row in self._rows)
 
-    def _may_hold_others(self, vague: Column) -> bool:
+    def _may_hold_others(self, vague: FileColumn) -> bool:
         """Its addresses are derived, or also stand under another thing's name, or the rows are pairs."""
         found = self._addresses.get(vague, set())
         others = [each for each in self._addresses if each.name.subject not in (None, "token")]
@@ -236,7 +236,7 @@ class Columns:
             for each in self._all
         )
 
-    def _flatten(self, outer: Column, record: dict[str, Any], found: Cells, depth: int) -> None:
+    def _flatten(self, outer: FileColumn, record: dict[str, Any], found: Cells, depth: int) -> None:
         inner = outer.inner
         for key, value in record.items():
             column = inner[key] if key in inner else self._add(outer, key)
@@ -260,7 +260,7 @@ class Columns:
             elif value is not None:
                 found.append((column, value))
 
-    def _flatten_list(self, column: Column, items: list[Any], found: Cells) -> None:
+    def _flatten_list(self, column: FileColumn, items: list[Any], found: Cells) -> None:
         """Only lists of links are columns: the objects in others are pools, holders or trades."""
         for item in items if column.name.field in LINKS or column.name.plain.endswith("urls") else ():
             if type(item) is str:
@@ -273,8 +273,8 @@ class Columns:
                 elif label != "description":  # those are found in the description again
                     found.append((column, url))
 
-    def _add(self, outer: Column, key: Any) -> Column:
-        column = Column(f"{outer.path}.{key}" if outer.path else str(key))
+    def _add(self, outer: FileColumn, key: Any) -> FileColumn:
+        column = FileColumn(f"{outer.path}.{key}" if outer.path else str(key))
         if len(self._all) >= _MAX_COLUMNS and not column.name.field and column.name.mint_rank < SURE:
             column.judged = column.left_out = True  # keys that are data, such as each holder's address
             return column
@@ -283,7 +283,7 @@ class Columns:
         return column
 
 
-def _shown_or_linked(column: Column, value: str) -> str:
+def _shown_or_linked(column: FileColumn, value: str) -> str:
     """Behind "X" or "7GCi…W2hr" lies the value. Behind a name or a whole mint lies only a chart."""
     text, url = value.rsplit(BEHIND, 1) if BEHIND in value else linked_in(value)
     is_whole = is_mint(text.strip()) or column.name.field not in (None, "image", "uri", *LINKS)
@@ -301,6 +301,6 @@ def _addresses(values: list[Any]) -> set[str]:
     return set(found) if len(found) * 2 >= len(texts) or any(map(is_mint, texts)) else set()
 
 
-def _listed(columns: Iterable[Column]) -> str:
+def _listed(columns: Iterable[FileColumn]) -> str:
     paths = [shown(column.path) for column in columns if not column.inner]
     return ", ".join(paths[:12]) + (" and more" if len(paths) > 12 else "")

@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 from typing import Any
 
 from tokentrail.files.cells import PADDING, is_placeholder
-from tokentrail.files.column_roles import Cells, Column
+from tokentrail.files.column_roles import Cells, FileColumn
 from tokentrail.files.time_parser import parse_time, shown
 from tokentrail.model.errors import InputError
 from tokentrail.model.times import EPOCH
@@ -76,7 +76,7 @@ def _time_cell(value: Any, *, alone: bool) -> Any:
     return None if value != value or (not alone and _CLOCK.fullmatch(str(value)[:100])) else value
 
 
-def _clock_beside(dates: Column, cells: Cells) -> tuple[Column, str] | None:
+def _clock_beside(dates: FileColumn, cells: Cells) -> tuple[FileColumn, str] | None:
     for name in (dates.name.plain.replace("date", "time"), "time"):
         for column, value in cells:
             if column.name.plain.startswith(name) and (clock := _CLOCK.fullmatch(str(value).strip()[:100])):

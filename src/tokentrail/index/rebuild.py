@@ -16,8 +16,8 @@ from tokentrail.store.query import Delete, OneOf, Range, Upsert
 from tokentrail.store.tables import ENTRIES, INDEX_STATE, LEADERS, LINKS, TOKENS, TOTALS, USE_COUNTS, USES
 
 INDEX_VERSION = 2
-"""Raise it when the index's tables change, or what `index.token_uses` makes of a token. Each store is then indexed again
-when opened."""
+"""Raise it when the index's tables change, or what `index.token_uses` makes of a token. Each store is then
+indexed again when opened."""
 _AT_ONCE = 2000
 _KEYS_AT_ONCE = 50
 _TOKENS = TOKENS.without("description")

@@ -25,7 +25,7 @@ _FEW_ROWS = 4
 _first, _mint, _key = itemgetter(0), itemgetter(3), itemgetter(8)
 
 
-class User(NamedTuple):
+class RankedUser(NamedTuple):
     """Users sort in the order of their ranks."""
 
     ranked_at: int
@@ -185,11 +185,11 @@ class Users:
             bool(undated or (self._undated and self._undated[0] <= user)),
         )
 
-    def listed(self, span: Span = EVERY_RANK, limit: int | None = None) -> list[User]:
+    def listed(self, span: Span = EVERY_RANK, limit: int | None = None) -> list[RankedUser]:
         """First to last, those that were read one by one."""
         start, end = bisect_left(self._order, (span[0],)), bisect_left(self._order, (span[1],))
         rows = self._order[start : end if limit is None else min(end, start + limit)]
-        return [User._make(row[:6]) for row in rows]
+        return [RankedUser._make(row[:6]) for row in rows]
 
     def earlier(self, moment: int, mint: str, count: int) -> list[str]:
         """The mints of the users just ahead of this one at a time, first to last."""
@@ -324,7 +324,7 @@ async def read_subject(store: Store, as_of: AsOf, subject: Keys, wanted: Wanted 
 
 async def read_page(
     store: Store, as_of: AsOf, subject: Keys, limit: int | None, offset: int = 0
-) -> tuple[Users, list[User]]:
+) -> tuple[Users, list[RankedUser]]:
     """The users, and so many of them from an offset on. Their neighbours are read too."""
     if not offset:
         users = await read_subject(store, as_of, subject, Wanted(leading=limit or NEVER))
@@ -337,7 +337,7 @@ async def read_page(
 
 async def read_in_order(
     store: Store, as_of: AsOf, key: str, span: Span, least: int, *, newest_first: bool = False
-) -> list[User]:
+) -> list[RankedUser]:
     """At least so many of one key's users from one end of a span, and all that share the last one's time."""
     where = {**rows_in(key_hash(key), span), **as_of.in_use()}
     times = await store.values(
@@ -346,7 +346,9 @@ async def read_in_order(
     if not times:
         return []
     where["ranked_at"] = Range(ge=min(times)[0], le=max(times)[0])
-    return sorted(map(User._make, await store.plain_values(USES, User._fields, where)), reverse=newest_first)
+    return sorted(
+        map(RankedUser._make, await store.plain_values(USES, RankedUser._fields, where)), reverse=newest_first
+    )
 
 
 async def users_among(store: Store, as_of: AsOf, subject: Keys, mints: Collection[str]) -> set[str]:
@@ -426,7 +428,7 @@ async def _read_rows(
     since, until = f"{basis}_from", f"{basis}_until"
     counting = {since: Range(le=times[1]), until: Range(gt=times[0], or_null=True)}
     rows: dict[int, list[_Row]] = defaultdict(list)
-    fields = (*User._fields, since, until, "key")
+    fields = (*RankedUser._fields, since, until, "key")
     found = await store.plain_values(USES, fields, *({**each, **counting} for each in parts))
     for key, neighbours in groupby(found, _key):
         rows[key] += neighbours

@@ -26,7 +26,7 @@ PRUNED = "the tokens of this period were pruned"
 NOT_RUNNING = "the recorder was not running"
 
 
-class Gap(Struct, kw_only=True):
+class CoverageGap(Struct, kw_only=True):
     """A time, both ends included, in which a launchpad had no complete feed."""
 
     start: datetime

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from tokentrail.index.as_of import AsOf
 from tokentrail.index.totals import ALL, COMPLETE, IMAGE_DUE, read_totals
-from tokentrail.model.coverage import FEED_SHARES_KEY, PRUNED, FeedShare, Gap
+from tokentrail.model.coverage import FEED_SHARES_KEY, PRUNED, CoverageGap, FeedShare
 from tokentrail.model.status import Status
 from tokentrail.model.working_state import Spend
 from tokentrail.net.provider_health import ServiceHealth
@@ -22,8 +22,8 @@ from tokentrail.store.base import Store
 from tokentrail.store.query import PRESENT, OneOf, Range, beginning
 from tokentrail.store.tables import ENTRIES, FLOW_EVENTS, KEY_VALUES, PENDING_LOOKUPS, SPEND, TOKENS
 
-WORKER_NOTE = "worker:"
-FEED_NOTE = "feed:"
+WORKER_KEY = "worker:"
+FEED_PART = "feed:"
 """Before a feed's name, as a part of a worker."""
 _LAG_SAMPLE = 200
 _GAPS_SHOWN = 20
@@ -90,7 +90,7 @@ class StatusReport(Struct, kw_only=True):
     feeds: list[FeedShare]
     """Empty while no worker listens."""
     open_gaps: int
-    gaps: list[Gap]
+    gaps: list[CoverageGap]
     """The latest open ones."""
     spend: Paid
     image_bytes_today: int
@@ -120,7 +120,7 @@ async def status_report(store: Store, settings: Settings, now: datetime) -> Stat
     size = await store.size()
     workers = [
         msgspec.json.decode(note.value, type=WorkerReport)
-        for note in await store.find(KEY_VALUES, {"key": beginning(WORKER_NOTE)})
+        for note in await store.find(KEY_VALUES, {"key": beginning(WORKER_KEY)})
         if note.expires_at and note.expires_at > now
     ]
     coverage = await load_coverage(store, now, AsOf())

@@ -29,7 +29,7 @@ _IDLE_SECONDS = 5
 _OUTAGE_SECONDS = 30
 
 
-class OutcomeSampler:
+class MarketSampler:
     def __init__(self, context: Context, jupiter: Jupiter) -> None:
         self._context = context
         self._jupiter = jupiter

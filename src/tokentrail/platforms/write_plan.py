@@ -47,7 +47,7 @@ def plan_write(reading: Reading, via: str, normalise: Normalise) -> list[Planned
 def _chain(reading: Reading) -> list[Group]:
     groups = {group.ref: group for group in reading.groups}
     if not groups:
-        raise ContractError("the generator gave no groups")
+        raise ContractError("the provider gave no groups")
     if len(groups) < len(reading.groups):
         raise ContractError("two groups have the same ref")
     chain: dict[str, Group] = {}

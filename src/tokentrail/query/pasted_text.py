@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from tokentrail.index.as_of import AsOf
 from tokentrail.index.key_counts import EVERY_RANK
 from tokentrail.index.keys import curve_hash, wallet_key
-from tokentrail.index.users import User, mint_in_any_case, read_in_order
+from tokentrail.index.users import RankedUser, mint_in_any_case, read_in_order
 from tokentrail.model.errors import InputError, ReadError, UnknownTokenError
 from tokentrail.model.pasted import Pasted, PastedAddress, Role, parse_pasted
 from tokentrail.store.base import Store
@@ -99,8 +99,8 @@ async def _stored(store: Store, address: PastedAddress) -> str | None:
         return address.text
     if address.lowered and (mint := await mint_in_any_case(store, address.text)):
         return mint
-    if users := await store.plain_values(USES, User._fields, {"curve": curve_hash(address.text)}):
-        return User(*min(users)).mint
+    if users := await store.plain_values(USES, RankedUser._fields, {"curve": curve_hash(address.text)}):
+        return RankedUser(*min(users)).mint
     pool = await store.get(KEY_VALUES, pool_key(address.text))
     return str(pool.value) if pool else None
 

@@ -169,7 +169,7 @@ async def _users(
     store: Store,
     view: AsOf,
     subject: Subject,
-    page: Sequence[users.User],
+    page: Sequence[users.RankedUser],
     before: int,
     everyone: users.Users,
     coverage: CoverageHistory,

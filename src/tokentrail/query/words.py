@@ -1,4 +1,4 @@
-"""Plain words for numbers, times and things."""
+"""Plain words for numbers, times, things, outcomes and the rows of lists."""
 
 from datetime import datetime
 

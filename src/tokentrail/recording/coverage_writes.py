@@ -12,7 +12,7 @@ from tokentrail.model.coverage import (
     NOT_STARTED,
     PRUNED,
     WATERMARK_KEY,
-    Gap,
+    CoverageGap,
     Scope,
     Watermark,
     scopes_of,
@@ -137,7 +137,7 @@ async def _changing(context: Context) -> AsyncIterator[dict[Scope, Watermark]]:
         yield await read_watermarks(context.store)
 
 
-async def _widened(store: Store, gap: Gap) -> Op:
+async def _widened(store: Store, gap: CoverageGap) -> Op:
     """An open gap with the same key is never made shorter."""
     earlier = await store.find(GAPS, {**GAPS.key_of(gap), "filled_at": None})
     noticed_at = earlier[0].noticed_at if earlier else gap.noticed_at
@@ -160,8 +160,8 @@ def _gap(
     reason: str,
     now: datetime,
     noticed_at: datetime | None = None,
-) -> Gap:
-    return Gap(
+) -> CoverageGap:
+    return CoverageGap(
         start=start,
         end=end,
         reason=reason,

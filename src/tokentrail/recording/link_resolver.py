@@ -21,7 +21,7 @@ from tokentrail.recording.identity import join_inferred
 from tokentrail.recording.link_writes import ended, link_ops
 from tokentrail.recording.object_writes import object_ops
 from tokentrail.recording.redirect_chain import RedirectChain
-from tokentrail.recording.target_read import ReadOutcome, failed, is_reusable, outcome_of, read_target
+from tokentrail.recording.target_read import ReadResult, failed, is_reusable, outcome_of, read_target
 from tokentrail.store.base import until_no_conflict
 from tokentrail.store.query import CompareAndSwap, InsertIfAbsent, Op, Upsert
 from tokentrail.store.tables import ENTRIES, LINKS, READS, SCHEDULE
@@ -95,31 +95,31 @@ class LinkResolver:
     def _is_reusable(self, chain: RedirectChain, read: Read) -> bool:
         return is_reusable(self._context, read, chain.token, chain.last_tried_at)
 
-    def _without_call(self, chain: RedirectChain) -> ReadOutcome | None:
+    def _without_call(self, chain: RedirectChain) -> ReadResult | None:
         now = self._time_without_call(chain)
         known = read_without_call(chain.route, now)
         if isinstance(known, UnsupportedError):
             return failed(chain.route, known, now)
         return outcome_of(chain.route, known, now, attempted=False) if known else None
 
-    async def _reused(self, chain: RedirectChain) -> ReadOutcome | None:
+    async def _reused(self, chain: RedirectChain) -> ReadResult | None:
         read = chain.earlier = await self._context.store.get(READS, chain.route.target)
         if read is None or chain.route.target in chain.passed:
             return None
-        return ReadOutcome(read) if self._is_reusable(chain, read) else None
+        return ReadResult(read) if self._is_reusable(chain, read) else None
 
-    async def _read(self, chain: RedirectChain) -> ReadOutcome:
+    async def _read(self, chain: RedirectChain) -> ReadResult:
         return await read_target(self._context, self._reader, chain.route)
 
-    def _failed(self, chain: RedirectChain, failure: ReadError) -> ReadOutcome:
+    def _failed(self, chain: RedirectChain, failure: ReadError) -> ReadResult:
         return replace(failed(chain.route, failure, self._context.clock()), attempted=False)
 
-    async def _store(self, chain: RedirectChain, outcome: ReadOutcome) -> list[Entry]:
+    async def _store(self, chain: RedirectChain, outcome: ReadResult) -> list[Entry]:
         entries = await until_no_conflict(partial(self._write, chain, outcome))
         await join_inferred(self._context, outcome.read.sightings)
         return entries
 
-    async def _write(self, chain: RedirectChain, outcome: ReadOutcome) -> list[Entry]:
+    async def _write(self, chain: RedirectChain, outcome: ReadResult) -> list[Entry]:
         store, read = self._context.store, outcome.read
         before = await chain.entries_to_write(store)
         links = (
@@ -162,7 +162,7 @@ class LinkResolver:
         finished = any(link.root and link.status is Status.OK for link in links)
         return [] if finished else [ended(link, now) for link in links]
 
-    def _schedule_ops(self, chain: RedirectChain, outcome: ReadOutcome, now: datetime) -> list[Op]:
+    def _schedule_ops(self, chain: RedirectChain, outcome: ReadResult, now: datetime) -> list[Op]:
         if not chain.token.live or not self._schedule or outcome.read.provider is None:
             return []
         return [

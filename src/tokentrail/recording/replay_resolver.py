@@ -9,7 +9,7 @@ from tokentrail.platforms.provider_chain import Reader
 from tokentrail.recording.context import Context
 from tokentrail.recording.link_resolver import LinkResolver
 from tokentrail.recording.redirect_chain import RedirectChain
-from tokentrail.recording.target_read import ReadOutcome, read_target
+from tokentrail.recording.target_read import ReadResult, read_target
 
 _CLOCK_SKEW = timedelta(minutes=1)
 
@@ -32,7 +32,7 @@ class ReplayResolver(LinkResolver):
         """Reads of earlier runs came from other captures than those that are being replayed."""
         return read.recorded_at >= self._began_at and super()._is_reusable(chain, read)
 
-    async def _read(self, chain: RedirectChain) -> ReadOutcome:
+    async def _read(self, chain: RedirectChain) -> ReadResult:
         start = _earliest_capture(chain)
         outcome = await read_target(self._context, self._reader, chain.route, start)
         if start and outcome.read.moved_to:

@@ -27,7 +27,7 @@ _LONGEST_REASON = 500
 log = logging.getLogger(__name__)
 
 
-class ReadOutcome(Struct, frozen=True):
+class ReadResult(Struct, frozen=True):
     read: Read
     objects: list[AnyObject] = []
     """What has yet to be stored."""
@@ -56,7 +56,7 @@ def is_reusable(context: Context, read: Read, token: Token, last_tried_at: datet
 
 async def read_target(
     context: Context, reader: Reader | None, route: Route, not_before: datetime | None = None
-) -> ReadOutcome:
+) -> ReadResult:
     """Never raises a ReadError: a failure is an outcome too. A replay starts at `not_before`."""
     reset = since.set(not_before)
     try:
@@ -68,7 +68,7 @@ async def read_target(
             read = Read(
                 target=route.target, status=Status.OK, observed_at=now, recorded_at=now, moved_to=found.url
             )
-            return ReadOutcome(read, attempted=True)
+            return ReadResult(read, attempted=True)
         return outcome_of(route, found, context.clock(), attempted=found.status is not Status.SKIPPED_PAID)
     except ReadError as failure:
         outcome = failed(route, failure, context.clock())
@@ -86,7 +86,7 @@ async def read_target(
     return await _with_stored_post(context, route, outcome) if is_gone else outcome
 
 
-def outcome_of(route: Route, reading: Reading, now: datetime, *, attempted: bool) -> ReadOutcome:
+def outcome_of(route: Route, reading: Reading, now: datetime, *, attempted: bool) -> ReadResult:
     planned = plan_write(reading, route.source_type, normalise_url)
     read = Read(
         target=route.target,
@@ -98,12 +98,12 @@ def outcome_of(route: Route, reading: Reading, now: datetime, *, attempted: bool
         paid=reading.paid,
         sightings=[each.sighting for each in planned],
     )
-    return ReadOutcome(
+    return ReadResult(
         read, [each.object for each in planned], attempted, reading.status is Status.SKIPPED_PAID
     )
 
 
-def failed(route: Route, failure: ReadError, now: datetime) -> ReadOutcome:
+def failed(route: Route, failure: ReadError, now: datetime) -> ReadResult:
     read = Read(
         target=route.target,
         status=failure.status,
@@ -113,10 +113,10 @@ def failed(route: Route, failure: ReadError, now: datetime) -> ReadOutcome:
         provider=failure.provider,
     )
     excused = not failure.attempted and failure.status in RETRIED
-    return ReadOutcome(read, attempted=failure.attempted, excused=excused, failure=failure)
+    return ReadResult(read, attempted=failure.attempted, excused=excused, failure=failure)
 
 
-async def _with_stored_post(context: Context, route: Route, outcome: ReadOutcome) -> ReadOutcome:
+async def _with_stored_post(context: Context, route: Route, outcome: ReadResult) -> ReadResult:
     """A stored post that is found deleted is linked all the same, with its author."""
     post = await _stored_post(context, route) if route.kind == "content" else None
     if post is None:

@@ -10,7 +10,7 @@ from tokentrail.model.working_state import Scheduled
 from tokentrail.platforms.registry import traits_of
 from tokentrail.recording.context import Context
 from tokentrail.refresh.backlog import add_counts
-from tokentrail.refresh.batch_summary import RefreshOutcome
+from tokentrail.refresh.batch_summary import RefreshSummary
 from tokentrail.refresh.schedule_rows import ScheduleRows
 from tokentrail.refresh.task import RefreshTask, Take, in_waves
 from tokentrail.store.query import Range
@@ -29,7 +29,7 @@ _LISTINGS_AT_ONCE = 90
 
 class PlatformBatch:
     def __init__(
-        self, context: Context, schedule: Schedule, platform: str, take: Take, outcome: RefreshOutcome
+        self, context: Context, schedule: Schedule, platform: str, take: Take, outcome: RefreshSummary
     ) -> None:
         self._context = context
         self._schedule = schedule

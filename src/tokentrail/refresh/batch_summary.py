@@ -7,7 +7,7 @@ from tokentrail.refresh.task import TaskResult
 _MAX_REASONS = 20
 
 
-class RefreshOutcome(Struct, kw_only=True):
+class RefreshSummary(Struct, kw_only=True):
     sampled: int = 0
     """Objects that were read again, and tokens whose listings were."""
     changes: int = 0

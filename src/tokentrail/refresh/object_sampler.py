@@ -20,7 +20,7 @@ from tokentrail.platforms.write_plan import claim_of
 from tokentrail.recording.identity import join_inferred
 from tokentrail.recording.object_writes import object_ops
 from tokentrail.recording.recorder import Recorder
-from tokentrail.recording.target_read import ReadOutcome, read_target
+from tokentrail.recording.target_read import ReadResult, read_target
 from tokentrail.refresh.ownership import judge_again
 from tokentrail.refresh.pruned import without_pruned
 from tokentrail.refresh.sample_merge import merge_sample
@@ -33,7 +33,7 @@ _DEAD_SITES = Scope(statuses=frozenset({Status.NOT_FOUND}), platform="web")
 _MAX_REOPENED = 200
 
 
-class Sampler:
+class ObjectSampler:
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
         self._context = recorder.context
@@ -86,7 +86,7 @@ class Sampler:
             TaskResult("sampled") if answered else _unanswered(outcome), served=tasks, changes=changes
         )
 
-    async def _read(self, route: Route, stored: AnyObject) -> ReadOutcome:
+    async def _read(self, route: Route, stored: AnyObject) -> ReadResult:
         earlier = await self._context.store.get(READS, route.target)
         start = after(stored.observed_at, stored.metrics_at, earlier.observed_at if earlier else None)
         return await read_target(self._context, self._recorder.reader, route, start)
@@ -134,7 +134,7 @@ class Sampler:
         await for_each({mint for (mint,) in dead}, partial(self._recorder.pending, scope=_DEAD_SITES), 8)
 
 
-def _only_its_name_is_gone(stored: AnyObject, route: Route, outcome: ReadOutcome) -> bool:
+def _only_its_name_is_gone(stored: AnyObject, route: Route, outcome: ReadResult) -> bool:
     """What is known by its id is not gone because its name is. A venue is `unreachable` by then, and no more."""
     if outcome.read.status not in GONE:
         return False
@@ -143,7 +143,7 @@ def _only_its_name_is_gone(stored: AnyObject, route: Route, outcome: ReadOutcome
     return isinstance(stored, Content) and isinstance(outcome.failure, NoSuchNameError)
 
 
-def _own_in(outcome: ReadOutcome, stored: AnyObject) -> AnyObject | None:
+def _own_in(outcome: ReadResult, stored: AnyObject) -> AnyObject | None:
     """What the reply says of the stored object itself."""
     read = outcome.read
     if stored.platform == "web" and read.moved_to:
@@ -160,7 +160,7 @@ def _own_in(outcome: ReadOutcome, stored: AnyObject) -> AnyObject | None:
     return None
 
 
-def _stands(outcome: ReadOutcome, own: AnyObject | None) -> bool:
+def _stands(outcome: ReadResult, own: AnyObject | None) -> bool:
     """Whether the reply's objects are worth rows under their own keys."""
     root = outcome.objects[0] if outcome.objects else None
     if root is None or outcome.read.status is not Status.OK:
@@ -181,7 +181,7 @@ def _same(one: AnyObject, other: AnyObject) -> bool:
     return (one.type, one.key) == (other.type, other.key)
 
 
-def _unanswered(outcome: ReadOutcome) -> TaskResult:
+def _unanswered(outcome: ReadResult) -> TaskResult:
     read = outcome.read
     if read.status is Status.OK:
         return TaskResult("refused", "its address now answers for something else, or gives no id")

@@ -13,7 +13,7 @@ from tokentrail.model.status import Status
 from tokentrail.model.working_state import KeyValue
 from tokentrail.net.priority import REFRESH, request_priority
 from tokentrail.recording.context import Context
-from tokentrail.refresh.batch_summary import RefreshOutcome
+from tokentrail.refresh.batch_summary import RefreshSummary
 from tokentrail.refresh.task import RefreshTask, Take
 from tokentrail.store.base import Store, until_no_conflict
 from tokentrail.store.query import CompareAndSwap, Delete, InsertIfAbsent, Op, Range, Upsert
@@ -26,7 +26,7 @@ _BATCH = 50
 _WAIT = timedelta(minutes=10)
 
 
-async def recheck_due(context: Context, take: Take, limit: int, outcome: RefreshOutcome) -> None:
+async def recheck_due(context: Context, take: Take, limit: int, outcome: RefreshSummary) -> None:
     """An object that five reads cannot settle stays `error`, which is unknown."""
     where = {"key": Range(ge=RECHECK_KEY, lt=due_key(context.clock() + timedelta(seconds=1)))}
     if due := await context.store.find(KEY_VALUES, where, ["key"], min(limit, _BATCH)):
@@ -35,7 +35,7 @@ async def recheck_due(context: Context, take: Take, limit: int, outcome: Refresh
                 await for_each(due, partial(_recheck, context, take, outcome), _WIDTH)
 
 
-async def _recheck(context: Context, take: Take, outcome: RefreshOutcome, queued: KeyValue) -> None:
+async def _recheck(context: Context, take: Take, outcome: RefreshSummary, queued: KeyValue) -> None:
     store, recheck = context.store, convert(queued.value, Recheck)
     stored = await store.get(OBJECTS[recheck.type], recheck.key)
     ops: list[Op] = []

@@ -16,8 +16,8 @@ from tokentrail.net.priority import REFRESH, request_priority
 from tokentrail.recording.recorder import Recorder
 from tokentrail.refresh.backlog import QUEUES, due_by_queue
 from tokentrail.refresh.batch import PlatformBatch
-from tokentrail.refresh.batch_summary import RefreshOutcome
-from tokentrail.refresh.object_sampler import Sampler
+from tokentrail.refresh.batch_summary import RefreshSummary
+from tokentrail.refresh.object_sampler import ObjectSampler
 from tokentrail.refresh.recheck import recheck_due
 from tokentrail.refresh.task import RefreshTask, TaskOf, TaskResult, in_waves
 from tokentrail.refresh.token_links import Listings
@@ -35,12 +35,12 @@ class Refresher:
     def __init__(self, recorder: Recorder, sources: TokenSources) -> None:
         self._context = recorder.context
         self._schedule = Schedule(self._context.settings.refresh_schedule)
-        self._sampler = Sampler(recorder)
+        self._sampler = ObjectSampler(recorder)
         self._listings = Listings(recorder, sources)
 
-    async def run_due(self, limit: int = 500) -> RefreshOutcome:
+    async def run_due(self, limit: int = 500) -> RefreshSummary:
         """One batch, of at most `limit` reads for each platform. Any number of workers may call it at once."""
-        outcome = RefreshOutcome()
+        outcome = RefreshSummary()
         await recheck_due(self._context, self._take, limit, outcome)
         if not self._schedule:
             return outcome
@@ -69,9 +69,9 @@ class Refresher:
         outcome.remaining = sum((await due_by_queue(self._context.store, self._context.clock())).values())
         return outcome
 
-    async def refresh_token(self, mint: str, add_to: RefreshOutcome | None = None) -> RefreshOutcome:
+    async def refresh_token(self, mint: str, add_to: RefreshSummary | None = None) -> RefreshSummary:
         """Everything that one token links, now. Raises InputError if the token is not stored."""
-        store, now, outcome = self._context.store, self._context.clock(), add_to or RefreshOutcome()
+        store, now, outcome = self._context.store, self._context.clock(), add_to or RefreshSummary()
         if await store.get(TOKENS, mint) is None:
             raise InputError(f"{mint[:60]} is not in the store: record it first")
         tasks: dict[tuple[str, str], RefreshTask] = {("token", mint): RefreshTask("token", mint, None, now)}

@@ -22,7 +22,7 @@ def environment(*packages: str) -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    made.globals |= {"words": words, "outcome_words": words, "drawing": drawing}
+    made.globals |= {"words": words, "drawing": drawing}
     made.globals["CAUTION"] = trace_answer.CAUTION
     made.filters |= {"count": "{:,}".format, "time": "{:%Y-%m-%d %H:%M:%S}".format}
     return made

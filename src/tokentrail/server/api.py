@@ -30,7 +30,7 @@ from tokentrail.server.bodies import (
     RecordOutcome,
     RecordRequest,
 )
-from tokentrail.server.openapi import Endpoint
+from tokentrail.server.openapi import ApiEndpoint
 from tokentrail.server.operations import WRITES, json_reply
 from tokentrail.server.parameters import (
     AsOfQuery,
@@ -59,12 +59,12 @@ async def tokens(state: State, request: web.Request) -> web.Response:
 async def token(state: State, request: web.Request) -> web.Response:
     """A pool is looked up only when it comes in a terminal's link, and at most 30 times a minute."""
     when = parse(request, AsOfQuery).when
-    return json_reply(await state.ask.token(await state.checking.mint(request.match_info["mint"]), **when))
+    return json_reply(await state.queries.token(await state.pasted.mint(request.match_info["mint"]), **when))
 
 
 async def features(state: State, request: web.Request) -> web.Response:
-    query, mint = parse(request, FeaturesQuery), await state.checking.mint(request.match_info["mint"])
-    return json_reply(await state.ask.token_features(mint, query.at, **query.when))
+    query, mint = parse(request, FeaturesQuery), await state.pasted.mint(request.match_info["mint"])
+    return json_reply(await state.queries.token_features(mint, query.at, **query.when))
 
 
 async def backtest(state: State, request: web.Request) -> web.Response:
@@ -74,18 +74,20 @@ async def backtest(state: State, request: web.Request) -> web.Response:
 
 async def who(state: State, request: web.Request) -> web.Response:
     query = parse(request, WhoQuery)
-    return json_reply(await state.ask.who(resolve_subject(query.q), query.limit, query.offset, **query.when))
+    return json_reply(
+        await state.queries.who(resolve_subject(query.q), query.limit, query.offset, **query.when)
+    )
 
 
 async def trace(state: State, request: web.Request) -> web.Response:
     query = parse(request, TraceQuery)
-    return json_reply(await state.ask.trace(query.q, query.depth, query.limit, **query.when))
+    return json_reply(await state.queries.trace(query.q, query.depth, query.limit, **query.when))
 
 
 async def search(state: State, request: web.Request) -> web.Response:
     query = parse(request, SearchQuery)
-    text = await state.checking.search_text(query.q)
-    return json_reply(await state.ask.search(text, query.limit, offset=query.offset, **query.when))
+    text = await state.pasted.search_text(query.q)
+    return json_reply(await state.queries.search(text, query.limit, offset=query.offset, **query.when))
 
 
 async def top(state: State, request: web.Request) -> web.Response:
@@ -100,8 +102,8 @@ async def status(state: State, request: web.Request) -> web.Response:
 _TOO_LARGE = {413: (f"The body is over {MAX_BODY_BYTES:,} bytes", Problem)}
 _UNKNOWN = {404: ("The store holds no such token, or did not at that time", Problem)}
 ENDPOINTS = [
-    Endpoint("/api/v1/tokens", tokens, "Tokens with their findings, newest first", Listing, TokensQuery),
-    Endpoint(
+    ApiEndpoint("/api/v1/tokens", tokens, "Tokens with their findings, newest first", Listing, TokensQuery),
+    ApiEndpoint(
         "/api/v1/tokens/{mint}",
         token,
         "A token's card, by its mint, its curve or a percent-encoded link to it",
@@ -109,7 +111,7 @@ ENDPOINTS = [
         AsOfQuery,
         also=_UNKNOWN,
     ),
-    Endpoint(
+    ApiEndpoint(
         "/api/v1/tokens/{mint}/features",
         features,
         "A token's row of the feature table",
@@ -117,15 +119,15 @@ ENDPOINTS = [
         FeaturesQuery,
         also=_UNKNOWN,
     ),
-    Endpoint(
+    ApiEndpoint(
         "/api/v1/backtest",
         backtest,
         "What became of the tokens that a filter matched",
         Backtest,
         BacktestQuery,
     ),
-    Endpoint("/api/v1/who", who, "The tokens that link something, first to last", Who, WhoQuery),
-    Endpoint(
+    ApiEndpoint("/api/v1/who", who, "The tokens that link something, first to last", Who, WhoQuery),
+    ApiEndpoint(
         "/api/v1/trace",
         trace,
         "The tokens that one clue leads to, and what they share",
@@ -133,12 +135,12 @@ ENDPOINTS = [
         TraceQuery,
         also={404: ("The seed is a token that the store does not hold", Problem)},
     ),
-    Endpoint(
+    ApiEndpoint(
         "/api/v1/search", search, "Find a mint, link, handle, domain, ticker or name", Found, SearchQuery
     ),
-    Endpoint("/api/v1/top", top, "The most reused things in a period", Top, TopQuery),
-    Endpoint("/api/v1/status", status, "Coverage, backlog, lag and spend", StatusReport),
-    Endpoint(
+    ApiEndpoint("/api/v1/top", top, "The most reused things in a period", Top, TopQuery),
+    ApiEndpoint("/api/v1/status", status, "Coverage, backlog, lag and spend", StatusReport),
+    ApiEndpoint(
         "/api/v1/stream",
         stream,
         "Tokens as they are recorded. It resumes by Last-Event-ID",
@@ -147,19 +149,19 @@ ENDPOINTS = [
         media_type="text/event-stream",
     ),
     *(
-        Endpoint(WRITES + name, operations.write, summary, reply, body=body, also=_TOO_LARGE)
+        ApiEndpoint(WRITES + name, operations.write, summary, reply, body=body, also=_TOO_LARGE)
         for name, summary, reply, body in (
             ("retry", "Run one retry batch", RetryOutcome, RetryRequest),
             ("reconcile", "Record the launches that were missed", ReconcileOutcome, ReconcileRequest),
             ("record", "Record tokens", RecordOutcome, RecordRequest),
         )
     ),
-    Endpoint(
+    ApiEndpoint(
         "/healthz",
         operations.healthz,
         "Whether every part is alive",
         HealthReport,
         also={503: ("A part has stalled, or the store cannot be reached", HealthReport)},
     ),
-    Endpoint("/metrics", operations.metrics, "Metrics for Prometheus", str, media_type="text/plain"),
+    ApiEndpoint("/metrics", operations.metrics, "Metrics for Prometheus", str, media_type="text/plain"),
 ]

@@ -34,7 +34,7 @@ from tokentrail.server.bodies import (
 from tokentrail.settings import Settings
 
 if TYPE_CHECKING:
-    from tokentrail.service.service import Service
+    from tokentrail.service.service import RecordingService
 
 T = TypeVar("T", bound=msgspec.Struct)
 _CHECK_SECONDS = 15
@@ -43,7 +43,7 @@ log = logging.getLogger(__name__)
 
 class Commands:
     def __init__(
-        self, settings: Settings, app: App | None, service: Service | None, stack: AsyncExitStack
+        self, settings: Settings, app: App | None, service: RecordingService | None, stack: AsyncExitStack
     ) -> None:
         self._settings = settings
         self._app = app

@@ -26,7 +26,7 @@ from tokentrail.server.commands import Commands
 from tokentrail.settings import Settings
 
 if TYPE_CHECKING:
-    from tokentrail.service.service import Service
+    from tokentrail.service.service import RecordingService
 
 _RESTART_SECONDS = 2
 log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 @asynccontextmanager
 async def serving(
-    settings: Settings, app: App | None = None, service: Service | None = None
+    settings: Settings, app: App | None = None, service: RecordingService | None = None
 ) -> AsyncIterator[str]:
     """Yields the base URL. The port is open by then: a request that comes early waits for its answer."""
     async with AsyncExitStack() as stack:

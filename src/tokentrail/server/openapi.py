@@ -24,7 +24,7 @@ _REFERENCE = "#/components/schemas/{name}"
 
 
 @dataclass(frozen=True)
-class Endpoint:
+class ApiEndpoint:
     path: str
     handler: Callable[[State, web.Request], Awaitable[web.StreamResponse]]
     summary: str
@@ -39,7 +39,7 @@ class Endpoint:
         return "POST" if self.body else "GET"
 
 
-def document(endpoints: Sequence[Endpoint]) -> dict[str, Any]:
+def document(endpoints: Sequence[ApiEndpoint]) -> dict[str, Any]:
     shapes = [Problem, *(shape for each in endpoints for shape in _shapes(each))]
     references, components = msgspec.json.schema_components(shapes, ref_template=_REFERENCE)
     schemas = dict(zip(shapes, references, strict=True))
@@ -54,12 +54,12 @@ def document(endpoints: Sequence[Endpoint]) -> dict[str, Any]:
     }
 
 
-def _shapes(endpoint: Endpoint) -> list[Any]:
+def _shapes(endpoint: ApiEndpoint) -> list[Any]:
     shapes = [endpoint.reply, endpoint.body, *(shape for _, shape in endpoint.also.values())]
     return [shape for shape in shapes if shape]
 
 
-def _operation(endpoint: Endpoint, schemas: dict[Any, Any]) -> dict[str, Any]:
+def _operation(endpoint: ApiEndpoint, schemas: dict[Any, Any]) -> dict[str, Any]:
     def content(shape: Any, media_type: str = "application/json") -> dict[str, Any]:
         return {"content": {media_type: {"schema": schemas[shape]}}}
 
@@ -81,7 +81,7 @@ def _operation(endpoint: Endpoint, schemas: dict[Any, Any]) -> dict[str, Any]:
     return operation | ({"requestBody": content(endpoint.body)} if endpoint.body else {})
 
 
-def _parameters(endpoint: Endpoint) -> list[dict[str, Any]]:
+def _parameters(endpoint: ApiEndpoint) -> list[dict[str, Any]]:
     parameters: list[dict[str, Any]] = [
         {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
         for name in re.findall(r"{(\w+)}", endpoint.path)

@@ -17,7 +17,7 @@ _LOOKUPS = Rate(30, 60)
 _RECORDS = Rate(10, 60)
 
 
-class Checking:
+class PastedAddresses:
     def __init__(
         self, settings: Settings, store: Store, call: Callable[[str, bytes], Awaitable[bytes]]
     ) -> None:

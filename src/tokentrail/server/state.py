@@ -8,14 +8,14 @@ from aiohttp import ClientError, ClientSession
 
 from tokentrail.model.errors import TokentrailError, UsageError
 from tokentrail.model.times import now
-from tokentrail.ops.status import WORKER_NOTE, StatusReport, WorkerReport, status_report
+from tokentrail.ops.status import WORKER_KEY, StatusReport, WorkerReport, status_report
 from tokentrail.query.answers import Listing, Top
 from tokentrail.query.features.backtest import Backtest
 from tokentrail.query.queries import Queries
 from tokentrail.server.bodies import Pulse
 from tokentrail.server.jobs import Jobs
 from tokentrail.server.parameters import BacktestPageQuery, TokensQuery, TopQuery
-from tokentrail.server.pasted_addresses import Checking
+from tokentrail.server.pasted_addresses import PastedAddresses
 from tokentrail.settings import Settings
 from tokentrail.store.base import Store
 from tokentrail.store.query import Range, beginning
@@ -47,12 +47,12 @@ class State:
         self.store = store
         self.recorder = recorder
         self._jobs = Jobs(settings)
-        self.ask = Queries(store)
-        self.checking = Checking(settings, store, recorder.call)
+        self.queries = Queries(store)
+        self.pasted = PastedAddresses(settings, store, recorder.call)
         self.streams = 0
 
     async def tokens(self, query: TokensQuery) -> Listing:
-        return await self.ask.tokens(
+        return await self.queries.tokens(
             query.limit,
             query.cursor,
             platform=query.platform,
@@ -63,7 +63,7 @@ class State:
         )
 
     async def top(self, query: TopQuery) -> Top:
-        return await self.ask.top(query.period, query.kind, query.limit, **query.when)
+        return await self.queries.top(query.period, query.kind, query.limit, **query.when)
 
     async def backtest(self, query: BacktestPageQuery) -> Backtest:
         return await self._jobs.run(
@@ -76,7 +76,7 @@ class State:
         return await status_report(self.store, self.settings, now())
 
     async def workers(self) -> list[WorkerReport]:
-        where = {"key": beginning(WORKER_NOTE), "expires_at": Range(gt=now())}
+        where = {"key": beginning(WORKER_KEY), "expires_at": Range(gt=now())}
         return [
             msgspec.json.decode(note.value, type=WorkerReport)
             for note in await self.store.find(KEY_VALUES, where)

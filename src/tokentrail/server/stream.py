@@ -50,7 +50,7 @@ async def stream(state: State, request: web.Request) -> web.StreamResponse:
     last_id = request.headers.get("Last-Event-ID", "").strip()
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"})
     if query.where:
-        state.ask.features(where=query.where)  # A mistake must be a 400, before the stream begins.
+        state.queries.features(where=query.where)  # A mistake must be a 400, before the stream begins.
     if query.at:
         horizon_feed = HorizonFeed(
             state.store, parse_duration(query.at), query.where, _horizon_start(last_id)
@@ -144,7 +144,7 @@ async def _data(state: State, query: StreamQuery, mints: list[str]) -> dict[str,
         return {}
     rows = {}
     if query.where or query.features:
-        batch = await state.ask.features(None, where=query.where).of(mints)
+        batch = await state.queries.features(None, where=query.where).of(mints)
         rows = {row["mint"]: row for row in batch.to_pylist()}
         mints = [mint for mint in mints if mint in rows]
     tokens = await LiveQueries(state.store).listed(mints)

@@ -54,7 +54,7 @@ _SHORT_REST_SECONDS = 1
 log = logging.getLogger(__name__)
 
 
-class TokenQueues:
+class DueTokens:
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
         self._context = recorder.context

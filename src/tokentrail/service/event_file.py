@@ -14,7 +14,7 @@ from tokentrail.concurrency.backoff import through_outages
 from tokentrail.concurrency.pool import for_each
 from tokentrail.model.errors import InputError
 from tokentrail.service.event_ids import LineIds
-from tokentrail.service.input_handler import EventIngest
+from tokentrail.service.input_handler import InputHandler
 
 _LONGEST_LINE = 1_000_000
 _READ_BYTES = 65_536
@@ -36,7 +36,7 @@ class EventFile:
         self._rereadable = self._file is not None and Path(path).is_file()
 
     async def run(
-        self, event_ingest: EventIngest, ids: LineIds, stop: asyncio.Event, *, wait_out_faults: bool
+        self, event_ingest: InputHandler, ids: LineIds, stop: asyncio.Event, *, wait_out_faults: bool
     ) -> None:
         """Returns at the end of the input, or on `stop` once what was taken off it is stored."""
 

@@ -19,7 +19,7 @@ from tokentrail.model.working_state import KeyValue
 from tokentrail.net.client import Http
 from tokentrail.net.priority import CATCH_UP, LAUNCH, RETRY
 from tokentrail.ops.chain_history import store_graduation
-from tokentrail.ops.status import FEED_NOTE
+from tokentrail.ops.status import FEED_PART
 from tokentrail.recording.context import Context
 from tokentrail.service.feed_shares import FeedShares
 from tokentrail.service.gap_filler import GapFiller
@@ -48,7 +48,7 @@ _LONGEST_BACKOFF_SECONDS, _LONGEST_CHAIN_BACKOFF_SECONDS = 120, 15
 log = logging.getLogger(__name__)
 
 
-class Feeds:
+class FeedRunner:
     def __init__(self, context: Context, http: Http, deliver: Deliver, health: Health) -> None:
         self._context = context
         self._http = http
@@ -113,7 +113,7 @@ class _Listener:
             raise faults.exceptions[0] from None
         finally:
             for name in _FEEDS:
-                self._health.forget(FEED_NOTE + name)
+                self._health.forget(FEED_PART + name)
             with suppress(TimeoutError):
                 async with asyncio.timeout(_LAST_SAVE_SECONDS):
                     await self._coverage.save(down=NOT_RUNNING)
@@ -124,7 +124,7 @@ class _Listener:
         task.add_done_callback(self._cancelled_at_stop.discard)
 
     async def _listen(self, name: str, feed: Feed) -> None:
-        part = FEED_NOTE + name
+        part = FEED_PART + name
         longest = _LONGEST_CHAIN_BACKOFF_SECONDS if name == _CHAIN else _LONGEST_BACKOFF_SECONDS
         self._health.beat(part, _STALL_SECONDS)
         backoff: float = _FIRST_BACKOFF_SECONDS

@@ -19,7 +19,7 @@ from tokentrail.store.query import InsertIfAbsent, Op, Range, Upsert
 from tokentrail.store.tables import FLOW_EVENTS, PENDING_LOOKUPS, TOKENS
 
 
-class EventIngest:
+class InputHandler:
     def __init__(
         self,
         context: Context,

@@ -24,8 +24,8 @@ from tokentrail.ops.prune import sweep_working_state
 from tokentrail.ops.prune_tokens import prune_tokens
 from tokentrail.ops.reconcile import reconcile
 from tokentrail.ops.retry import RetryRequest, retry
-from tokentrail.ops.status import WORKER_NOTE, WorkerReport
-from tokentrail.outcomes.market_sampler import OutcomeSampler
+from tokentrail.ops.status import WORKER_KEY, WorkerReport
+from tokentrail.outcomes.market_sampler import MarketSampler
 from tokentrail.recording.images import Images
 from tokentrail.recording.recorder import Recorder
 from tokentrail.refresh.refresher import Refresher
@@ -68,7 +68,7 @@ class PeriodicTasks:
         if images and settings.image_bytes_per_day:
             tasks["images"] = images.fingerprint_due
         if sources and settings.outcomes and not settings.replay:
-            tasks["outcomes"] = OutcomeSampler(self._context, sources.jupiter).run_due
+            tasks["outcomes"] = MarketSampler(self._context, sources.jupiter).run_due
         if sources and settings.refresh:
             tasks["refresh"] = partial(self._refresh, Refresher(self._recorder, sources))
         if sources and settings.enable_paid:
@@ -83,7 +83,7 @@ class PeriodicTasks:
         """The report expires by itself, so a store that is down is not waited for."""
         with suppress(StoreError, TimeoutError):
             async with asyncio.timeout(1):
-                await self._context.store.write([Delete(KEY_VALUES, {"key": WORKER_NOTE + self._worker})])
+                await self._context.store.write([Delete(KEY_VALUES, {"key": WORKER_KEY + self._worker})])
 
     async def _report(self) -> float:
         """Tells `status` and the dashboard, in any process, how this worker and its providers are."""
@@ -99,7 +99,7 @@ class PeriodicTasks:
         )
         expires_at = now + timedelta(seconds=4 * _REPORT_SECONDS)
         row = KeyValue(
-            key=WORKER_NOTE + self._worker, value=msgspec.json.encode(report).decode(), expires_at=expires_at
+            key=WORKER_KEY + self._worker, value=msgspec.json.encode(report).decode(), expires_at=expires_at
         )
         await self._context.store.write([Upsert(KEY_VALUES, row)])
         return _REPORT_SECONDS

@@ -17,12 +17,12 @@ from tokentrail.model.errors import StoreError
 from tokentrail.net.client import Http
 from tokentrail.recording.images import Images
 from tokentrail.recording.recorder import Recorder
-from tokentrail.service.due_tokens import TokenQueues
+from tokentrail.service.due_tokens import DueTokens
 from tokentrail.service.event_file import EventFile
 from tokentrail.service.event_ids import LineIds
-from tokentrail.service.feed_runner import Feeds
+from tokentrail.service.feed_runner import FeedRunner
 from tokentrail.service.health import Health
-from tokentrail.service.input_handler import EventIngest
+from tokentrail.service.input_handler import InputHandler
 from tokentrail.service.periodic_tasks import PeriodicTasks
 from tokentrail.sources.token_sources import TokenSources
 
@@ -36,7 +36,7 @@ _WORTH_WAITING = timedelta(seconds=120)
 """At the end of its input the service waits this long for a rate limit, and no longer."""
 
 
-class Service:
+class RecordingService:
     def __init__(
         self,
         recorder: Recorder,
@@ -47,8 +47,8 @@ class Service:
         """With the recorder alone it is offline: it stores events, and leaves their links to a later run."""
         self._context = recorder.context
         self._http = http
-        self._queues = TokenQueues(recorder)
-        self._event_ingest = EventIngest(self._context, self._queues.kick, self._queues.note_recorded)
+        self._due = DueTokens(recorder)
+        self._handler = InputHandler(self._context, self._due.kick, self._due.note_recorded)
         self.health = Health()
         self.health.beat("dispatcher", _STALL_SECONDS)  # So that a first tick that never ends is a stall too.
         self._periodic_tasks = PeriodicTasks(recorder, http, sources, images, self.health)
@@ -56,13 +56,13 @@ class Service:
 
     @property
     def in_flight(self) -> int:
-        return self._queues.in_flight
+        return self._due.in_flight
 
     @property
     def counts(self) -> Counter[str]:
         """Since this process started: launches, events, incomplete_events, rejected_events, tokens_recorded,
         faults, and `entries:PLATFORM:STATUS` for each try at an entry."""
-        return self._event_ingest.counts + self._queues.counts
+        return self._handler.counts + self._due.counts
 
     async def run(
         self, stop: asyncio.Event, events: EventFile | None = None, *, keep_running: bool = False
@@ -77,7 +77,7 @@ class Service:
             broker = await stack.enter_async_context(self._broker()) if settings.amqp_url else None
             # Unwound last to first: ingest stops, then nothing new starts, then running work drains.
             stack.push_async_callback(self._periodic_tasks.sign_off)
-            stack.push_async_callback(self._queues.drain, DRAIN_SECONDS)
+            stack.push_async_callback(self._due.drain, DRAIN_SECONDS)
             loops = {"dispatcher": self._tick, **self._periodic_tasks.enabled()}
             cancelled = [asyncio.create_task(self._repeat(name, step, stop)) for name, step in loops.items()]
             stack.push_async_callback(drain, cancelled)
@@ -86,12 +86,12 @@ class Service:
             stack.callback(stop.set)
             if broker:
                 self._broker_beat()
-                cancelled.append(asyncio.create_task(broker.consume(self._event_ingest, self._broker_beat)))
+                cancelled.append(asyncio.create_task(broker.consume(self._handler, self._broker_beat)))
             if listens and self._http:
-                feeds = Feeds(
+                feeds = FeedRunner(
                     self._context,
                     self._http,
-                    broker.publish_launch if broker else self._event_ingest.launch,
+                    broker.publish_launch if broker else self._handler.launch,
                     self.health,
                 )
                 inputs.append(
@@ -113,18 +113,16 @@ class Service:
         self.health.beat("consumer", _BROKER_STALL_SECONDS)
 
     async def _tick(self) -> float:
-        seconds = await self._queues.tick()
+        seconds = await self._due.tick()
         self.health.beat("dispatcher", _STALL_SECONDS)
         return seconds
 
     async def _read_events(self, events: EventFile, stop: asyncio.Event, ends: bool) -> None:
-        await events.run(
-            self._event_ingest, LineIds(self._context), stop, wait_out_faults=self._wait_out_faults
-        )
+        await events.run(self._handler, LineIds(self._context), stop, wait_out_faults=self._wait_out_faults)
         ended_at, replaying = self._context.clock(), self._http and self._http.replaying
         while ends and not stop.is_set():
             # Waiting never brings what a replay lacks.
-            if await self._queues.is_idle(ended_at if replaying else self._context.clock() + _WORTH_WAITING):
+            if await self._due.is_idle(ended_at if replaying else self._context.clock() + _WORTH_WAITING):
                 stop.set()
             await rest(stop, 0.1)
 

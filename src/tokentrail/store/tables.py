@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tokentrail.model.coverage import Gap
+from tokentrail.model.coverage import CoverageGap
 from tokentrail.model.history import Change, FlowEvent, Mark, MetricPoint
 from tokentrail.model.objects import Account, Content, ObjectType, Venue
 from tokentrail.model.outcomes import OutcomeHistory
@@ -98,7 +98,7 @@ SCHEDULE = Table(
 SPEND = Table("spend", Spend, key=("day", "service"))
 GAPS = Table(
     "gaps",
-    Gap,
+    CoverageGap,
     key=("start", "launchpad", "kind", "reason"),
     indexes=(Index(("filled_at",)),),
 )

@@ -92,7 +92,7 @@ _POSTS = _actor("posts", lambda item: item.short_code or item.asked_for())
 _PROFILES = _actor("details", lambda item: (item.username or item.asked_for()).lower())
 
 
-class Apify(Provider):
+class InstagramApify(Provider):
     name = "apify-instagram"
     service = APIFY
     source_types = frozenset({"post", "profile"})
@@ -179,7 +179,7 @@ def _profile_stub(route: Route, at: datetime) -> Reading:
 
 
 PLATFORM = Platform(
-    providers=(Apify,),
+    providers=(InstagramApify,),
     url_only={"tag": content_from_url},
     stubs={"post": _post_stub, "profile": _profile_stub},
 )

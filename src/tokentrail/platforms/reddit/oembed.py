@@ -22,7 +22,7 @@ class _Embed(Struct):
     author_name: Name | None = None
 
 
-class Oembed(Provider):
+class RedditOembed(Provider):
     name = "reddit-oembed"
     service = OEMBED
     source_types = frozenset({"post"})

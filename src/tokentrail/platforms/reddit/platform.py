@@ -2,7 +2,7 @@
 
 from tokentrail.platforms.contract import Platform
 from tokentrail.platforms.reddit.arctic_shift import ArcticShift
-from tokentrail.platforms.reddit.oembed import Oembed
+from tokentrail.platforms.reddit.oembed import RedditOembed
 from tokentrail.platforms.reddit.paid import ApifyListings, ApifyPosts
 
-PLATFORM = Platform(providers=(ApifyPosts, ArcticShift, Oembed, ApifyListings))
+PLATFORM = Platform(providers=(ApifyPosts, ArcticShift, RedditOembed, ApifyListings))

@@ -41,7 +41,7 @@ class ProfilePage(Struct, frozen=True, kw_only=True):
     counts: Metrics | None
 
 
-class Post(Struct, frozen=True, kw_only=True):
+class PreviewPost(Struct, frozen=True, kw_only=True):
     chat_id: int
     number: int
     chat_title: str | None
@@ -101,7 +101,7 @@ def read_card(body: bytes) -> ProfilePage | None:
     )
 
 
-def read_embed(body: bytes) -> Post | ReadError | None:
+def read_embed(body: bytes) -> PreviewPost | ReadError | None:
     """The post or the error shown for it. None for a card in its place, which a throttled caller gets."""
     page = LexborHTMLParser(body)
     if said := _text(page.css_first(f"{_MESSAGE}_error")):
@@ -116,12 +116,12 @@ def read_embed(body: bytes) -> Post | ReadError | None:
     return None
 
 
-def read_oldest_in_feed(body: bytes) -> Post | None:
+def read_oldest_in_feed(body: bytes) -> PreviewPost | None:
     message = LexborHTMLParser(body).css_first(_MESSAGE)
     return _post(message) if message else None
 
 
-def _post(message: LexborNode) -> Post:
+def _post(message: LexborNode) -> PreviewPost:
     time = message.css_first(f"{_MESSAGE}_date time")
     try:
         view = decode(urlsafe_b64decode(f"{message.attributes.get('data-view')}=="), _View)
@@ -137,7 +137,7 @@ def _post(message: LexborNode) -> Post:
     # Other labels are left out, as they hold counters, whose changes would pass for edits.
     labels = [label for label in map(_text, message.css(_LABELS)) if label and _ADDRESS.search(label)]
     reactions = [shown_count(node.text(deep=False)) for node in message.css(".tgme_reaction")]
-    return Post(
+    return PreviewPost(
         chat_id=abs(view.c),
         number=view.p,
         chat_title=_text(message.css_first(f"{_MESSAGE}_owner_name")),

@@ -89,7 +89,7 @@ class _Embed(Struct):
     embed_product_id: str | None = None
 
 
-class Page(Provider):
+class TiktokPage(Provider):
     name = "tiktok-page"
     service = PAGES
     source_types = frozenset({"video", "profile"})
@@ -154,7 +154,7 @@ def _account(user: _User, counts: AuthorCounts | None) -> Account:
     )
 
 
-class Oembed(Provider):
+class TiktokOembed(Provider):
     name = "tiktok-oembed"
     service = OEMBED
     source_types = frozenset({"video", "profile"})

@@ -80,7 +80,7 @@ _PROFILES = Actor(
 )
 
 
-class Apify(Provider):
+class TiktokApify(Provider):
     name = "apify-tiktok"
     service = APIFY
     source_types = frozenset({"video", "profile"})

@@ -22,7 +22,7 @@ from tokentrail.platforms.replies import Name, NumericId, dated, decode, one_gro
 from tokentrail.platforms.x import objects
 from tokentrail.platforms.x.fields import ABSENT, parse_time, part, unexpected
 from tokentrail.platforms.x.metrics import account_metrics, post_metrics
-from tokentrail.platforms.x.quotes import Post, read_with_quotes, unread
+from tokentrail.platforms.x.quotes import Tweet, read_with_quotes, unread
 
 FXTWITTER = Service(name="fxtwitter", base_url="https://api.fxtwitter.com", rate=Rate(1000, 60))
 
@@ -200,7 +200,7 @@ class FxTwitter(Provider):
         reply = await self._get(f"profile/{'id:' if route.source_type == 'user_id' else ''}{route.id}")
         return one_group(reply.at, creator=_account(decode(reply.body, _ProfileReply).user))
 
-    async def _ask_post(self, id: str) -> tuple[Post, datetime]:
+    async def _ask_post(self, id: str) -> tuple[Tweet, datetime]:
         """For a retweet's id the answer is the original, as on X itself."""
         reply = await self._get(f"status/{id}")
         status = decode(reply.body, _StatusReply).status
@@ -233,7 +233,7 @@ def _refusal(reply: Reply) -> ReadError:
     return error(reason)
 
 
-def _quote(status: _Status) -> Post | None:
+def _quote(status: _Status) -> Tweet | None:
     if quoted := part(status.quote, _Status):
         return _post(quoted, None)
     tombstone = part(status.quote, _Tombstone)
@@ -242,7 +242,7 @@ def _quote(status: _Status) -> Post | None:
     return None
 
 
-def _post(status: _Status, quote: Post | None) -> Post:
+def _post(status: _Status, quote: Tweet | None) -> Tweet:
     facets = status.raw_text.facets if status.raw_text else []
     replying_to = status.replying_to or _ReplyingTo()
     links = _links(status.raw_text) or [(status.card or _Link()).url]
@@ -279,7 +279,7 @@ def _post(status: _Status, quote: Post | None) -> Post:
     author = _account(status.author, has_posted=True)
     place = part(status.community, _Community)
     if place is None:
-        return Post(content, author, quote=quote)
+        return Tweet(content, author, quote=quote)
     founder = part(place.creator, _User)
     creator = _account(founder) if founder else None
     venue = objects.community(
@@ -291,7 +291,7 @@ def _post(status: _Status, quote: Post | None) -> Post:
         topic=place.topic,
         join_policy=place.join_policy,
     )
-    return Post(content, author, venue, creator, quote)
+    return Tweet(content, author, venue, creator, quote)
 
 
 def _account(user: _User, *, has_posted: bool = False) -> Account:

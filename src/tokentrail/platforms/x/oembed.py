@@ -16,7 +16,7 @@ class _Embed(Struct):
     url: str
 
 
-class Oembed(Witness):
+class XOembed(Witness):
     name = "x-oembed"
     service = OEMBED
     source_types = frozenset({"profile", "tweet"})

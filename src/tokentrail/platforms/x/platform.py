@@ -5,7 +5,7 @@ from tokentrail.platforms.contract import Platform
 from tokentrail.platforms.url_only import content_from_url
 from tokentrail.platforms.x.fxtwitter import FxTwitter
 from tokentrail.platforms.x.objects import community_from_url, group_chat_from_url, id_of
-from tokentrail.platforms.x.oembed import Oembed
+from tokentrail.platforms.x.oembed import XOembed
 from tokentrail.platforms.x.syndication import Syndication
 from tokentrail.platforms.x.twitterapi import TwitterApi
 from tokentrail.platforms.x.vxtwitter import VxTwitter
@@ -26,7 +26,7 @@ def _refresh_url(found: AnyObject) -> str | None:
 
 PLATFORM = Platform(
     providers=(FxTwitter, Syndication, VxTwitter, TwitterApi),
-    witnesses=(Oembed,),
+    witnesses=(XOembed,),
     url_only=_URL_ONLY,
     stubs={"community": community_from_url},
     refresh_url=_refresh_url,

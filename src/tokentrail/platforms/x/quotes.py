@@ -14,21 +14,21 @@ from tokentrail.platforms.x.objects import id_of, post_stub
 _DEEPEST = 2
 
 
-class Post(Struct, frozen=True):
+class Tweet(Struct, frozen=True):
     content: Content
     author: Account | None = None
     community: Venue | None = None
     community_creator: Account | None = None
-    quote: "Post | None" = None
+    quote: "Tweet | None" = None
 
 
-AskPost = Callable[[str], Awaitable[tuple[Post, datetime]]]
+AskPost = Callable[[str], Awaitable[tuple[Tweet, datetime]]]
 """Gives the post with this id, and the time of the reply."""
 
 
-def unread(id: str, status: Status = Status.ERROR) -> Post:
+def unread(id: str, status: Status = Status.ERROR) -> Tweet:
     """A quoted post that came without its details. `error` says that the reason is unknown."""
-    return Post(post_stub(id, status))
+    return Tweet(post_stub(id, status))
 
 
 async def read_with_quotes(id: str, ask: AskPost) -> Reading:
@@ -55,7 +55,7 @@ async def read_with_quotes(id: str, ask: AskPost) -> Reading:
     return Reading(groups=groups, root=refs[0], observed_at=at)
 
 
-async def _with_its_quote(quote: Post, ask: AskPost) -> Post:
+async def _with_its_quote(quote: Tweet, ask: AskPost) -> Tweet:
     """No provider says whether a quoted post quotes another, so it is asked for by its own id."""
     if quote.quote or quote.content.status in GONE:
         return quote

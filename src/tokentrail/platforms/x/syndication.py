@@ -23,7 +23,7 @@ from tokentrail.platforms.x import objects
 from tokentrail.platforms.x.entities import Entities, Media, marked_up_post
 from tokentrail.platforms.x.fields import ABSENT, part, unexpected
 from tokentrail.platforms.x.metrics import post_metrics
-from tokentrail.platforms.x.quotes import Post, read_with_quotes, unread
+from tokentrail.platforms.x.quotes import Tweet, read_with_quotes, unread
 
 SYNDICATION = Service(name="syndication", base_url="https://cdn.syndication.twimg.com", rate=Rate(5, 5))
 
@@ -90,7 +90,7 @@ class Syndication(Provider):
     async def read(self, route: Route) -> Reading:
         return await read_with_quotes(str(route.id), self._ask_post)
 
-    async def _ask_post(self, id: str) -> tuple[Post, datetime]:
+    async def _ask_post(self, id: str) -> tuple[Tweet, datetime]:
         params = {"id": id, "lang": "en", "token": _token(id)}
         url = f"{SYNDICATION.base_url}/tweet-result"
         reply = await self.http.fetch(Request(url=url, service=SYNDICATION, params=params))
@@ -130,14 +130,14 @@ def _explained(prose: str) -> ReadError:
     return error(f"X does not show the post: {said}")
 
 
-def _quote(tweet: _Tweet) -> Post | None:
+def _quote(tweet: _Tweet) -> Tweet | None:
     if quoted := part(tweet.quoted_tweet, _Tweet):
         return _post(quoted, None)
     reference = part(tweet.quoted_tweet, _Reference)
     return unread(reference.id_str) if reference else None
 
 
-def _post(tweet: _Tweet, quote: Post | None) -> Post:
+def _post(tweet: _Tweet, quote: Tweet | None) -> Tweet:
     replies = tweet.reply_count if tweet.conversation_count is None else tweet.conversation_count
     content = marked_up_post(
         tweet.id_str,
@@ -156,4 +156,4 @@ def _post(tweet: _Tweet, quote: Post | None) -> Post:
     author = objects.account(
         user.id_str, user.screen_name, name=user.name, avatar=user.profile_image_url_https, stub=True
     )
-    return Post(content, author, quote=quote)
+    return Tweet(content, author, quote=quote)

@@ -28,7 +28,7 @@ from tokentrail.platforms.x import objects
 from tokentrail.platforms.x.entities import Entities, Url, as_written, destinations, marked_up_post
 from tokentrail.platforms.x.fields import ABSENT, part
 from tokentrail.platforms.x.metrics import account_metrics, community_metrics, post_metrics
-from tokentrail.platforms.x.quotes import Post, read_with_quotes, unread
+from tokentrail.platforms.x.quotes import Tweet, read_with_quotes, unread
 
 if TYPE_CHECKING:
     from tokentrail.net.lookup_batcher import LookupBatcher
@@ -173,7 +173,7 @@ class TwitterApi(Provider):
         reply, answer = await self._get("user/info", {"userName": id}, _ACCOUNT_USD)
         return _account_reading(_only(answer.data, reply))
 
-    async def _ask_post(self, id: str) -> tuple[Post, datetime]:
+    async def _ask_post(self, id: str) -> tuple[Tweet, datetime]:
         reply = await _item(self._posts, id)
         tweet = decode(reply.body, _Tweet)
         # A retweet's wrapper has the original's counts and a cut copy of its text.
@@ -260,7 +260,7 @@ def _account_reading(reply: Reply) -> Reading:
     return one_group(reply.at, creator=_account(decode(reply.body, _User)))
 
 
-def _post(tweet: _Tweet, quotes_left: int = 2) -> Post:
+def _post(tweet: _Tweet, quotes_left: int = 2) -> Tweet:
     content = marked_up_post(
         tweet.id,
         tweet.text,
@@ -285,10 +285,10 @@ def _post(tweet: _Tweet, quotes_left: int = 2) -> Post:
         creator = _creator(info)
         venue = _community(place.id, info, creator)
     quote = _quote(tweet.quoted, quotes_left - 1) if quotes_left else None
-    return Post(content, _account(tweet.author), venue, creator, quote)
+    return Tweet(content, _account(tweet.author), venue, creator, quote)
 
 
-def _quote(raw: Raw, quotes_left: int) -> Post | None:
+def _quote(raw: Raw, quotes_left: int) -> Tweet | None:
     if quoted := part(raw, _Tweet):
         return _post(quoted, quotes_left)
     reference = part(raw, _Reference)

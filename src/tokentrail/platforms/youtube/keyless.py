@@ -56,7 +56,7 @@ async def _get(http: Http, path: str, **params: str) -> Reply:
     return await http.fetch(Request(url=YOUTUBE.base_url + path, service=YOUTUBE, params=params))
 
 
-class Oembed(Provider):
+class YoutubeOembed(Provider):
     name = "youtube-oembed"
     service = YOUTUBE
     source_types = frozenset({"video"})

@@ -2,6 +2,6 @@
 
 from tokentrail.platforms.contract import Platform
 from tokentrail.platforms.youtube.data_api import DataApi
-from tokentrail.platforms.youtube.keyless import ChannelPage, Feed, Oembed
+from tokentrail.platforms.youtube.keyless import ChannelPage, Feed, YoutubeOembed
 
-PLATFORM = Platform(providers=(DataApi, Oembed, ChannelPage, Feed))
+PLATFORM = Platform(providers=(DataApi, YoutubeOembed, ChannelPage, Feed))

@@ -8,7 +8,7 @@ from typing import Any
 
 from tokentrail.index.as_of import AsOf
 from tokentrail.index.keys import ALL_TOKENS, RESPELLED_TICKERS, key_hash, token_hash
-from tokentrail.index.users import User
+from tokentrail.index.users import RankedUser
 from tokentrail.model.history import own_mark, tracking_mark
 from tokentrail.model.objects import ObjectType
 from tokentrail.model.status import Status
@@ -36,11 +36,11 @@ class Candidates:
             self._sources.add(partial(_on_platform, platform))
         self.can_narrow = bool(self._sources)
 
-    async def among(self, users: list[User]) -> list[User]:
+    async def among(self, users: list[RankedUser]) -> list[RankedUser]:
         mints = await self._mints([each.mint for each in users]) if self._sources else None
         return users if mints is None else [each for each in users if each.mint in mints]
 
-    async def if_few(self) -> list[User] | None:
+    async def if_few(self) -> list[RankedUser] | None:
         """All that the store has, in no order. None if they are many."""
         if (mints := await self._mints(None)) is None:
             return None
@@ -49,7 +49,11 @@ class Candidates:
             "key": key_hash(ALL_TOKENS),
             **self._view.in_use(),
         }
-        return [*map(User._make, await self._store.plain_values(USES, User._fields, where))] if mints else []
+        return (
+            [*map(RankedUser._make, await self._store.plain_values(USES, RankedUser._fields, where))]
+            if mints
+            else []
+        )
 
     async def _mints(self, among: _Among) -> set[str] | None:
         named = await asyncio.gather(*(_if_few(source, self._store, among) for source in self._sources))

@@ -14,7 +14,7 @@ from msgspec import Struct
 from tokentrail.index.as_of import AsOf
 from tokentrail.index.key_counts import EVERY_RANK
 from tokentrail.index.keys import ALL_TOKENS
-from tokentrail.index.users import User, read_in_order
+from tokentrail.index.users import RankedUser, read_in_order
 from tokentrail.model.errors import UsageError
 from tokentrail.model.uses import NEVER
 from tokentrail.platforms.registry import PLATFORMS
@@ -88,7 +88,7 @@ async def read_listing(
 ) -> tuple[list[Listed], str | None]:
     after = _place(cursor) if cursor else None
     tokens: list[Listed] = []
-    places: dict[str, User] = {}
+    places: dict[str, RankedUser] = {}
     deadline = time.monotonic() + _FILL_SECONDS
 
     def size() -> int:
@@ -112,8 +112,8 @@ async def read_listing(
 
 
 async def _batches(
-    store: Store, view: AsOf, wanted: Filter, after: User | None, size: Callable[[], int]
-) -> AsyncIterator[tuple[list[User], User | None]]:
+    store: Store, view: AsOf, wanted: Filter, after: RankedUser | None, size: Callable[[], int]
+) -> AsyncIterator[tuple[list[RankedUser], RankedUser | None]]:
     """The tokens that could pass, newest first. With each batch comes the place to go on from, if more follow.
 
     What is common fills a page from the newest tokens. For the rest, an index may name all the candidates.
@@ -185,9 +185,9 @@ def _codes(findings: list[Finding]) -> set[str]:
     return {each.code for each in findings}
 
 
-async def _newest(store: Store, view: AsOf, after: User | None, limit: int) -> list[User]:
+async def _newest(store: Store, view: AsOf, after: RankedUser | None, limit: int) -> list[RankedUser]:
     """Tokens without a launch time come last, by mint."""
-    users: list[User] = []
+    users: list[RankedUser] = []
     if after and after.ranked_at < NEVER:
         level = await read_in_order(store, view, ALL_TOKENS, (after.ranked_at, after.ranked_at + 1), 1)
         users = [each for each in reversed(level) if each[:4] < after[:4]]
@@ -200,18 +200,18 @@ async def _newest(store: Store, view: AsOf, after: User | None, limit: int) -> l
     return users[:limit]
 
 
-def _order(user: User) -> tuple[int, int, int, bytes]:
+def _order(user: RankedUser) -> tuple[int, int, int, bytes]:
     """Sorts as `_newest` lists."""
     at, slot, position, mint = *user[:3], user.mint.encode() + b"\0"
     return (at, slot, position, mint) if at == NEVER else (-at, -slot, -position, mint.translate(_REVERSED))
 
 
-def _cursor(user: User) -> str:
+def _cursor(user: RankedUser) -> str:
     return "_".join(map(str, user[:4]))
 
 
-def _place(cursor: str) -> User:
+def _place(cursor: str) -> RankedUser:
     found = re.fullmatch(r"(-?\d{1,16})_(\d{1,18})_(\d{1,18})_(\w{1,64})", cursor, re.ASCII)
     if found is None:
         raise UsageError("that cursor is not one that a page of tokens gave")
-    return User(int(found[1]), int(found[2]), int(found[3]), found[4], 0, 0)
+    return RankedUser(int(found[1]), int(found[2]), int(found[3]), found[4], 0, 0)

@@ -15,7 +15,7 @@ from tokentrail.model.coverage import (
     NOT_STARTED,
     PRUNED,
     WATERMARK_KEY,
-    Gap,
+    CoverageGap,
     Kind,
     Scope,
     Watermark,
@@ -34,11 +34,11 @@ _MOST_GAPS = 20
 class CoverageHistory:
     """Answers for any view that `load_coverage` was asked for, with no further read."""
 
-    def __init__(self, gaps: list[Gap], watermarks: dict[Scope, Watermark], now: datetime) -> None:
+    def __init__(self, gaps: list[CoverageGap], watermarks: dict[Scope, Watermark], now: datetime) -> None:
         self.now = self._now = now
         self._watermarks = watermarks
         self._rows = gaps + [
-            Gap(
+            CoverageGap(
                 start=mark.until,
                 end=now,
                 reason=mark.reason,
@@ -51,7 +51,7 @@ class CoverageHistory:
             if mark.until < now and not mark.is_live(now)
         ]
         self._rows.sort(key=lambda gap: gap.start)
-        self._by_scope: dict[Scope, list[Gap]] = defaultdict(list)
+        self._by_scope: dict[Scope, list[CoverageGap]] = defaultdict(list)
         for gap in self._rows:
             for scope in gap.scopes:
                 self._by_scope[scope].append(gap)
@@ -108,11 +108,11 @@ class CoverageHistory:
         gaps = [gap for scope in scopes for gap in self._by_scope.get(scope, []) if _is_open(gap, view)]
         return _between(gaps, view.at or self._now)
 
-    def gaps(self, view: AsOf, kind: Kind = "launches") -> list[Gap]:
+    def gaps(self, view: AsOf, kind: Kind = "launches") -> list[CoverageGap]:
         """The open gaps, oldest first, with an outage that is going on. The time before all coverage is left out."""
         at = view.at or self._now
         began = self._began(view, kind)
-        merged: list[Gap] = []
+        merged: list[CoverageGap] = []
         last: dict[tuple[str, str], int] = {}
         for gap in self._rows:
             if gap.kind != kind or not _is_open(gap, view):
@@ -174,7 +174,7 @@ def _was_behind(mark: Watermark, end: datetime, view: AsOf) -> bool:
     return view.at is None or mark.stopped_at is None or mark.stopped_at <= view.at
 
 
-def _is_open(gap: Gap, view: AsOf) -> bool:
+def _is_open(gap: CoverageGap, view: AsOf) -> bool:
     if view.at is None:
         return gap.filled_at is None
     if view.basis == "known" and gap.noticed_at and gap.noticed_at > view.at:
@@ -184,7 +184,7 @@ def _is_open(gap: Gap, view: AsOf) -> bool:
     )
 
 
-def _between(gaps: list[Gap], end: datetime) -> list[tuple[datetime, datetime]]:
+def _between(gaps: list[CoverageGap], end: datetime) -> list[tuple[datetime, datetime]]:
     periods, reached = [], EPOCH
     for gap in sorted(gaps, key=lambda gap: gap.start):
         if gap.start > reached:
@@ -193,9 +193,9 @@ def _between(gaps: list[Gap], end: datetime) -> list[tuple[datetime, datetime]]:
     return [*periods, (reached, end)] if reached < end else periods
 
 
-def _joined(gaps: list[Gap]) -> list[Gap]:
+def _joined(gaps: list[CoverageGap]) -> list[CoverageGap]:
     """One outage of every launchpad is one gap."""
-    alike: dict[tuple[datetime, datetime, str], list[Gap]] = defaultdict(list)
+    alike: dict[tuple[datetime, datetime, str], list[CoverageGap]] = defaultdict(list)
     for gap in gaps:
         alike[gap.start, gap.end, gap.reason].append(gap)
     joined = []

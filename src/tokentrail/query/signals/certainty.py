@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from tokentrail.index.as_of import AsOf
 from tokentrail.index.key_counts import EVERY_RANK, Span
 from tokentrail.index.keys import UNREAD_METADATA
-from tokentrail.index.users import Keys, User, Users, Wanted, are_tied, read_users
+from tokentrail.index.users import Keys, RankedUser, Users, Wanted, are_tied, read_users
 from tokentrail.model.times import from_ms, to_ms
 from tokentrail.model.uses import NEVER
 from tokentrail.query.loaders.coverage_history import CoverageHistory
@@ -60,7 +60,7 @@ async def is_first_certain(
     coverage: CoverageHistory,
     view: AsOf,
     born_at: datetime,
-    first: User,
+    first: RankedUser,
     subject: Keys,
     claimed: Keys,
 ) -> bool:
@@ -72,7 +72,7 @@ async def is_first_certain(
     return is_certain(coverage, view, born_at, first.mint, users[subject], users[UNREAD], users.get(claimed))
 
 
-def _any_ahead(others: Users, since: int, user: User) -> bool:
+def _any_ahead(others: Users, since: int, user: RankedUser) -> bool:
     second = second_of(user.ranked_at)
     return bool(others.listed((since, second[0]), 1)) or any(
         each.mint != user.mint and (each < user or are_tied(each, user)) for each in others.listed(second)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
 from tokentrail.index.as_of import AsOf
-from tokentrail.index.users import User, users_among
+from tokentrail.index.users import RankedUser, users_among
 from tokentrail.model.domains import list_of, owner_domain
 from tokentrail.model.launchpads import LAUNCHPAD_WALLETS
 from tokentrail.model.objects import Metrics
@@ -61,7 +61,7 @@ def hub_by_nature(subject: Subject, total: int, counts: Iterable[tuple[str, Metr
     return None
 
 
-async def hub_by_use(store: Store, view: AsOf, subject: Subject, users: Sequence[User]) -> str | None:
+async def hub_by_use(store: Store, view: AsOf, subject: Subject, users: Sequence[RankedUser]) -> str | None:
     """`users` are its first ones."""
     kind, mints = subject.kind, [each.mint for each in users[:SAMPLE]]
     if kind == "tracking" and len(mints) > 1 and await _is_builders(store, view, subject.key):

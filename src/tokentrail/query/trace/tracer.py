@@ -23,7 +23,7 @@ from tokentrail.query.trace.trace_answer import (
     ticker,
 )
 from tokentrail.query.trace.traced_uses import TracedUse, with_posts
-from tokentrail.query.trace.walk import Node, Walk
+from tokentrail.query.trace.walk import SubjectNode, Walk
 from tokentrail.query.who import label_of
 from tokentrail.store.base import Store
 from tokentrail.store.tables import TOKENS
@@ -123,7 +123,7 @@ async def _seed(store: Store, view: AsOf, text: str) -> _Seed:
     return _Seed(label, subjects=sites or [whole], missing=missing)
 
 
-def _worth_listing(walk: Walk) -> Iterator[Node]:
+def _worth_listing(walk: Walk) -> Iterator[SubjectNode]:
     """An image has several hashes, and one that no other token has is no news."""
     images: set[frozenset[str]] = set()
     used = {each.via for each in walk.tokens.values()}
@@ -136,7 +136,7 @@ def _worth_listing(walk: Walk) -> Iterator[Node]:
         yield node
 
 
-def _subject(walk: Walk, node: Node) -> TraceSubject:
+def _subject(walk: Walk, node: SubjectNode) -> TraceSubject:
     left = node.total > len(node.users) or any(
         not each.depth and each.mint not in walk.tokens for each in node.users
     )
@@ -199,7 +199,7 @@ def _counted(count: int, noun: str) -> str:
     return words.counted(count, noun if count == 1 else re.sub("(?<=s)$", "e", re.sub("y$", "ie", noun)))
 
 
-def _events(walk: Walk, tokens: Sequence[TraceToken], nodes: Sequence[Node]) -> Iterator[TraceEvent]:
+def _events(walk: Walk, tokens: Sequence[TraceToken], nodes: Sequence[SubjectNode]) -> Iterator[TraceEvent]:
     for token in tokens:
         mint, name = token.mint, token.ticker
         if token.launched_at:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from tokentrail.index.as_of import AsOf
 from tokentrail.index.keys import key_hash, token_hash
-from tokentrail.index.users import User, Wanted, read_users
+from tokentrail.index.users import RankedUser, Wanted, read_users
 from tokentrail.model.errors import InputError
 from tokentrail.model.history import Change
 from tokentrail.model.objects import Metrics
@@ -32,7 +32,7 @@ OF_A_HUB = 50
 
 
 @dataclass(eq=False)
-class Node:
+class SubjectNode:
     """A subject. Tokens whose link is read and tokens whose link is not meet here by a shared key."""
 
     about: TracedUse
@@ -40,7 +40,7 @@ class Node:
     seed: bool = False
     uses: dict[str, TracedUse] = field(default_factory=dict)
     """By mint."""
-    users: list[User] = field(default_factory=list)
+    users: list[RankedUser] = field(default_factory=list)
     """The first ones in the store. They are not read for a hub that is known as one without them."""
     total: int = 0
     hub: str | None = None
@@ -54,7 +54,7 @@ class Node:
 class Reached:
     token: Token
     depth: int
-    via: Node | None
+    via: SubjectNode | None
     changes: list[Change]
 
 
@@ -62,10 +62,10 @@ class Walk:
     def __init__(self, store: Store, view: AsOf, limit: int) -> None:
         self._store, self._view, self._limit = store, view, limit
         self.tokens: dict[str, Reached] = {}
-        self.nodes: list[Node] = []
+        self.nodes: list[SubjectNode] = []
         self.truncated = False
-        self._by_key: dict[str, Node] = {}
-        self._unread: dict[Node, None] = {}
+        self._by_key: dict[str, SubjectNode] = {}
+        self._unread: dict[SubjectNode, None] = {}
 
     async def run(self, mint: str | None, seeds: Sequence[TracedUse], depth: int) -> None:
         starts = [self._node(each) for each in seeds]
@@ -93,9 +93,11 @@ class Walk:
         self._join_twins()
         await self._tie_the_rest()
 
-    def _new_tokens(self, nodes: Iterable[Node], most: int | None = None) -> dict[str, Node | None]:
+    def _new_tokens(
+        self, nodes: Iterable[SubjectNode], most: int | None = None
+    ) -> dict[str, SubjectNode | None]:
         """At the limit, the subjects with the fewest tokens go first: they are the most telling."""
-        found: dict[str, Node | None] = {}
+        found: dict[str, SubjectNode | None] = {}
         for node in sorted(nodes, key=lambda each: (each.total, each.subject.key)):
             self.truncated |= most is None and node.total > len(node.users)
             for user in node.users[:most]:
@@ -107,7 +109,7 @@ class Walk:
                 found[user.mint] = node
         return found
 
-    async def _add_tokens(self, found: dict[str, Node | None], depth: int) -> None:
+    async def _add_tokens(self, found: dict[str, SubjectNode | None], depth: int) -> None:
         if not found:
             return
         view = self._view
@@ -133,11 +135,11 @@ class Walk:
                     changes = rows.changes_of(view, thing.type, thing.key)
                     node.changes += [each for each in changes if each not in node.changes]
 
-    def _node(self, traced: TracedUse, node: Node | None = None) -> Node:
+    def _node(self, traced: TracedUse, node: SubjectNode | None = None) -> SubjectNode:
         keys = traced.subject.keys
         node = node or next((self._by_key[key] for key in keys if key in self._by_key), None)
         if node is None:
-            node = Node(traced, replace(traced.subject, keys=()))
+            node = SubjectNode(traced, replace(traced.subject, keys=()))
             self.nodes.append(node)
         if more := [key for key in keys if key not in node.subject.keys]:
             if not node.seed and len(keys) > len(node.about.subject.keys):
@@ -148,7 +150,7 @@ class Walk:
                 self._by_key.setdefault(key, node)
         return node
 
-    async def _read_users(self) -> list[Node]:
+    async def _read_users(self) -> list[SubjectNode]:
         """Of the subjects that are new, or have gained a key. Those are returned."""
         nodes, self._unread = list(self._unread), {}
         await self._list_users(nodes, [node for node in nodes if node.seed or not _hub_by_nature(node, 0)])
@@ -157,7 +159,7 @@ class Walk:
             nodes += await self._read_users()
         return nodes
 
-    async def _list_users(self, counted: Sequence[Node], listed: Sequence[Node]) -> None:
+    async def _list_users(self, counted: Sequence[SubjectNode], listed: Sequence[SubjectNode]) -> None:
         at, most = self._view.ms, max(self._limit, SAMPLE)
         wanted = {node.subject.keys: Wanted(leading=0) for node in counted}
         wanted |= {node.subject.keys: Wanted(leading=most) for node in listed}
@@ -167,7 +169,7 @@ class Walk:
         for node in listed:
             node.users = found[node.subject.keys].at(at).listed(limit=most)
 
-    async def _identify(self, node: Node) -> None:
+    async def _identify(self, node: SubjectNode) -> None:
         """These tokens' links to it are unread, but another token's read may have shown it to be famous."""
         node.identified = True
         if node.subject.kind not in ("account", "venue", "post") or not node.about.url:
@@ -179,7 +181,7 @@ class Walk:
                     node.counts += [(each.platform, each.metrics) for each in points[-1:]]
                 self._node(replace(node.about, subject=with_posts(named.subject)), node)
 
-    async def _judge(self, nodes: Collection[Node]) -> None:
+    async def _judge(self, nodes: Collection[SubjectNode]) -> None:
         shared = [node for node in nodes if len(node.users) > 1 and not _hub_by_nature(node, node.total)]
         reasons = await asyncio.gather(
             *(hub_by_use(self._store, self._view, node.subject, node.users) for node in shared)
@@ -190,7 +192,7 @@ class Walk:
 
     def _join_twins(self) -> None:
         """Unread links to two handles begin as two subjects, and may prove to be one renamed account."""
-        kept: dict[str, Node] = {}
+        kept: dict[str, SubjectNode] = {}
         for node in self.nodes:
             if (first := kept.setdefault(node.subject.key, node)) is not node:
                 first.uses = node.uses | first.uses
@@ -221,7 +223,7 @@ class Walk:
                     node.uses[user.mint] = TracedUse(node.subject, node.about.label, reason, at)
 
 
-def _hub_by_nature(node: Node, total: int) -> str | None:
+def _hub_by_nature(node: SubjectNode, total: int) -> str | None:
     if node.subject.kind == "ip" and not node.seed:
         return "a server's address, which a host's customers share"
     return hub_by_nature(node.subject, total, node.counts)

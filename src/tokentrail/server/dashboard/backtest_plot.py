@@ -11,7 +11,7 @@ _LEFT, _RIGHT = 7, 99
 _MOST_LABELS = 6
 
 
-class Mark(NamedTuple):
+class WeekMarker(NamedTuple):
     """One week's rate and its interval."""
 
     x: float
@@ -20,12 +20,12 @@ class Mark(NamedTuple):
     high: float
     tone: str
     title: str
-    joins: "Mark | None"
+    joins: "WeekMarker | None"
     """That of the week before, if it has a rate."""
 
 
 class Plot(NamedTuple):
-    marks: list[Mark]
+    marks: list[WeekMarker]
     levels: list[tuple[float, str]]
     labels: list[tuple[float, str]]
     bottom: int = _BOTTOM
@@ -49,15 +49,17 @@ def weekly_rates(result: Backtest) -> Plot | None:
     def y(rate: float) -> float:
         return round(_BOTTOM - (_BOTTOM - _TOP) * rate / (steps * step), 1)
 
-    marks: list[Mark] = []
+    marks: list[WeekMarker] = []
     for name, tone, side in (("rest", "plain", 1), ("matched", "info", -1)):
-        placed: dict[int, Mark] = {}
+        placed: dict[int, WeekMarker] = {}
         for week in result.weeks:
             sample, number = week[name], (week.start - first).days // 7
             if sample.interval:
                 title = f"Week of {week.start}, {name}: {rate_words(sample.rate, sample.interval)}"
                 across, (low, high) = x(number + side * min(0.1, 0.4 / width)), map(y, sample.interval)
-                placed[number] = Mark(across, y(sample.rate), low, high, tone, title, placed.get(number - 1))
+                placed[number] = WeekMarker(
+                    across, y(sample.rate), low, high, tone, title, placed.get(number - 1)
+                )
         marks += placed.values()
     labelled = range(0, count, ceil(count / _MOST_LABELS))
     return Plot(

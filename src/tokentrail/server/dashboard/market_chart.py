@@ -23,14 +23,14 @@ _MARKED = {
 }
 
 
-class Dot(NamedTuple):
+class MarketDot(NamedTuple):
     x: float
     y: float
     at: datetime
     usd: float
 
 
-class Mark(NamedTuple):
+class EventMarker(NamedTuple):
     x: float
     y: int | None
     """Of its label. None if there is no room for one."""
@@ -41,9 +41,9 @@ class Mark(NamedTuple):
 class MarketChart(NamedTuple):
     levels: list[tuple[float, str]]
     ticks: list[tuple[float, str]]
-    dots: list[Dot]
-    segments: list[tuple[Dot, Dot]]
-    marks: list[Mark]
+    dots: list[MarketDot]
+    segments: list[tuple[MarketDot, MarketDot]]
+    marks: list[EventMarker]
     height: int = _HEIGHT
 
 
@@ -68,7 +68,7 @@ def market_chart(card: Card) -> MarketChart | None:
     dots = [
         None
         if each.mcap_usd is None
-        else Dot(x(each.observed_at), y(each.mcap_usd), each.observed_at, each.mcap_usd)
+        else MarketDot(x(each.observed_at), y(each.mcap_usd), each.observed_at, each.mcap_usd)
         for each in card.market
     ]
     taken, marks = [-100.0] * (_TOP // _ROW), []
@@ -78,7 +78,7 @@ def market_chart(card: Card) -> MarketChart | None:
         row = next((row for row, last in enumerate(taken) if edge >= last), None)
         if row is not None:
             taken[row] = edge + _LABEL_WIDTH
-        marks.append(Mark(across, None if row is None else _ROW * (row + 1) - 2, word, event))
+        marks.append(EventMarker(across, None if row is None else _ROW * (row + 1) - 2, word, event))
     launch = card.launched_at
     return MarketChart(
         [(y(10**power), dollars(10**power)) for power in range(low, high + 1, ceil((high - low) / 5))],

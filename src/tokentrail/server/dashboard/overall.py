@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from tokentrail.model.times import now
-from tokentrail.ops.status import FEED_NOTE, WorkerReport
+from tokentrail.ops.status import FEED_PART, WorkerReport
 from tokentrail.query import words
 from tokentrail.server.state import State
 from tokentrail.store.query import Range
@@ -37,9 +37,9 @@ def overall_of(workers: list[WorkerReport], newest: datetime | None, at: datetim
     if not workers:
         return Overall("warn", "Not recording", f"No recorder is running. {age}")
     parts = [each for worker in workers for each in worker.parts.items()]
-    feeds = [alive for name, alive in parts if name.startswith(FEED_NOTE)]
+    feeds = [alive for name, alive in parts if name.startswith(FEED_PART)]
     if stalled := sorted({name for name, alive in parts if not alive}):
-        some_feed_works = any(feeds) and all(name.startswith(FEED_NOTE) for name in stalled)
+        some_feed_works = any(feeds) and all(name.startswith(FEED_PART) for name in stalled)
         tone, title = ("warn", "Degraded") if some_feed_works else ("bad", "Stalled")
         return Overall(tone, title, f"Stalled: {', '.join(stalled)}. {age}")
     if feeds and (newest is None or at - newest > _QUIET):

@@ -89,10 +89,10 @@ async def token(state: State, links: Links, query: AsOfQuery, mint: str) -> web.
     timeline.
     """
     await _moment(state, query)
-    if (resolved := await state.checking.mint(mint)) != mint:
+    if (resolved := await state.pasted.mint(mint)) != mint:
         raise web.HTTPSeeOther(links.token(resolved))
     try:
-        card = await state.ask.token(mint, **query.when)
+        card = await state.queries.token(mint, **query.when)
     except UnknownTokenError as unknown:
         later = bool(query.as_of and await state.store.get(TOKENS, mint))
         values = {"mint": mint, "detail": str(unknown), "later": later}
@@ -113,7 +113,7 @@ async def _copies(state: State, card: Card) -> SiteCopies | None:
 
 async def trace(state: State, links: Links, query: TraceQuery) -> web.Response:
     """Draws a trace as a graph beside its timeline."""
-    answer = await state.ask.trace(query.q, query.depth, query.limit, **query.when)
+    answer = await state.queries.trace(query.q, query.depth, query.limit, **query.when)
     return _page("trace", links, answer.as_of, query=query, trace=answer)
 
 
@@ -123,7 +123,7 @@ async def record(state: State, request: web.Request) -> web.Response:
     """
     if not await _can_record(state):
         raise web.HTTPConflict(text="only `tokentrail run` records from the dashboard")
-    raise web.HTTPSeeOther(Links("/", {}).token(await state.checking.record(request.match_info["mint"])))
+    raise web.HTTPSeeOther(Links("/", {}).token(await state.pasted.record(request.match_info["mint"])))
 
 
 async def _can_record(state: State) -> bool:
@@ -136,10 +136,12 @@ async def who(state: State, links: Links, query: WhoPageQuery) -> web.Response:
     """
     subject = resolve_subject(query.q)
     period = (
-        await state.ask.count_period(subject, query.since, query.until, **query.when) if query.since else None
+        await state.queries.count_period(subject, query.since, query.until, **query.when)
+        if query.since
+        else None
     )
-    answer = await state.ask.who(subject, query.limit, query.offset, **query.when)
-    unread = await unread_link(state.ask, answer, query.when)
+    answer = await state.queries.who(subject, query.limit, query.offset, **query.when)
+    unread = await unread_link(state.queries, answer, query.when)
     values = {"query": query, "who": answer, "unread": unread, "versions": text_versions(answer)}
     return _page("who", links, answer.as_of, period=period, **values)
 
@@ -148,8 +150,8 @@ async def search(state: State, links: Links, query: SearchQuery) -> web.Response
     """Finds anything pasted, a link, a handle, a domain, a ticker or a name. A single match opens at once,
     unless it is a look-alike.
     """
-    text = await state.checking.search_text(query.q)
-    found = await state.ask.search(text, query.limit, offset=query.offset, **query.when)
+    text = await state.pasted.search_text(query.q)
+    found = await state.queries.search(text, query.limit, offset=query.offset, **query.when)
     # A lone look-alike must not pass for what was asked for.
     if len(found.hits) == 1 and found.total <= 1 and not any(each.lookalike for each in found.tokens):
         (hit,) = found.hits
@@ -157,7 +159,7 @@ async def search(state: State, links: Links, query: SearchQuery) -> web.Response
     if not found.hits and len(mints := parse_pasted(text).mints) == 1:
         raise web.HTTPSeeOther(links.token(mints[0]))
     hits_now = (
-        (await state.ask.search(text, 1)).hits if query.as_of and not (found.hits or found.total) else []
+        (await state.queries.search(text, 1)).hits if query.as_of and not (found.hits or found.total) else []
     )
     later = any(hit.kind == "token" for hit in hits_now)
     return _page("search", links, found.as_of, query=query, found=found, later=later)
@@ -202,7 +204,7 @@ async def operations(state: State, links: Links, query: AsOfQuery) -> web.Respon
 
 
 async def _moment(state: State, query: AsOfQuery) -> datetime | None:
-    return (await state.ask.tokens(1, **query.when)).as_of if query.as_of else None
+    return (await state.queries.tokens(1, **query.when)).as_of if query.as_of else None
 
 
 def problem(request: web.Request, status: int, detail: str) -> web.Response:

@@ -48,7 +48,7 @@ class Links:
 _environment = environment(__package__)
 _environment.globals |= {"wording": wording, "charts": charts, "graph": token_graph}
 _environment.globals |= {"market_chart": market_chart}
-_environment.globals |= {"row_words": words, "dollars": words.dollars}
+_environment.globals |= {"dollars": words.dollars}
 _environment.filters |= {"compact": words.compact, "time": wording.time}
 
 

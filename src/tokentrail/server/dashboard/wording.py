@@ -1,4 +1,4 @@
-"""Short words and colours for what `Ask` answers."""
+"""Short words and colours for what `Queries` answers."""
 
 import re
 from datetime import datetime, timedelta

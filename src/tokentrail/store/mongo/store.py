@@ -20,7 +20,7 @@ from tokentrail.store.mongo.documents import Document
 from tokentrail.store.mongo.index_load import load_index
 from tokentrail.store.mongo.pipelines import batching
 from tokentrail.store.mongo.reads import MongoReads
-from tokentrail.store.mongo.writer import Writer
+from tokentrail.store.mongo.writer import MongoWriter
 from tokentrail.store.query import OneOf, Op, Row, Table, Where
 from tokentrail.store.servers import public_name
 from tokentrail.store.tables import TABLES
@@ -31,7 +31,7 @@ class MongoStore(MongoReads, Store):
 
     def __init__(self, database: AsyncDatabase[Document], name: str) -> None:
         super().__init__(database, name)
-        self._writer = Writer(database, name)
+        self._writer = MongoWriter(database, name)
         self._lookups: dict[tuple[str, ...], Batcher[tuple[str, ...], list[Any]]] = {}
 
     @classmethod

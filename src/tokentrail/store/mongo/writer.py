@@ -44,7 +44,7 @@ class _Run:
             self.done.set_result(None)
 
 
-class Writer:
+class MongoWriter:
     def __init__(self, database: AsyncDatabase[Document], name: str) -> None:
         self._database = database
         self._name = name

@@ -33,7 +33,7 @@ _unix_ms = lru_cache(maxsize=1024)(to_ms)
 
 
 @dataclass(frozen=True)
-class Column:
+class SqlColumn:
     name: str
     sql_type: str
     scalar: type | None = None
@@ -46,22 +46,22 @@ class Column:
     default: Any = None
 
 
-def column_of(row_type: type[Struct], field: FieldInfo) -> Column:
+def column_of(row_type: type[Struct], field: FieldInfo) -> SqlColumn:
     if field.type == list[Revision]:
         store, load = "{1}.convert.encode({0}) if {0} else None", "{1}.convert.decode({0}) if {0} else []"
-        return Column(field.name, "TEXT", None, store, load, RevisionsCodec(row_type))
+        return SqlColumn(field.name, "TEXT", None, store, load, RevisionsCodec(row_type))
     scalar = _scalar_type(field.type)
     if scalar is None:
         return _json_column(field)
     sql_type = next(name for base, name in _SQL_TYPES.items() if issubclass(scalar, base))
     if scalar is datetime:
         store = "None if {0} is None else unix_ms({0})"
-        return Column(field.name, sql_type, scalar, store, "None if {0} is None else time({0})")
+        return SqlColumn(field.name, sql_type, scalar, store, "None if {0} is None else time({0})")
     if scalar is bool or issubclass(scalar, Enum):
         members: list[Any] = [False, True] if scalar is bool else list(scalar)
         convert = {each: each for each in (None, *members)}.__getitem__
-        return Column(field.name, sql_type, scalar, load="{1}.convert({0})", convert=convert)
-    return Column(field.name, sql_type, scalar)
+        return SqlColumn(field.name, sql_type, scalar, load="{1}.convert({0})", convert=convert)
+    return SqlColumn(field.name, sql_type, scalar)
 
 
 def default_of(field: FieldInfo) -> Any:
@@ -85,12 +85,12 @@ def _one(types: set[type | None]) -> type | None:
     return types.pop() if len(types) == 1 else None
 
 
-def _json_column(field: FieldInfo) -> Column:
+def _json_column(field: FieldInfo) -> SqlColumn:
     decode = msgspec.json.Decoder(field.type).decode
     store = "None if {0} == {1}.default else encode({0}).decode()"
     fresh = "{1}.default" if field.default_factory is NODEFAULT else "{1}.default.copy()"
     load = fresh + " if {0} is None else {1}.convert({0})"
-    return Column(field.name, "TEXT", None, store, load, decode, default_of(field))
+    return SqlColumn(field.name, "TEXT", None, store, load, decode, default_of(field))
 
 
 class RevisionsCodec:
@@ -132,7 +132,7 @@ class RevisionsCodec:
         return {name: value for name, (bit, value) in self._defaults.items() if bits & bit}
 
 
-def row_encoder(row_type: type[Struct], columns: Sequence[Column]) -> Callable[[Any], tuple[Any, ...]]:
+def row_encoder(row_type: type[Struct], columns: Sequence[SqlColumn]) -> Callable[[Any], tuple[Any, ...]]:
     if [(each.name, each.store) for each in columns] == [
         (name, "{0}") for name in row_type.__struct_fields__
     ]:
@@ -141,21 +141,21 @@ def row_encoder(row_type: type[Struct], columns: Sequence[Column]) -> Callable[[
     return _compile(columns, "row", f"return ({', '.join(values)},)")
 
 
-def row_decoder(row_type: type[Struct], columns: Sequence[Column]) -> Callable[[Sequence[Any]], Any]:
+def row_decoder(row_type: type[Struct], columns: Sequence[SqlColumn]) -> Callable[[Sequence[Any]], Any]:
     fields = [f"{each.name}={each.load.format(f'v{at}', f'c{at}')}" for at, each in enumerate(columns)]
     return _compile(columns, "values", _unpacking(columns), f"return Row({', '.join(fields)})", Row=row_type)
 
 
-def values_decoder(columns: Sequence[Column]) -> Callable[[Sequence[Any]], tuple[Any, ...]]:
+def values_decoder(columns: Sequence[SqlColumn]) -> Callable[[Sequence[Any]], tuple[Any, ...]]:
     fields = [each.load.format(f"v{at}", f"c{at}") for at, each in enumerate(columns)]
     return _compile(columns, "values", _unpacking(columns), f"return ({', '.join(fields)},)")
 
 
-def _unpacking(columns: Sequence[Column]) -> str:
+def _unpacking(columns: Sequence[SqlColumn]) -> str:
     return "".join(f"v{at}, " for at in range(len(columns))) + "= values"
 
 
-def _compile(columns: Sequence[Column], argument: str, *lines: str, **names: Any) -> Callable[[Any], Any]:
+def _compile(columns: Sequence[SqlColumn], argument: str, *lines: str, **names: Any) -> Callable[[Any], Any]:
     names |= {"unix_ms": _unix_ms, "time": _time, "encode": _encode}
     names |= {f"c{at}": column for at, column in enumerate(columns)}
     exec(f"def function({argument}): {'; '.join(lines)}", names)

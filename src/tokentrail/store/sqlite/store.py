@@ -18,7 +18,7 @@ from tokentrail.store.sqlite.index_load import load_index
 from tokentrail.store.sqlite.maintenance import backup, reclaim
 from tokentrail.store.sqlite.migration import migrate_if_old
 from tokentrail.store.sqlite.reads import SqliteReads
-from tokentrail.store.sqlite.writer import Writer
+from tokentrail.store.sqlite.writer import SqliteWriter
 
 
 class SqliteStore(SqliteReads, Store):
@@ -28,7 +28,7 @@ class SqliteStore(SqliteReads, Store):
         with ExitStack() as stack:
             stack.enter_context(shared_with_stdlib(path))
             super().__init__(path, stack.enter_context(closing(connect(path))))
-            self._writer = Writer(path)
+            self._writer = SqliteWriter(path)
             self._opened = stack.pop_all()
 
     @classmethod

@@ -9,7 +9,7 @@ import msgspec
 
 from tokentrail.model.times import to_ms
 from tokentrail.store.query import Like, OneOf, Range, Table, Where
-from tokentrail.store.sqlite.row_codec import Column, column_of, row_decoder, row_encoder, values_decoder
+from tokentrail.store.sqlite.row_codec import SqlColumn, column_of, row_decoder, row_encoder, values_decoder
 
 _encode = msgspec.json.Encoder().encode
 _COMPARISONS = (("gt", ">"), ("ge", ">="), ("lt", "<"), ("le", "<="))
@@ -30,7 +30,7 @@ class Layout:
         self.columns = {name: column_of(table.row, fields[name]) for name in self.fields}
         for name in (name for index in table.indexes for name in index.fields if "." in name):
             outer, _, inner = name.partition(".")
-            self.columns[name] = Column(outer, "", store=f"{{0}}.get({inner!r})")
+            self.columns[name] = SqlColumn(outer, "", store=f"{{0}}.get({inner!r})")
         self._decoders: dict[tuple[str, ...], Callable[[Sequence[Any]], tuple[Any, ...]]] = {}
 
         numbers = {name: f"?{at}" for at, name in enumerate(self.columns, 1)}
@@ -69,7 +69,9 @@ class Layout:
             return rows
         names = (*fields, *[""] * (len(rows[0]) - len(fields)))
         if names not in self._decoders:
-            self._decoders[names] = values_decoder([self.columns.get(name, Column("", "")) for name in names])
+            self._decoders[names] = values_decoder(
+                [self.columns.get(name, SqlColumn("", "")) for name in names]
+            )
         return list(map(self._decoders[names], rows))
 
     def create_table(self) -> str:

@@ -35,7 +35,7 @@ _CACHE_SECONDS = 5
 _log = logging.getLogger(__name__)
 
 
-class Writer:
+class SqliteWriter:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._connection = connect(path)
