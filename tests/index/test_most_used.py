@@ -35,6 +35,7 @@ async def test_bounds_change_no_leader(tmp_path, monkeypatch, rows, listed):
     monkeypatch.setattr(leaders, "ROWS_IN_A_BLOCK", rows)
     monkeypatch.setattr(leaders, "_LISTED", listed)
     monkeypatch.setattr(key_counts, "FEWEST_ROWS", 8)
+    monkeypatch.setattr(leaders, "_NEWEST", rows // 15 + 1)
     chance, uses = random.Random(rows), []
     async with open_store(Settings(db=str(tmp_path / "trail.db")), create=True) as store:
         for turn, size in enumerate((900, 6, 6)):

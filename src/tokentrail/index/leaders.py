@@ -17,7 +17,7 @@ from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from tokentrail.index.as_of import AsOf
-from tokentrail.index.key_counts import EVERY_RANK, Span, apart, between, rows_in
+from tokentrail.index.key_counts import Span, apart, between, rows_in
 from tokentrail.index.keys import LinkedKind
 from tokentrail.model.errors import ConflictError
 from tokentrail.model.uses import NEVER, Leaders
@@ -26,6 +26,8 @@ from tokentrail.store.query import CompareAndSwap, Delete, OneOf, Range, Upsert,
 from tokentrail.store.tables import LEADERS, USE_COUNTS, USES
 
 ROWS_IN_A_BLOCK = 2000
+_NEWEST = 80
+"""About so many rows stay outside the blocks, since they change most."""
 _LISTED = 64
 _COMMON = 16
 """A key is common from so many rows on."""
@@ -144,17 +146,28 @@ async def _count(
 
 
 async def sum_leaders(store: Store) -> None:
-    """Makes the blocks that are missing, but for the newest rows, which change most."""
+    """Makes the blocks that are missing."""
     stored = await store.plain_values(LEADERS, ("start", "end", "kind"), {"version": 0})
     for kind in get_args(LinkedKind):
         # Tokens without a launch time have a block of their own, into which no new launch falls.
         spans = [each[:2] for each in apart(each for each in stored if each[2] == kind)]
         for start, end in between(sorted([*spans, (NEVER, NEVER)])):
+            if end >= NEVER:
+                newest = await store.values(
+                    USES, ["ranked_at"], _of_kind(kind, (start, end)), ["-ranked_at"], 3 * _NEWEST
+                )
+                if len(newest) < 3 * _NEWEST:
+                    continue
+                end = newest[_NEWEST][0] + 1
+                # The last block grows until it is full, so that a reader has few rows to take.
+                last = next((each for each in spans if each[1] == start != NEVER), None)
+                if last and await store.count(USES, _of_kind(kind, last)) < ROWS_IN_A_BLOCK:
+                    start = last[0]
             while start < end:
-                last = await store.find(USES, _of_kind(kind, (start, end)), ["ranked_at"], 1, ROWS_IN_A_BLOCK)
-                if not last and end in (NEVER, EVERY_RANK[1]):
-                    break
-                cut = last[0].ranked_at + 1 if last else end
+                beyond = await store.find(
+                    USES, _of_kind(kind, (start, end)), ["ranked_at"], 1, ROWS_IN_A_BLOCK
+                )
+                cut = beyond[0].ranked_at + 1 if beyond else end
                 await _sum(store, kind, (start, cut))
                 start = cut
 

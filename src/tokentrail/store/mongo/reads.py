@@ -15,9 +15,10 @@ from tokentrail.store.base import StoreReads
 from tokentrail.store.mongo.connection import reason_of
 from tokentrail.store.mongo.documents import Document, filter_of, shape_of, sort_of, value_at
 from tokentrail.store.mongo.pipelines import Pipelines, batching
-from tokentrail.store.query import Row, Table, Where
+from tokentrail.store.query import Range, Row, Table, Where
 
 _WITHOUT_ID = {"_id": False}
+_MOST_RANGES = 20
 _ONE_TRIP_ROWS = 100_000
 """MongoDB's first batch is otherwise 101 rows, and a second trip fetches the rest."""
 
@@ -70,9 +71,10 @@ class MongoReads(StoreReads):
         """The server makes each row a list, which takes a fraction of a document's time and memory."""
         times = shape_of(table).times
         row = [{"$toLong": f"${field}"} if field in times else f"${field}" for field in fields]
-        # Joined by $or, many parts would take the planner far longer than each takes by itself.
         reads = self._pipelines or batching(self._aggregate)
-        stages = ([_match(where), {"$project": _WITHOUT_ID | {"row": row}}] for where in parts)
+        stages = (
+            [{"$match": each}, {"$project": _WITHOUT_ID | {"row": row}}] for each in _joined(table, parts)
+        )
         found = await asyncio.gather(*(reads.ask((table.name, each)) for each in stages))
         return [tuple(document["row"]) for documents in found for document in documents]
 
@@ -169,6 +171,26 @@ class MongoReads(StoreReads):
 
 def _whole_rows(table: Table[Any]) -> dict[str, bool]:
     return _WITHOUT_ID | dict.fromkeys(table.unread, False)
+
+
+def _joined(table: Table[Any], parts: Sequence[Where]) -> Iterator[Document]:
+    """Parts that differ only in a range of the table's key become one filter, which costs the server less.
+
+    Others stay apart, since under $or the planner would try every combination of their indexes.
+    """
+    leading = table.key[:2]
+    ranges: list[Document] = []
+    shared: Where = {}
+    for where in parts:
+        rest = {name: wanted for name, wanted in where.items() if name not in leading}
+        is_range = isinstance(where.get(leading[0]), int) and isinstance(where.get(leading[-1]), Range)
+        if is_range and (not ranges or rest == shared):
+            ranges.append(filter_of({name: where[name] for name in leading}))
+            shared = rest
+        else:
+            yield filter_of(where)
+    for start in range(0, len(ranges), _MOST_RANGES):
+        yield {"$or": ranges[start : start + _MOST_RANGES], **filter_of(shared)}
 
 
 def _match(where: Where) -> Document:
