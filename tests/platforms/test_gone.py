@@ -10,10 +10,12 @@ from tests.platforms import made_up
 from tests.platforms.rig import open_rig
 from tests.refresh.conftest import week_on
 from tests.support.cache import MemoryMemo
-from tests.support.stand_in import x_post, x_user
+from tests.support.stand_in import mint, x_post, x_user
 from tokentrail.model.errors import FaultError
 from tokentrail.model.times import now
 from tokentrail.platforms.web.rdap import Rdap
+from tokentrail.store.query import Delete
+from tokentrail.store.tables import READS
 
 PROFILE, POST = "https://x.com/cat", "https://x.com/cat/status/20"
 CAT = {"id": 2064938125785505001, "screen_name": "Cat", "name": "cat", "followers_count": 12}
@@ -244,3 +246,17 @@ async def test_a_run_of_429s_is_an_outage():
             await rig.read("discord.gg/cats")
             states.append(rig.http.health()["discord"].state)
     assert states == ["throttled"] * 4 + ["down"]
+
+
+async def test_a_link_that_one_provider_shortens_is_no_edit_of_the_bio(week):
+    short = {"id": 7, "screen_name": "cat", "followers_count": 3, "description": "Buy: https://t.co/abc"}
+    serve(week.server, vxtwitter=(short, 200))
+    week.server.reply("/fxtwitter/2/profile/*", *FX_404)
+    await week.add("first", twitter=PROFILE)
+    for minute, name, told in ((2, "second", []), (4, "third", [(4, "edited", "bio")])):
+        bio = f"Buy: https://pump.fun/coin/{mint(name)}"
+        week.server.reply("/fxtwitter/2/profile/*", {"user": x_user("cat", 7, description=bio)})
+        await week.store.write([Delete(READS, {})])
+        week.go_to(minute)
+        await week.add(name, twitter=PROFILE)
+        assert ((await week.row("account", "x:7")).bio, await week.told("x:7")) == (bio, told)

@@ -3,6 +3,7 @@
 A new handle, a deletion and a bio that names other mints are the exceptions. They count at once, as dated changes.
 """
 
+import re
 from datetime import datetime
 from typing import Any
 
@@ -16,6 +17,7 @@ from tokentrail.model.pasted import parse_pasted
 from tokentrail.model.revision import amend, revise
 from tokentrail.model.status import GONE, Status
 
+_URL = re.compile(r"https?://\S+")
 _COMMON = ("url", "outbound_urls")
 DETAILS: dict[str, tuple[str, ...]] = {
     "account": (*_COMMON, "display_name", "bio", "created_at"),
@@ -56,7 +58,8 @@ def merge(stored: AnyObject, seen: AnyObject, now: datetime) -> Merged:
             )
     if isinstance(stored, Account) and isinstance(seen, Account) and _is_new_claim(stored, seen):
         values["bio"] = seen.bio
-        changes.append(change_of(seen, "edited", "bio", stored.bio, seen.bio, now))
+        if not _is_expanded(stored, seen, seen.bio):
+            changes.append(change_of(seen, "edited", "bio", stored.bio, seen.bio, now))
     handles = None
     if not isinstance(stored, Content) and not isinstance(seen, Content) and seen.handle:
         if _is_new_handle(stored, seen):
@@ -100,7 +103,11 @@ def _changes_since(stored: AnyObject, earlier: AnyObject, now: datetime) -> list
     old, new = None if isinstance(earlier, Content) else earlier.handle, first.get("handle")
     if old and new and old.lower() != new.lower():
         changes.append(change_of(stored, "renamed", "handle", old, new, now))
-    if isinstance(earlier, Account) and _name_other_mints(earlier.bio, first["bio"]):
+    if (
+        isinstance(earlier, Account)
+        and _name_other_mints(earlier.bio, first["bio"])
+        and not _is_expanded(earlier, stored, first["bio"])
+    ):
         changes.append(change_of(stored, "edited", "bio", earlier.bio, first["bio"], now))
     return changes
 
@@ -119,6 +126,17 @@ def _name_other_mints(old: str | None, new: str | None) -> bool:
     if not old or not new or old == new:
         return False
     return bool(set(parse_pasted(new).mints) - set(parse_pasted(old).mints))
+
+
+def _is_expanded(earlier: Account, later: AnyObject, bio: str | None) -> bool:
+    """Whether the later bio only shows the mints behind links that the earlier provider left shortened."""
+    providers = {each.source_ref and each.source_ref.provider for each in (earlier, later)}
+    old, new = earlier.bio or "", bio or ""
+    return (
+        len(providers) > 1
+        and _URL.sub("URL", old).split() == _URL.sub("URL", new).split()
+        and not parse_pasted(" ".join(_URL.findall(old))).mints
+    )
 
 
 def _filled(stored: AnyObject, seen: AnyObject) -> dict[str, Any]:
