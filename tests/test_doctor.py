@@ -195,3 +195,14 @@ def test_every_provider_can_read_its_probe():
     for platform in PLATFORMS:
         for provider in platform_of(platform).providers:
             assert route(provider.probe).source_type in provider.source_types, provider.name
+
+
+def test_it_tries_only_what_is_named_and_names_the_service_that_refused(server, tmp_path):
+    server.reply("/solana_ws*", "Forbidden", status=403)
+    found = doctor(server, "solana_ws", "github", db=tmp_path / "trail.db")
+    assert list(found) == ["settings", "store", "solana-ws", "github"]
+    assert found["solana-ws"] == ("failed", "solana_ws refused the websocket (HTTP 403)")
+    assert {seen.path.split("/")[1] for seen in server.requests} == {"solana_ws", "github"}
+    asked = len(server.requests)
+    assert "'gihub'" in doctor(server, "gihub", db=tmp_path / "trail.db")["providers"][1]
+    assert len(server.requests) == asked

@@ -11,26 +11,31 @@ from tokentrail.cli.terminal import plain, print_json
 from tokentrail.model.errors import StoreError, TokentrailError, UsageError
 from tokentrail.net.client import Http
 from tokentrail.ops.doctor import setup
-from tokentrail.ops.doctor.checks import Check, attempt, collapse_no_network
-from tokentrail.ops.doctor.probes import probe_all
+from tokentrail.ops.doctor.checks import Check, attempt
+from tokentrail.ops.doctor.probes import run_probes
 from tokentrail.settings import Settings, load_settings
 
 _SERVER_SECONDS = 30
 
 
 @click.command("doctor")
+@click.argument("names", nargs=-1, metavar="[NAME]...")
 @click.option("--paid", is_flag=True, help="Try the paid providers too. It is charged to the day's budget.")
 @options.allow_private
 @options.db
 @options.as_json
-def command(paid: bool, as_json: bool, **flags: object) -> None:
-    """Check the settings and your servers, then try each token source, feed and provider once."""
+def command(names: tuple[str, ...], paid: bool, as_json: bool, **flags: object) -> None:
+    """Check the settings and your servers, then try each token source, feed and provider once.
+
+    With NAME, it tries only that platform, service, group or line, such as `x`, `jupiter` or `feeds`.
+    """
     try:
         settings = load_settings(**flags)
     except UsageError as fault:
         checks = [Check("setup", "settings", "failed", str(fault))]
     else:
-        checks = [setup.without_secrets(check, settings) for check in options.run(_examine(settings, paid))]
+        found = options.run(_examine(settings, names, paid))
+        checks = [setup.without_secrets(check, settings) for check in found]
     faults = sum(check.is_fault for check in checks)
     if as_json:
         print_json({"ok": not faults, "checks": checks})
@@ -45,7 +50,7 @@ def command(paid: bool, as_json: bool, **flags: object) -> None:
         sys.exit(1)
 
 
-async def _examine(settings: Settings, paid: bool) -> list[Check]:
+async def _examine(settings: Settings, names: tuple[str, ...], paid: bool) -> list[Check]:
     first = await attempt("setup", "settings", partial(_settings, settings), _SERVER_SECONDS)
     steps = {"store": partial(_store, settings)}
     if settings.redis_url:
@@ -54,7 +59,7 @@ async def _examine(settings: Settings, paid: bool) -> list[Check]:
         steps["rabbitmq"] = partial(setup.check_rabbitmq, settings)
     servers, outside = await asyncio.gather(
         asyncio.gather(*(attempt("setup", name, step, _SERVER_SECONDS) for name, step in steps.items())),
-        _outside(replace(settings, archive=None), paid),
+        _outside(replace(settings, archive=None), names, paid),
     )
     return [first, *servers, *outside]
 
@@ -76,15 +81,15 @@ async def _store(settings: Settings) -> str:
         return str(fault).partition(": record")[0] + " yet: the first recording makes it"
 
 
-async def _outside(settings: Settings, paid: bool) -> list[Check]:
+async def _outside(settings: Settings, names: tuple[str, ...], paid: bool) -> list[Check]:
     if settings.offline or settings.replay:
         return [Check("network", "providers", "skipped", "the `offline` or `replay` setting is on")]
     try:
         if paid and settings.enable_paid:
             # Only the store's count of today's spending keeps this within the budget.
             async with open_app(settings) as app:
-                return collapse_no_network(await probe_all(app.require_online().http, settings, paid=True))
+                return await run_probes(app.require_online().http, settings, names, paid=True)
         async with Http(settings) as http:
-            return collapse_no_network(await probe_all(http, settings, paid=False))
+            return await run_probes(http, settings, names, paid=False)
     except TokentrailError as fault:
         return [Check("network", "providers", "failed", f"not tried: {fault}")]

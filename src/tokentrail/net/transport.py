@@ -122,7 +122,7 @@ class Transport:
                 )
                 return opened
         except aiohttp.WSServerHandshakeError as fault:
-            raise OutageError(f"{hop.host} refused the websocket (HTTP {fault.status})") from None
+            raise OutageError(f"{_name(hop)} refused the websocket (HTTP {fault.status})") from None
         except _FAULTS as fault:
             raise await self._explain(fault, hop, _Peer()) from None
 
@@ -199,7 +199,7 @@ class Transport:
 
     async def _explain(self, fault: Exception, hop: Hop, peer: _Peer) -> ReadError:
         """In our own words: aiohttp's messages hold the real URL, and with it any key."""
-        who = hop.endpoint.service.name if hop.endpoint else hop.host
+        who = _name(hop)
         cause = fault.os_error if isinstance(fault, aiohttp.ClientConnectorError) else fault
         number = getattr(cause, "errno", None)
         if isinstance(fault, aiohttp.ClientHttpProxyError):
@@ -221,6 +221,11 @@ class Transport:
         if not (answered or is_local or self._proxy or await self._names.working()):
             return OutageError(f"no network: cannot reach {who}, nor look up any provider")
         return NotFoundError(f"the name {who} does not exist") if is_dead_name(cause) else FaultError(reason)
+
+
+def _name(hop: Hop) -> str:
+    """A service's public host is not the one that was asked, if the user has set an endpoint."""
+    return hop.endpoint.service.name if hop.endpoint else hop.host
 
 
 @cache

@@ -1,13 +1,13 @@
 """Tries each token source, feed and provider once, on something well known. It stores nothing."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Iterator
 from contextlib import aclosing
 from datetime import timedelta
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from tokentrail.model.errors import ContractError, FaultError, NotFoundError
+from tokentrail.model.errors import ContractError, FaultError, NotFoundError, UsageError
 from tokentrail.model.reading import Moved
 from tokentrail.model.route import Route
 from tokentrail.model.status import Status
@@ -16,7 +16,7 @@ from tokentrail.net.client import Http
 from tokentrail.net.messages import Request, Service
 from tokentrail.net.priority import FOREGROUND
 from tokentrail.net.telegram import TELEGRAM_BOT, Telegram
-from tokentrail.ops.doctor.checks import Check, attempt
+from tokentrail.ops.doctor.checks import Check, attempt, collapse_no_network
 from tokentrail.platforms.contract import Client, Provider, Witness
 from tokentrail.platforms.provider_chain import Reader
 from tokentrail.platforms.registry import PLATFORMS
@@ -53,6 +53,10 @@ class _Probe(NamedTuple):
     service: Service | None
     step: Callable[[], Awaitable[str]]
 
+    @property
+    def names(self) -> set[str]:
+        return {self.group, self.name, self.service.name if self.service else self.name}
+
 
 class _NoCache:
     """A remembered answer would say nothing of today."""
@@ -61,7 +65,9 @@ class _NoCache:
         return await ask()
 
 
-async def probe_all(http: Http, settings: Settings, *, paid: bool) -> list[Check]:
+async def run_probes(http: Http, settings: Settings, names: Collection[str], *, paid: bool) -> list[Check]:
+    """Those with one of the names for their group, their service or themselves. With no names, all."""
+
     async def check(probe: _Probe) -> Check:
         group, name, service, step = probe
         if service and (why := http.unusable(service)):
@@ -72,7 +78,16 @@ async def probe_all(http: Http, settings: Settings, *, paid: bool) -> list[Check
         seconds = max(settings.request_timeout, (service and service.timeout) or 0)
         return await attempt(group, name, step, 2 * seconds)
 
-    return await asyncio.gather(*map(check, _probes(http, settings)))
+    probes = list(_probes(http, settings))
+    known = {name for each in probes for name in each.names}
+    if unknown := sorted(set(names) - known):
+        groups = dict.fromkeys(each.group for each in probes)
+        raise UsageError(
+            f"nothing is named {unknown[0]!r:.60}: name a service, or one of {', '.join(groups)}"
+        )
+    if names:
+        return await asyncio.gather(*(check(each) for each in probes if not each.names.isdisjoint(names)))
+    return collapse_no_network(await asyncio.gather(*map(check, probes)))
 
 
 def _probes(http: Http, settings: Settings) -> Iterator[_Probe]:
