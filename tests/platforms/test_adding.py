@@ -10,7 +10,7 @@ import tokentrail as package
 from tests.support.command import tokentrail, write_lines
 from tests.support.loopback import ThreadedLoopback
 from tests.support.stand_in import mint
-from tokentrail.platforms.shapes import SourceType
+from tokentrail.platforms.shapes import Shape, Shapes, SourceType
 
 MANUAL = Path(__file__).parents[2] / "docs" / "add-a-platform.md"
 
@@ -48,3 +48,9 @@ def test_one_folder_and_one_registry_line_are_enough(tmp_path):
 def test_a_post_url_with_a_handle_is_refused_without_its_anonymous_form():
     with pytest.raises(ValueError, match="anonymous_url"):
         SourceType("post", "content", "https://purr.example/{handle}/p/{id}")
+
+
+def test_accounts_are_refused_if_who_could_not_find_them_by_name():
+    profile = Shape("profile", SourceType("profile", "account", "https://purr.example/{id}"), r"/(?P<id>\w+)")
+    with pytest.raises(ValueError, match="`fields`"):
+        Shapes("purr", home="https://purr.example", hosts=["purr.example"], shapes=[profile])

@@ -199,3 +199,16 @@ async def test_a_dead_invite_is_not_called_gone(scene):
     await scene.launch("a", "https://discord.gg/cats")
     assert "is not at its address" in (await scene.said("a"))["venue_gone"]
     assert "gone" not in await printed(scene, "a")
+
+
+async def test_who_names_the_namesakes_that_it_did_not_choose(scene):
+    scene.account("20", "goose")
+    scene.posts["20"] = "20", None, {"text": "honk"}
+    await scene.launch("post", "https://x.com/goose/status/20")
+    assert not (await scene.queries.who("@goose")).notes
+    await scene.launch("chat", "https://t.me/goose")
+    for query, kind, token in (("@goose", "venue", "chat"), ("x:20", "post", "post")):
+        who = await scene.queries.who(query)
+        [note] = who.notes
+        other = await scene.queries.who(note.split("`")[1].removeprefix("tokentrail who "))
+        assert (who.kind, other.kind, [each.name for each in other.tokens]) == ("account", kind, [token])

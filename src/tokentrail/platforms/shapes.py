@@ -108,6 +108,11 @@ class Shapes:
         self.spellings = spellings or {}
         self._kept_params = tuple(kept_params)
         self._unwrap = unwrap
+        # Without it, `who @name` would say that no token uses a name that tokens link here.
+        if platform not in self.fields and any(s.gives and s.gives.kind == "account" for s in self.shapes):
+            raise ValueError(
+                f"{platform} has accounts, so its `fields` must give the URL of a name: {platform!r}"
+            )
 
     @cached_property
     def _under_any_handle(self) -> dict[str, SourceType]:

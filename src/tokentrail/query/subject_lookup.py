@@ -5,6 +5,7 @@ import re
 from ipaddress import ip_address
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tokentrail.index import keys
 from tokentrail.index.as_of import AsOf
@@ -47,6 +48,8 @@ class Named(Struct, frozen=True):
     """For a post, the account or venue whose handle belongs in its URL."""
     domains: tuple[str, ...] = ()
     """Those that fit a part of a domain, the most used first."""
+    others: tuple[str, ...] = ()
+    """What else the text names that tokens use, each as `who` takes it."""
 
 
 class Lookup:
@@ -75,9 +78,8 @@ class Lookup:
         head, _, rest = text.partition(":")
         if handle := _HANDLE.fullmatch(text):
             choices = await self.handles(handle[1])
-            for each in choices:
-                if await self._is_used(*each.subject.keys):
-                    return each
+            if used := [each for each in choices if await self._is_used(*each.subject.keys)]:
+                return replace(used[0], others=tuple(each.target for each in used[1:]))
             return choices[0] if choices else None
         if address := _address(text):
             return address
@@ -159,9 +161,10 @@ class Lookup:
         return bool(await self._store.values(USES, ["key"], where, limit=1))
 
     async def _key_or_target(self, text: str) -> Named:
-        for type in OBJECTS:
-            if found := await self.by_key(type, text):
-                return found
+        # A platform may number its accounts, venues and posts apart.
+        if found := {type: named for type in OBJECTS if (named := await self.by_key(type, text))}:
+            first, *others = found
+            return replace(found[first], others=tuple(keys.object_key(type, text) for type in others))
         platform, _, rest = text.partition(":")
         if rest.startswith("@") and (route := keys.route_of(rest, platform)):
             return await self._route(route)

@@ -62,6 +62,7 @@ async def read_who(
     series = points.get((found.type, found.key), []) if found else []
     label = label_of(named)
     notes = row_views.notes_if_empty(view, effective)
+    notes += [f"Tokens also link a namesake: see `tokentrail who {each}`." for each in named.others]
     if subject.key in LAUNCHPAD_WALLETS:
         notes.append(
             f"This is a launch tool's wallet ({LAUNCHPAD_WALLETS[subject.key]}). It relates no tokens."
