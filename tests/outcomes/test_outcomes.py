@@ -219,6 +219,19 @@ def test_a_file_brings_labels_and_undated_ones_count_from_its_import(tmp_path):
     assert [json.loads(line)["graduated"] for line in printed.splitlines()] == now["graduated"]
 
 
+def test_a_date_alone_does_not_put_an_outcome_at_the_start_of_its_day(tmp_path):
+    (file := tmp_path / "tokens.csv").write_text(
+        "mint,created_at,graduation_date,peak_mcap_usd,peak_at\n"
+        f"{mint('cat')},2026-03-01T10:00:00Z,2026-03-01,90000,2026-03-02\n"
+    )
+    with tokentrail.open(tmp_path / "db", offline=True) as trail:
+        trail.record(file=file)
+        [now], [then] = (trail.outcomes(as_of=at).to_pylist() for at in (None, "2026-03-02T00:01:00Z"))
+        assert trail.backtest("recorded").left_out.graduated_before_horizon == 0
+    assert (now["graduated"], now["graduated_at"], now["peak_mcap_usd"]) == (True, None, 90000)
+    assert (then["graduated"], then["peak_mcap_usd"]) == (None, None)
+
+
 def test_a_file_of_labels_alone_reaches_the_stored_tokens(tmp_path):
     (tmp_path / "tokens.csv").write_text(f"mint,twitter\n{mint('a')},x.com/cats\n")
     (tmp_path / "labels.csv").write_text(f"mint,graduated\n{mint('a')},true\n")

@@ -49,6 +49,10 @@ def gather_times(cells: Cells, found: dict[str, Any]) -> None:
             days.setdefault(field, moment)
         elif moment and (field not in days or _is_on(days[field], moment)):
             found[field] = moment
+    # As midnight, an outcome would enter answers up to a day before it happened. So it counts as undated.
+    days.pop("peak_at", None)
+    if days.pop("graduated_at", None):
+        found["graduated"] = True
     if unread or days:
         times = [found[field] for field in _OF_LAUNCH if field in found]
         if unread and not times:
