@@ -15,6 +15,7 @@ import tokentrail
 from tests.store.rows import at, token
 from tests.support import command
 from tokentrail.app import open_store
+from tokentrail.model.errors import ConflictError
 from tokentrail.model.times import to_ms
 from tokentrail.settings import Settings
 from tokentrail.store.query import PRESENT, Insert
@@ -34,6 +35,15 @@ def sql(db, statement):
 
 def test_its_sqlite_has_the_fix_for_the_wal_reset_bug():
     assert apsw.SQLITE_VERSION_NUMBER >= 3_051_003
+
+
+async def test_a_users_trigger_hides_no_conflict(store, db_url):
+    sql(db_url, "CREATE TABLE seen (mint)")
+    sql(db_url, "CREATE TRIGGER note AFTER INSERT ON tokens BEGIN INSERT INTO seen VALUES (new.mint); END")
+    await store.write([Insert(TOKENS, token("b", 5))])
+    with pytest.raises(ConflictError, match=r"version of b$"):
+        await store.write([Insert(TOKENS, token(mint, 6)) for mint in "ab"])
+    assert sql(db_url, "SELECT mint FROM tokens") == [("b",)]
 
 
 async def test_fields_are_typed_columns(store, db_url):

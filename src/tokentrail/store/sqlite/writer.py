@@ -146,18 +146,26 @@ class SqliteWriter:
         return fault
 
     def _apply(self, statements: list[Statement]) -> StoreError | None:
-        execute, changes = self._connection.cursor().executemany, self._connection.total_changes
+        execute = self._connection.cursor().executemany
         try:
             for sql, parameters, strict in statements:
-                before = changes()
-                execute(sql, parameters)
-                if changes() - before < len(strict):
-                    table, others = strict[0].table, " or of a row written with it" * (len(strict) > 1)
-                    key = " ".join(map(str, table.key_of(strict[0].row).values()))
-                    return ConflictError(f"{table.name} already holds another version of {key}{others}")
+                execute(sql, self._each_changing(parameters, strict) if strict else parameters)
+        except ConflictError as conflict:
+            return conflict
         except (OverflowError, UnicodeError, TypeError, apsw.TooBigError) as cause:
             return StoreError(f"cannot store a row: {cause}")
         return None
+
+    def _each_changing(
+        self, parameters: Sequence[Sequence[Any]], ops: Sequence[Insert | CompareAndSwap]
+    ) -> Iterator[Sequence[Any]]:
+        """Checks each run as it ends. A total of changes would count those of a user's triggers too."""
+        changes = self._connection.changes
+        for values, op in zip(parameters, ops, strict=True):
+            yield values
+            if not changes():
+                key = " ".join(map(str, op.table.key_of(op.row).values()))
+                raise ConflictError(f"{op.table.name} already holds another version of {key}")
 
 
 def _statements(ops: Sequence[Op]) -> list[Statement]:
