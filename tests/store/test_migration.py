@@ -15,6 +15,7 @@ import pytest
 from pymongo import MongoClient
 
 from tests.fixtures.stores import kept, restore, rows_of
+from tests.store.rows import token
 from tests.support.command import start, tokentrail
 from tests.support.loopback import Loopback
 from tests.support.servers import wait_until
@@ -24,9 +25,13 @@ from tokentrail.model.errors import StoreError
 from tokentrail.model.progress import DISPLAY
 from tokentrail.model.revision import rewind
 from tokentrail.model.times import EPOCH, now
+from tokentrail.model.uses import IndexState
+from tokentrail.model.working_state import KeyValue
 from tokentrail.settings import Settings
-from tokentrail.store.query import PRESENT
-from tokentrail.store.tables import TOKENS, USES
+from tokentrail.store.mongo.store import MongoStore
+from tokentrail.store.query import PRESENT, Delete, Upsert
+from tokentrail.store.sqlite.store import SqliteStore
+from tokentrail.store.tables import INDEX_STATE, KEY_VALUES, TOKENS, USES
 
 STOPS_AT = """
 import asyncio, sys, time
@@ -92,14 +97,39 @@ async def test_an_older_index_is_replaced_after_a_kill_too_and_by_one_process(db
             assert not [name for name in await store.database.list_collection_names() if "loading" in name]
 
 
-async def test_an_older_index_is_not_replaced_under_a_running_worker(mongo_url):
-    restore(2, mongo_url)
-    with MongoClient(mongo_url) as client:
-        client.get_database().notes.insert_one(
-            {"key": "worker:a", "expires_at": now() + timedelta(minutes=5)}
-        )
+async def test_an_older_index_is_not_replaced_under_a_running_worker(db_url):
+    restore(2, db_url)
+    report = KeyValue(key="worker:a", value="", expires_at=now() + timedelta(minutes=5))
+    await write_as_an_older_release(db_url, Upsert(KEY_VALUES, report))
     with pytest.raises(StoreError, match="Stop its workers"):
-        await rows_of(mongo_url)
+        await rows_of(db_url)
+
+
+async def test_an_older_index_is_not_replaced_under_an_import(mongo_url):
+    restore(2, mongo_url)
+    with half_way(mongo_url, "Sorting the index", lease=300) as process:
+        await write_as_an_older_release(mongo_url, Upsert(TOKENS, token("late", 5)))
+        assert "something is writing to it" in process.communicate("\n")[1]
+    async with open_store(Settings(db=mongo_url)) as store:
+        assert await store.count(USES, {"mint": "late"})
+
+
+async def test_an_index_that_an_older_release_has_rewritten_is_made_again(db_url):
+    restore(2, db_url)
+    async with open_store(Settings(db=db_url)) as store:
+        uses = await store.find(USES, {}, USES.key)
+    theirs = Upsert(INDEX_STATE, IndexState(version=1, built_to=None))
+    await write_as_an_older_release(db_url, Delete(USES, {"curve": PRESENT}), theirs)
+    async with open_store(Settings(db=db_url)) as store:
+        assert await store.find(USES, {}, USES.key) == uses
+        assert await store.count(INDEX_STATE, {}) == 1
+
+
+async def write_as_an_older_release(db, *ops):
+    """Without a look at the index."""
+    store = await (MongoStore if "://" in db else SqliteStore).open(db, create=False)
+    await store.write(ops)
+    await store.close()
 
 
 async def test_a_kill_while_the_file_is_overwritten_leaves_the_old_store(old_release, tmp_path):

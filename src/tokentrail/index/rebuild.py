@@ -26,16 +26,17 @@ _LINKS = LINKS.without("metrics")
 
 
 async def build_if_missing(store: Store) -> None:
-    state = await store.get(INDEX_STATE, INDEX_VERSION)
-    if state and state.built_to is None:
+    """A state of another version beside ours shows that an older release has indexed the store its own way."""
+    whole = IndexState(version=INDEX_VERSION, built_to=None)
+    if (states := await store.find(INDEX_STATE, {})) == [whole]:
         return
     total = await store.count(TOKENS, {})
     with _display(total) as progress:
         loaded = IndexState(version=INDEX_VERSION, built_to="uses" if total else None)
         await store.load_index(_all_uses(store, total, progress), loaded, progress)
-        if total or state:
+        if total or states:
             await _sum(store, total, progress)
-            await store.write([Upsert(INDEX_STATE, IndexState(version=INDEX_VERSION, built_to=None))])
+            await store.write([Upsert(INDEX_STATE, whole)])
 
 
 async def reindex(store: Store) -> int:

@@ -117,7 +117,7 @@ class Store(StoreReads):
 
     @abstractmethod
     async def load_index(self, uses: AsyncIterator[list[Use]], state: IndexState, progress: Progress) -> None:
-        """Makes the index's tables anew with these rows, unless the store holds a state of this version.
+        """Makes the index's tables anew with these rows, unless the store's only state is of this version.
 
         One process does so while the others wait. The state is stored only once the rows are.
         """

@@ -1,4 +1,4 @@
-"""What both back ends' migrations from format 1 share.
+"""What both back ends' migrations from format 1, and their loads of a new index, share.
 
 A table or field that format 2 lacks is dropped, from revisions too, and a new field takes its default.
 """
@@ -22,6 +22,14 @@ def announce(name: object) -> None:
     _log.warning(
         "migrating %s to format %d, once: tokentrail 0.1.0 cannot open it afterwards", name, FORMAT_VERSION
     )
+
+
+def worker_at_work(key: str) -> str:
+    return f"it is in use ({key}; if that process was killed, wait 20 seconds)"
+
+
+def index_in_use(user: str) -> StoreError:
+    return StoreError(f"the store must be indexed again, but {user}. Stop its workers, and try again")
 
 
 def in_use(name: object, user: str) -> StoreError:

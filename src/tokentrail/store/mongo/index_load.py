@@ -11,13 +11,15 @@ from pymongo.asynchronous.database import AsyncDatabase
 from tokentrail.model.errors import StoreError
 from tokentrail.model.progress import Progress
 from tokentrail.model.uses import IndexState, Use
+from tokentrail.store.migration import index_in_use
 from tokentrail.store.mongo.documents import Document, shape_of
 from tokentrail.store.mongo.lease import upgrade_lease
-from tokentrail.store.mongo.migration import live_worker
+from tokentrail.store.mongo.migration import WRITING, live_worker, newest_rows
 from tokentrail.store.mongo.schema import create_collection, create_collections
-from tokentrail.store.tables import INDEX_STATE, INDEX_TABLES, USES
+from tokentrail.store.tables import ENTRIES, INDEX_STATE, INDEX_TABLES, LINKS, MARKS, TOKENS, USES
 
 _SCRATCH = f"{USES.name}-loading-"
+_INDEXED = [table.name for table in (TOKENS, ENTRIES, LINKS, MARKS)]
 
 
 async def load_index(
@@ -25,12 +27,11 @@ async def load_index(
 ) -> None:
     states = database[INDEX_STATE.name]
     async with upgrade_lease(database, progress) as renew:
-        if await states.find_one({"version": state.version}):
+        if await states.distinct("version") == [state.version]:
             return
         if worker := await live_worker(database):
-            raise StoreError(
-                f"the store must be indexed again, but {worker}. Stop its workers, and try again"
-            )
+            raise index_in_use(worker)
+        before = await newest_rows(database, _INDEXED)
         for name in await database.list_collection_names():
             if name.startswith(_SCRATCH):
                 await database.drop_collection(name)
@@ -40,7 +41,11 @@ async def load_index(
             await scratch.create_indexes(shape_of(USES).indexes())
         if not await renew():
             raise StoreError("another process has taken over the indexing of the store: try again")
-        for table in INDEX_TABLES:
+        if await newest_rows(database, _INDEXED) != before:  # An import shows only by what it writes.
+            raise index_in_use(WRITING)
+        for table in reversed(
+            INDEX_TABLES
+        ):  # The state goes first, so that it vouches for no half of an index.
             if await database[table.name].find_one():
                 await database.drop_collection(table.name)
         if filled:

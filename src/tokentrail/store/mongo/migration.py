@@ -5,6 +5,7 @@ can be repeated, so after a kill or a full disk the next process to open the sto
 """
 
 import asyncio
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -17,7 +18,7 @@ from tokentrail.model.progress import DISPLAY, Progress
 from tokentrail.model.revision import Revised
 from tokentrail.model.times import now
 from tokentrail.store.base import FORMAT_VERSION
-from tokentrail.store.migration import FORMAT_1_TABLES, UNUSED_MARKS, announce, in_use
+from tokentrail.store.migration import FORMAT_1_TABLES, UNUSED_MARKS, announce, in_use, worker_at_work
 from tokentrail.store.mongo.documents import Document, shape_of
 from tokentrail.store.mongo.lease import upgrade_lease
 from tokentrail.store.mongo.schema import ABOUT, FORMAT, create_collections
@@ -25,6 +26,7 @@ from tokentrail.store.query import Table
 from tokentrail.store.tables import KEY_VALUES, MARKS, TABLES
 from tokentrail.store.unproven_gone import UNCHECKED
 
+WRITING = "something is writing to it"
 _QUIET_SECONDS = 1.0
 _BATCH = 10_000
 
@@ -48,21 +50,21 @@ async def live_worker(database: AsyncDatabase[Document]) -> str | None:
     """`run` reports itself, and may hold leases."""
     live = {"key": {"$regex": "^(worker|lock):"}, "expires_at": {"$gt": now()}}
     note = await database[KEY_VALUES.name].find_one(live)
-    return f"it is in use ({note['key']}; if that process was killed, wait 20 seconds)" if note else None
+    return worker_at_work(note["key"]) if note else None
 
 
 async def _old_user(database: AsyncDatabase[Document]) -> str | None:
     """Other commands than `run` show only by what they write."""
-    before = await _newest(database)
+    before = await newest_rows(database, FORMAT_1_TABLES)
     if worker := await live_worker(database):
         return worker
     await asyncio.sleep(_QUIET_SECONDS)
-    return "something is writing to it" if await _newest(database) != before else None
+    return WRITING if await newest_rows(database, FORMAT_1_TABLES) != before else None
 
 
-async def _newest(database: AsyncDatabase[Document]) -> list[Document | None]:
+async def newest_rows(database: AsyncDatabase[Document], names: Iterable[str]) -> list[Document | None]:
     return await asyncio.gather(
-        *(database[name].find_one({}, ["_id"], sort=[("_id", -1)]) for name in sorted(FORMAT_1_TABLES))
+        *(database[name].find_one({}, ["_id"], sort=[("_id", -1)]) for name in sorted(names))
     )
 
 

@@ -9,11 +9,14 @@ import apsw
 
 from tokentrail.model.errors import StoreError
 from tokentrail.model.progress import Progress
+from tokentrail.model.times import now, to_ms
 from tokentrail.model.uses import IndexState, Use
-from tokentrail.store.migration import WAITING
+from tokentrail.store.migration import WAITING, index_in_use, worker_at_work
 from tokentrail.store.sqlite.connection import connect, in_thread
 from tokentrail.store.sqlite.table_layout import layout_of, quoted
-from tokentrail.store.tables import INDEX_STATE, INDEX_TABLES, USES
+from tokentrail.store.tables import INDEX_STATE, INDEX_TABLES, KEY_VALUES, USES
+
+_LIVE_WORKER = f"SELECT min(key) FROM {KEY_VALUES.name} WHERE key GLOB 'worker:*' AND expires_at > ?"
 
 
 async def load_index(
@@ -24,8 +27,12 @@ async def load_index(
     try:
         with closing(connect(path)) as connection:
             await _begin(connection, progress)
-            if connection.execute(states.by_key, [state.version]).fetchall():
+            versions = connection.execute(f"SELECT version FROM {INDEX_STATE.name}").fetchall()
+            if versions == [(state.version,)]:
                 return
+            # A worker that keeps an older index could not write to the new one, and would stop recording.
+            if versions and (worker := connection.execute(_LIVE_WORKER, [to_ms(now())]).get):
+                raise index_in_use(worker_at_work(worker))
             await _replace_tables(connection, uses, progress)
             connection.execute(states.insert, states.parameters(state))
             await in_thread(connection, "COMMIT")
