@@ -4,10 +4,12 @@ from datetime import timedelta
 import pytest
 from aiohttp import web
 
+from tests.net.kit import KEY
 from tests.sources.kit import URI, mint
 from tokentrail.model.errors import OutageError, ReadError
 from tokentrail.model.times import now
 from tokentrail.net.client import Http
+from tokentrail.sources.chain.feed import chain_logs
 from tokentrail.sources.witness_feeds import Heartbeat, jupiter_recent, pumpportal
 
 WRAPPED_SOL = "So11111111111111111111111111111111111111112"
@@ -57,6 +59,23 @@ async def test_a_refused_or_silent_socket_is_an_outage(server):
         assert "HTTP 404" in str((await drain(pumpportal(http)))[1])
         send_frames(server, [], then_hang=True)
         assert "sent nothing" in str((await drain(pumpportal(http, stall_seconds=0.1)))[1])
+
+
+async def test_a_key_that_a_socket_echoes_is_hidden(server):
+    """The refusal goes to the log, and into the store as the reason of a gap."""
+
+    async def refuse(request):
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        error = {"code": -32401, "message": f"{request.query['api-key']} has no credits"}
+        async for asked in socket:
+            await socket.send_json({"id": asked.json()["id"], "error": error})
+        return socket
+
+    server.handle("/node", refuse)
+    async with Http(server.settings(endpoints={"solana_ws": f"{server.url}/node?api-key={KEY}"})) as http:
+        _, failure = await drain(chain_logs(http))
+    assert "REDACTED has no credits" in str(failure)
 
 
 async def test_a_frame_past_a_megabyte_ends_the_connection(server):

@@ -196,6 +196,10 @@ class Http:
         finally:
             await socket.close()
 
+    def without_keys(self, service: Service, text: str) -> str:
+        """For a websocket's frame. `fetch` has done this to its replies."""
+        return self._endpoints.of(service).hide(text)
+
     def _first_hop(self, request: Request) -> Hop:
         url = web_url(request.url)
         if request.params:

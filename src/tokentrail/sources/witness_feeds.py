@@ -31,7 +31,7 @@ class Heartbeat(Struct, frozen=True):
 
 async def frames(
     http: Http, service: Service, requests: Iterable[object], stall_seconds: float
-) -> AsyncGenerator[str | bytes, None]:
+) -> AsyncGenerator[str, None]:
     """Sends the requests over a new websocket, and gives what comes back."""
     from aiohttp import ClientError, WSMsgType
 
@@ -44,7 +44,8 @@ async def frames(
                     frame = await socket.receive()
                 if frame.type not in (WSMsgType.TEXT, WSMsgType.BINARY):
                     raise OutageError(f"{service.name} closed the connection")
-                yield frame.data
+                text = frame.data if frame.type is WSMsgType.TEXT else frame.data.decode(errors="replace")
+                yield http.without_keys(service, text)
         except TimeoutError:
             raise OutageError(f"{service.name} has sent nothing for {stall_seconds:g} s") from None
         except (ClientError, OSError):
@@ -95,7 +96,7 @@ async def jupiter_recent(http: Http, *, every: float = 10) -> AsyncGenerator[Tok
         await asyncio.sleep(every)
 
 
-def _launch(data: str | bytes, at: datetime) -> TokenInput | None:
+def _launch(data: str, at: datetime) -> TokenInput | None:
     try:
         frame = loose_values.mapping(loose_values.loosely_decoded(data))
     except ValueError:
