@@ -47,6 +47,10 @@ def telegram(file, name, status, expected, path=None, **options):
     return Case(f"telegram/{file}", "telegram", url, path, status, expected, **options)
 
 
+def vxtwitter(file, handle, status, expected):
+    return Case(f"vxtwitter/{file}", "vxtwitter", f"x.com/{handle}", f"/vxtwitter/{handle}", status, expected)
+
+
 def youtube(file, url, resource, status, expected):
     return Case(f"youtube/{file}", "youtube-api", url, f"/youtube-api/{resource}", status, expected)
 
@@ -129,6 +133,13 @@ CASES = [
             "outbound_urls": ["http://miet.ru/news/168259"]},
         "telegram:1111476530": {"name": "НИУ МИЭТ"}}),
     telegram("post_page_without_embed.html", "teslahunt/15513", "blocked", "does not show", beside=SERVED),
+
+    vxtwitter("user_trimmed.json", "elonmusk", "ok", {"x:44196397": {"created_at": "2009-06-02T20:12:29Z"}}),
+    vxtwitter("user_all_fields.json", "examplecoin", "ok", {"x:2064938125785505001": {
+        "bio": "A made-up coin", "observed_at": "2026-10-19T12:00:00Z", "metrics_at": "2026-10-19T12:00:00Z"}}),
+    vxtwitter("user_suspended.json", "cat", "suspended", "suspended"),
+    vxtwitter("user_not_found.json", "zq8x7v2kq9w1", "error", "not found"),
+    vxtwitter("upstream_failed.json", "examplecoin", "error", "could not read X"),
 
     discord("invite_vanity.json", "ok", {"discord:267624335836053506": {"name": "Python"}}),
     discord("invite_with_inviter.json", "ok", {"discord:807245652072857610": {

@@ -10,6 +10,7 @@ from tests.platforms import made_up
 from tests.platforms.rig import open_rig
 from tests.refresh.conftest import week_on
 from tests.support.cache import MemoryMemo
+from tests.support.shared import shared_path
 from tests.support.stand_in import mint, x_post, x_user
 from tokentrail.model.errors import FaultError
 from tokentrail.model.times import now
@@ -260,3 +261,11 @@ async def test_a_link_that_one_provider_shortens_is_no_edit_of_the_bio(week):
         week.go_to(minute)
         await week.add(name, twitter=PROFILE)
         assert ((await week.row("account", "x:7")).bio, await week.told("x:7")) == (bio, told)
+
+
+async def test_the_recorded_embed_overrules_two_denials():
+    embed = shared_path("data/responses/x-oembed/profile_older.json").read_bytes()
+    async with open_rig() as rig:
+        serve(rig.server, fxtwitter=FX_404, vxtwitter=VX_404, x_oembed=(embed, 200))
+        assert "it exists" in (await rig.read("https://x.com/wordpress")).reason
+        assert rig.requests[-1].query == {"url": "https://x.com/wordpress"}

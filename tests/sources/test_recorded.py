@@ -16,6 +16,7 @@ from tokentrail.model.token_input import TokenInput
 from tokentrail.net.client import Http
 from tokentrail.ops.doctor.probes import PROBE_MINT
 from tokentrail.sources.mint_metadata import metadata_address
+from tokentrail.sources.pools import mint_of_pool
 from tokentrail.sources.witness_feeds import jupiter_recent, pumpportal
 
 RESPONSES = shared_path("data/responses")
@@ -184,3 +185,14 @@ async def test_doctor_asks_for_a_mint_that_exists(server):
     server.reply("/dexscreener/*", recorded("dexscreener/latest-dex-tokens-bonk-30-pairs"))
     [seed] = await ask(server, "dexscreener", PROBE_MINT)
     assert seed.name == "Bonk"
+
+
+@pytest.mark.parametrize(
+    ("file", "found"),
+    [("pair_asked_in_lower_case", "Dc26VNVhXVSZXGmCR92yTMhQx6ZygLz5NLMv9zSyg6Fp"), ("pair_unknown", None)],
+)
+async def test_a_pool_in_lower_case(server, file, found):
+    server.reply("/dexscreener/*", (RESPONSES / f"dexscreener-pairs/{file}.json").read_bytes())
+    async with Http(server.settings()) as http:
+        assert await mint_of_pool(http, "a7cj8yhxpkgpsgg31tagvqjgx7afrxntsmzszaxsyw3m") == found
+    assert len(server.requests) == 1
