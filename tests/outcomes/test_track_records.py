@@ -16,7 +16,7 @@ from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
 from tokentrail.outcomes.graduations import record_graduation
 from tokentrail.query.features import feature_table
-from tokentrail.query.loaders.token_outcomes import read_outcomes
+from tokentrail.query.loaders.row_views import read_briefs
 from tokentrail.query.signals import token_comparison, track_records
 from tokentrail.query.words import dollars
 from tokentrail.recording import coverage_writes
@@ -213,7 +213,8 @@ async def test_cached_counts_equal_a_count_of_each_earlier_outcome(tmp_path, mon
             assert len(rows) == 3 * launches
             for row in rows:
                 earlier = [mint(label) for label in range(int(row["name"]))][-6:]
-                found = await read_outcomes(scene.store, AsOf(row["as_of"], basis, scene.clock()), earlier)
+                briefs = await read_briefs(scene.store, AsOf(row["as_of"], basis, scene.clock()), earlier)
+                found = {mint: each.outcome for mint, each in briefs.items()}
                 verdicts = [each.graduated for each in found.values()]
                 peak = max(filter(None, (each.peak_mcap_usd for each in found.values())), default=None)
                 graduated = None if set(verdicts) == {None} else verdicts.count(True)

@@ -20,7 +20,7 @@ from tokentrail.store.tables import USE_COUNTS, USES
 Keys = tuple[str, ...]
 """A token that has any of them uses the subject."""
 _Row = tuple[Any, ...]
-"""A `User`'s fields, then from and until when it counts, then its key."""
+"""A `RankedUser`'s fields, then from and until when it counts, then its key."""
 _FEW_ROWS = 4
 _first, _mint, _key = itemgetter(0), itemgetter(3), itemgetter(8)
 

@@ -37,10 +37,7 @@ if TYPE_CHECKING:
 _REVERSED = bytes(range(255, -1, -1))
 _FILL_SECONDS = 4.0
 """Limit: the seconds for which a filtered list looks for a full page. It then gives a short page with a
-cursor.
-
-How long a filter looks for a full page. After that it gives a short page and a cursor.
-"""
+cursor."""
 _MOST_AT_ONCE = 200
 _NARROWED_AT_ONCE = 1000
 _EXAMINED_FIRST = 3 * _NARROWED_AT_ONCE

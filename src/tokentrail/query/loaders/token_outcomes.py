@@ -13,7 +13,7 @@ from tokentrail.query import words
 from tokentrail.query.answers import OutcomeView
 from tokentrail.query.loaders.coverage_history import CoverageHistory, load_coverage
 from tokentrail.store.base import Store
-from tokentrail.store.tables import OUTCOMES, TOKENS
+from tokentrail.store.tables import OUTCOMES
 
 
 class Outcomes:
@@ -53,12 +53,6 @@ class Outcomes:
 
     def readings(self, mint: str, view: AsOf) -> list[MarketReading]:
         return readings_of(self.histories.get(mint), view.moment, known=_is_known(view))
-
-
-async def read_outcomes(store: Store, view: AsOf, mints: Collection[str]) -> dict[str, OutcomeView]:
-    """Of those mints that the view holds."""
-    rows, outcomes = await asyncio.gather(store.get_many(TOKENS, mints), Outcomes.read(store, view, mints))
-    return {token.mint: outcomes.shown(token, view) for token in map(view.token, rows.values()) if token}
 
 
 def _is_known(view: AsOf) -> bool:

@@ -23,8 +23,7 @@ MOST_LAUNCHES = 100
 """Limit: the launches of a wallet that still relates its tokens to each other. A bigger wallet keeps only
 its count.
 
-A wallet with more may be a launch tool's, which signs for strangers. It keeps its count, and relates
-nobody.
+A wallet with more may be a launch tool's, which signs for strangers.
 """
 
 
