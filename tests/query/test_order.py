@@ -14,11 +14,15 @@ from tests.support.stand_in import mint
 from tokentrail.cli.card import card_lines
 from tokentrail.model.coverage import LAUNCHPADS, Watermark
 from tokentrail.model.retries import Scope
+from tokentrail.model.revision import amend
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
+from tokentrail.query.signals import token_comparison
 from tokentrail.recording import coverage_writes
 from tokentrail.recording.ingest import ingest
 from tokentrail.server.dashboard import wording
+from tokentrail.store.query import CompareAndSwap
+from tokentrail.store.tables import ENTRIES
 
 SECOND = timedelta(seconds=1)
 
@@ -171,6 +175,37 @@ async def test_an_old_token_whose_link_later_redirects_to_the_victims_is_the_cop
     assert [each.timing for each in (await scene.queries.who(address)).tokens] == ["launch"]
     for basis in ("known", "reconstructed"):
         assert await order(scene, link, as_of=before, basis=basis) == [("victim", False)]
+
+
+@pytest.mark.parametrize("attempts_were_reset", [False, True])
+async def test_a_page_that_later_redirects_to_the_victims_is_not_first_on_its_own_card(
+    scene, monkeypatch, attempts_were_reset
+):
+    scene.pages["old.com/page"] = 503
+    await scene.launch("old", "http://old.com/page")
+    if attempts_were_reset:
+        (entry,) = await scene.store.find(ENTRIES, {})
+        await scene.store.write([CompareAndSwap(ENTRIES, amend(entry, attempts=0), entry.version)])
+    scene.wait(hours=5)
+    link = scene.site("victim.com/coin")
+    for name in ("victim", "second", "third"):
+        await scene.launch(name, link)
+    scene.wait(hours=3)
+    scene.pages["old.com/page"] = link
+    await scene.rig.recorder.pending(mint("old"), Scope())
+    scene.wait(seconds=10)
+    await scene.launch("last", link)
+
+    monkeypatch.setattr(token_comparison, "NAMED_AT_MOST", 0)  # So that sums stand for all but the first.
+    for _ in ("by rows", "by sums"):
+        found = await scene.findings("old")
+        assert "first_on_page" not in found
+        assert [found["reused_page"].evidence[name] for name in ("rank", "effective", "added")] == [
+            4,
+            5,
+            True,
+        ]
+        await sum_every_key(scene.store, monkeypatch)
 
 
 @pytest.mark.parametrize(("read_after", "timing"), [(2, "launch"), (3600, "undated")])

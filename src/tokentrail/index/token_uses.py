@@ -168,12 +168,22 @@ def _redirected(place: Place, entry: Entry, url: str | None, seen_at: datetime) 
 
 def _link_place(link: Link, place: Place, entries: list[Entry]) -> Place:
     """A redirect from one site to another leaves the entry as it is, and shows only in the page that it links."""
-    if link.platform == "web" and link.holds_from and link.object != link.entry_url:
-        route = keys.route_of(link.object)
+    if link.platform == "web" and link.holds_from:
         for entry in entries:
-            if entry.target == link.target and route and route.domain != entry.domain:
-                return _redirected(place, entry, link.object, link.holds_from)
+            if entry.target == link.target and entry.url != link.object:
+                route = keys.route_of(link.object)
+                if route and route.domain != entry.domain:
+                    return _redirected(place, entry, link.object, link.holds_from)
     return place
+
+
+def late_redirect(link: Link, entry: Entry, token: Token) -> int | None:
+    """The `ranked_at` of another site's page, to which the entry began to lead only after a failed read."""
+    if len(entry.revisions) < 2:
+        return None
+    typed = entry_place(entry, token, launch_place(token))
+    at = _link_place(link, typed, [entry])[0]
+    return at if at > typed[0] else None
 
 
 def _may_lead_on(entry: Entry) -> bool:
@@ -244,8 +254,10 @@ def _periods(history: _History, key: str) -> dict[Using, list[_Period]]:
 
 
 def _lean(row: _Row) -> _Row:
-    # An entry's failed tries date its redirect.
-    if not row.revisions or (isinstance(row, Entry) and (row.holds_from or row.attempts > 1)):
+    if not row.revisions:
+        return row
+    # An entry's failed tries date its redirect. Its `attempts` would not do, since the migration resets them.
+    if isinstance(row, Entry) and (row.holds_from or any("attempts" in e.was for e in row.revisions[:-1])):
         return row
     kept = [each for each in row.revisions if not _INDEXED_FIELDS.isdisjoint(each.was)]
     return row if len(kept) == len(row.revisions) else replace(row, revisions=kept)

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from tokentrail.index.as_of import AsOf
 from tokentrail.index.keys import kind_of, route_of
+from tokentrail.index.token_uses import late_redirect
 from tokentrail.model.claim import Ownership
 from tokentrail.model.history import Change, handle_mark
 from tokentrail.model.objects import AnyObject, Content, ObjectType
@@ -60,6 +61,8 @@ class LinkedItem(Struct, gc=False):
     """Its id holds a time that had not come when the link was seen."""
     author: AnyObject | None = None
     """For a post, the account or venue whose handle belongs in its URL."""
+    redirected_at: int | None = None
+    """For a page of another site to which the link began to lead after launch: the `ranked_at` of that."""
 
 
 class TokenSnapshot(Struct, gc=False):
@@ -86,7 +89,7 @@ def links_known(token: Token, metadata: MetadataState, entries: Sequence[Entry])
 
 
 class SnapshotTables(Struct, frozen=True):
-    """The tables that files are read from."""
+    """The tables that snapshots are read from."""
 
     tokens: Table[Token]
     entries: Table[Entry]
@@ -206,11 +209,14 @@ class SnapshotRows:
         # A Telegram name may turn out to be a bot or a user.
         kind = kind if kind and link.type == "content" else subjects.kind_of_object(found)
         holders = holders_of(found, self.handles, snapshot.at)
-        subject = subjects.of_object(kind, found, link.target if link.root else None, holders)
+        # The typed address ranks from launch, and would make the token the first on a page that it took later.
+        late = late_redirect(link, entry, snapshot.token) if link.platform == "web" else None
+        subject = subjects.of_object(kind, found, link.target if link.root and not late else None, holders)
         born_at = found.published_at if isinstance(found, Content) else found.created_at
         use = LinkedItem(
             kind, subject, entry, link, found, link.link_depth, link.root, link.status, born_at=born_at
         )
+        use.redirected_at = late
         if link.status in GONE:
             use.gone_at = link.observed_at
         if link.object in self.changes:

@@ -285,6 +285,9 @@ def _rank_spans(snapshot: TokenSnapshot) -> list[Span]:
     seconds = {launch[0] // 1000}
     for entry in snapshot.entries:
         seconds.add(entry_place(entry, snapshot.token, launch)[0] // 1000)
+    for use in snapshot.uses:
+        if use.redirected_at:
+            seconds.add(use.redirected_at // 1000)
     return [(1000 * second, 1000 * second + 1000) for second in seconds]
 
 
