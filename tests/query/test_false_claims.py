@@ -8,9 +8,11 @@ from msgspec.structs import replace
 from tests.query.scene import id_of
 from tests.query.test_order import without_metadata
 from tests.support.stand_in import mint, site_page
-from tokentrail.bot.reply_text import who_reply
+from tokentrail.bot.reply_text import card_reply, who_reply
 from tokentrail.cli.card import card_lines
+from tokentrail.model.addresses import WRAPPED_SOL
 from tokentrail.ops.status import status_report
+from tokentrail.outcomes.graduations import record_graduation
 from tokentrail.settings import Settings
 
 SOL = "So11111111111111111111111111111111111111112"
@@ -212,3 +214,19 @@ async def test_who_names_the_namesakes_that_it_did_not_choose(scene):
         [note] = who.notes
         other = await scene.queries.who(note.split("`")[1].removeprefix("tokentrail who "))
         assert (who.kind, other.kind, [each.name for each in other.tokens]) == ("account", kind, [token])
+
+
+async def test_who_on_a_tokens_own_page_points_to_its_card(scene):
+    await scene.launch("cat")
+    for query in (mint("cat"), f"https://axiom.trade/t/{mint('cat')}"):
+        assert f"tokentrail show {mint('cat')}" in (await scene.queries.who(query)).notes[0]
+
+
+async def test_a_graduation_that_cost_next_to_nothing_says_so(scene):
+    await scene.launch("cat")
+    await record_graduation(
+        scene.rig.app.context, mint("cat"), scene.clock(), raised=499_000, quote_mint=WRAPPED_SOL
+    )
+    card = await scene.queries.token(mint("cat"))
+    for lines in (card_lines(card), card_reply(card, None)):
+        assert "raised 0.000499 SOL" in "\n".join(lines)

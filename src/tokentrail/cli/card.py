@@ -83,7 +83,7 @@ def _launch_facts(card: Card) -> list[str]:
     facts += [f"slot {card.slot}"] if card.slot else []
     facts += [f"quoted in {card.quote_mint}"] if card.quote_mint else []
     if card.first_buy is not None:
-        facts.append(f"first buy {words.first_buy(card.first_buy, card.quote_mint)}")
+        facts.append(f"first buy {words.quote_amount(card.first_buy, card.quote_mint)}")
     return facts
 
 

@@ -12,7 +12,7 @@ from tokentrail.model.objects import AnyObject, Content, ObjectType
 from tokentrail.model.tokens import Link
 from tokentrail.platforms.registry import traits_of
 from tokentrail.query import words
-from tokentrail.query.answers import Brief, Card, FirstLook, LinkView, Post, Related, Reuse
+from tokentrail.query.answers import Brief, Card, FirstLook, LinkView, OutcomeView, Post, Related, Reuse
 from tokentrail.query.loaders import row_views
 from tokentrail.query.loaders.authors import true_url
 from tokentrail.query.loaders.coverage_history import CoverageHistory
@@ -85,7 +85,7 @@ async def read_card(store: Store, ranks: Ranks, view: AsOf, mint: str, as_of: da
         launched_at=token.launched_at,
         as_of=as_of,
         basis=basis,
-        outcome=outcomes.shown(token, view),
+        outcome=_with_amount(outcomes.shown(token, view)),
         market=[*map(row_views.market_point, outcomes.readings(mint, view))],
         findings=findings_of(signals),
         entries=[row_views.entry_view(entry, token) for entry in snapshot.entries],
@@ -175,6 +175,13 @@ def _link_view(view: AsOf, link: Link, token_changes: list[Change]) -> LinkView:
         metrics=link.metrics,
         observed_at=link.observed_at if view.observed(link) else None,
     )
+
+
+def _with_amount(outcome: OutcomeView) -> OutcomeView:
+    """Outside pump.fun the launcher picks what a graduation takes, and that can be next to nothing."""
+    if outcome.raised is not None:
+        outcome.text += f", raised {words.quote_amount(int(outcome.raised), outcome.quote_mint)}"
+    return outcome
 
 
 def _quote_chain(snapshot: TokenSnapshot, objects: Objects) -> list[Post]:

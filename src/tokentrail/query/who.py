@@ -11,6 +11,7 @@ from tokentrail.index.key_counts import EVERY_RANK
 from tokentrail.model.history import handle_mark
 from tokentrail.model.launchpads import LAUNCHPAD_WALLETS
 from tokentrail.model.objects import Account, Content
+from tokentrail.model.pasted import parse_pasted
 from tokentrail.model.times import from_ms
 from tokentrail.model.tokens import Link
 from tokentrail.model.uses import ADDED_LINK, NEVER, UNDATED_LINK
@@ -78,8 +79,11 @@ async def read_who(
         notes.append(
             f"With over {MOST_LAUNCHES} launches it may be a launch tool's wallet. It relates no tokens."
         )
-    if subject.kind == "wallet" and not effective and await _is_token(store, view, subject.key):
-        notes = [f"This is a token's mint, and no wallet: see `tokentrail show {subject.key}`."]
+    is_address = subject.kind == "wallet"
+    for mint in () if effective else [subject.key] if is_address else parse_pasted(named.url or "").mints[:1]:
+        if await _is_token(store, view, mint):
+            what = "is a token's mint, and no wallet" if is_address else "link names a token"
+            notes = [f"This {what}: see `tokentrail show {mint}`."]
     if len({each.object for each in handles if ":@" not in each.object}) > 1:
         notes.append("A handle here has been held by more than one account.")
     return Who(

@@ -128,7 +128,7 @@ def launchpad(name: str) -> str:
     return _LAUNCHPADS.get(name, name)
 
 
-def first_buy(raw: int, quote_mint: str | None) -> str:
+def quote_amount(raw: int, quote_mint: str | None) -> str:
     if quote_mint == WRAPPED_SOL:
         return f"{raw / 1e9:,.9f}".rstrip("0").removesuffix(".") + " SOL"
     return f"{raw:,} raw units" + (f" of {short(quote_mint)}" if quote_mint else "")
