@@ -22,8 +22,11 @@ MINUTE = timedelta(seconds=60)
 
 
 def launch_of(row):
-    text = row.get("created_at") or row.get("seen_at")
-    return text and datetime.fromisoformat(text)
+    """A token that was seen days before its stated creation had launched by the sighting."""
+    created, seen = (
+        row.get(name) and datetime.fromisoformat(row[name]) for name in ("created_at", "seen_at")
+    )
+    return seen if not created or (seen and seen + timedelta(days=2) < created) else created
 
 
 @pytest.fixture(scope="module")
