@@ -243,6 +243,17 @@ async def test_a_copy_of_an_undated_link_is_not_accused_outright(scene):
     assert (await scene.said("victim"))["reused_account"].endswith("the first may have added the link later")
 
 
+async def test_a_feed_that_has_died_since_vouches_for_no_past_answer(scene, feed, post):
+    await feed(live_for=60 * SECOND)
+    scene.wait(seconds=1)
+    await scene.launch("a", post)
+    scene.wait(seconds=10)
+    then = scene.clock()
+    scene.wait(minutes=5)
+    assert not await certain(scene, post, as_of=then)
+    assert (await scene.queries.who(post, as_of=then)).coverage.gaps
+
+
 async def test_a_first_that_added_the_link_is_dated_by_the_link(scene, post):
     old = scene.seed("old")
     await scene.rig.record(old)

@@ -43,7 +43,7 @@ async def read_who(
         users.read_page(store, view, subject.keys, limit, offset),
         _mentions(store, view, named),
         _handles(store, view, named),
-        load_coverage(store, as_of, view),
+        load_coverage(store, view.asked_at or as_of, view),
         row_views.read_points(store, view, [found] if found else []),
         grouped(store, CHANGES, "subject", [found.key] if found else []),
     )

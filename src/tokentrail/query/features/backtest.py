@@ -108,7 +108,7 @@ async def run_backtest(
     progress: Callable[[int], None] | None = None,
 ) -> Backtest:
     """`features` is the unfiltered table at that horizon, and `at` the view's time."""
-    coverage = await load_coverage(store, at, view)
+    coverage = await load_coverage(store, view.asked_at or at, view)
     weeks: dict[date, tuple[_Tally, _Tally]] = defaultdict(lambda: (_Tally(), _Tally()))
     left_out, done, after = LeftOut(), 0, horizon // MILLISECOND
     async for batch in features.batches():
