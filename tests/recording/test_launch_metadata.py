@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from tests.sources.kit import CID, URI, serve, token2022
+from tests.sources.kit import CID, URI, on_pump, serve, token2022
 from tests.support.recording import rig_on
 from tests.support.stand_in import mint
 from tokentrail.api.recording import record_with
@@ -117,6 +117,28 @@ async def test_an_index_stands_in_while_the_metadata_is_unread(rig):
     assert await rig.store.count(PENDING_LOOKUPS, {}) == 1
 
 
+@pytest.mark.parametrize(
+    ("curve", "timing"),
+    [(on_pump(MINT), "launch"), ({}, "undated"), (on_pump(MINT, owner="1" * 32), "undated")],
+    ids=["pump.fun", "no curve", "lamports sent to the curve's address"],
+)
+async def test_a_frozen_uri_is_that_of_launch_only_on_pump_fun(rig, curve, timing):
+    serve(rig.server, [{"id": MINT, "createdAt": "2026-03-01T00:00:00Z"}], {MINT: token2022(URI)} | curve)
+    await rig.record(TokenInput(mint=MINT, source="file"))
+    assert await timings(rig) == {"website": timing, "telegram": timing}
+
+
+async def test_the_launchs_own_uri_shows_which_links_a_later_uri_added(rig):
+    born, first = rig.clock() - timedelta(days=9), "Qm" + "c" * 44
+    serve(rig.server, [{"id": MINT, "createdAt": born.isoformat()}], {MINT: token2022(URI)})
+    rig.server.reply(f"/ipfs/{first}", {"name": "Cat", "website": TIKTOK})
+    await rig.record(TokenInput(mint=MINT, source="file"))
+    await rig.record(
+        TokenInput(mint=MINT, source="chain", from_chain=True, created_at=born, uri=f"ipfs://{first}")
+    )
+    assert await timings(rig) == {"website": "launch", "telegram": "added"}
+
+
 async def test_a_token_without_metadata_says_so(rig):
     serve(rig.server, accounts={MINT: token2022("")})
     await rig.record(TokenInput(mint=MINT, source="file"))
@@ -158,11 +180,12 @@ async def test_a_creators_own_host_proves_a_link_only_at_launch(rig, uri, fails_
 @pytest.mark.parametrize(
     ("case", "links"),
     [
-        ("metadata-a", 2),
-        ("metadata-b", 2),
-        ("links-dropped-c", 3),
-        ("links-dropped-d", 2),
-        ("uri-unread-a", 2),
+        # These archives do not hold the curve, so only the row that brings its `uri` is dated.
+        ("metadata-a", ["undated"] * 2),
+        ("metadata-b", ["undated"] * 2),
+        ("links-dropped-c", ["undated"] * 3),
+        ("links-dropped-d", ["undated"] * 2),
+        ("uri-unread-a", ["launch"] * 2),
     ],
 )
 async def test_metadata_is_read_wherever_it_lies_and_whatever_its_keys(tmp_path, case, links):
@@ -170,7 +193,7 @@ async def test_metadata_is_read_wherever_it_lies_and_whatever_its_keys(tmp_path,
     (file,) = (path for path in CASES.glob(f"{case}.*") if path.suffix != ".warc")
     await record_with(settings, (), file)
     async with open_store(settings) as store:
-        assert [entry.timing for entry in await store.find(ENTRIES, {})] == ["launch"] * links
+        assert [entry.timing for entry in await store.find(ENTRIES, {})] == links
 
 
 async def test_broken_metadata_is_reported_and_is_not_no_links(tmp_path):

@@ -9,6 +9,7 @@ from aiohttp import web
 from solders.pubkey import Pubkey
 
 from tests.support.cache import MemoryMemo
+from tokentrail.model.addresses import pump_curve
 from tokentrail.model.token_input import TokenInput
 from tokentrail.sources.token_sources import TokenSources
 
@@ -40,6 +41,11 @@ def metaplex_bytes(uri):
 
 def raw_account(data):
     return {"data": [base64.b64encode(data).decode(), "base64"]}
+
+
+def on_pump(address, owner="6EF8rrecthR5Dkzon8Nwu78hRvfCKubJ14M5uBEwF6P"):
+    """The account that shows a mint to be pump.fun's."""
+    return {pump_curve(address): raw_account(bytes(49)) | {"owner": owner}}
 
 
 def pair(address, **info):

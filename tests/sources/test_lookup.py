@@ -18,6 +18,7 @@ from tests.sources.kit import (
     hint,
     metaplex_bytes,
     mint,
+    on_pump,
     pair,
     raw_account,
     serve,
@@ -75,7 +76,7 @@ async def test_a_live_launch_reads_its_uri_and_nothing_else(server):
 
 
 async def test_links_from_an_index_do_not_spare_the_metadata(server):
-    serve(server, [BARE_ROW | {"website": SITE[0][1]}], {MINT: token2022(URI)})
+    serve(server, [BARE_ROW | {"website": SITE[0][1]}], {MINT: token2022(URI)} | on_pump(MINT))
     server.reply(f"/ipfs/{CID}", FILE)
     async with Http(server.settings()) as http:
         file, index, _ = (await sources(http).lookup(hint())).found
@@ -97,7 +98,7 @@ async def test_links_from_an_index_do_not_spare_the_metadata(server):
     ],
 )
 async def test_a_uri_that_its_owner_can_change_need_not_be_that_of_launch(server, account):
-    serve(server, [BARE_ROW], account)
+    serve(server, [BARE_ROW], account | on_pump(MINT))
     server.reply(f"/ipfs/{CID}", FILE)
     found = await lookup(server)
     assert (found.links, found.launch_links) == (SITE, False)
@@ -107,7 +108,7 @@ async def test_a_uri_that_its_owner_can_change_need_not_be_that_of_launch(server
     "account", [{MINT: token2022(URI)}, {metadata_address(MINT): raw_account(metaplex_bytes(URI))}]
 )
 async def test_launch_metadata_ends_the_search_even_without_links(server, account):
-    serve(server, [BARE_ROW], account, [PROFILE])
+    serve(server, [BARE_ROW], account | on_pump(MINT), [PROFILE])
     server.reply(f"/ipfs/{CID}", {"description": "Meow", "twitter": "", "website": "null"})
     answer = await lookup(server)
     assert (answer.symbol, answer.uri) == ("CAT", URI)
@@ -324,7 +325,7 @@ async def test_damaged_replies_give_a_storable_answer_or_a_read_error(server):
             data = bytearray(metaplex_bytes(URI))
             data[rng.choice([0, 65, 68, 101, 115, 130])] = rng.randrange(256)
             accounts = [rng.choice([None, token2022(URI, additionalMetadata=[["a", "b"]])])]
-            accounts.append(raw_account(data[: rng.choice([0, 66, 200, 999, 999])]))
+            accounts += [raw_account(data[: rng.choice([0, 66, 200, 999, 999])]), *on_pump(MINT).values()]
             for path, body in {
                 "/solanatracker/tokens/multi": {"tokens": {MINT: {"token": token}}},
                 "/jupiter/search": [BARE_ROW | {"firstPool": {"createdAt": 1}, "twitter": ""}],

@@ -16,7 +16,7 @@ from PIL import Image
 from solders.pubkey import Pubkey
 
 from tests.platforms import made_up
-from tests.support.solana_node import SolanaNode, metadata_uri
+from tests.support.solana_node import PUMP, SolanaNode, metadata_uri
 from tests.support.stand_in import number_of, site_page, x_post, x_user
 
 KEYS = dict.fromkeys(("twitterapi_key", "apify_token", "youtube_key", "solanatracker_key"), "made-up-key")
@@ -147,8 +147,10 @@ class World:
             }
 
         asked = body["params"][0]
-        mints = asked[: len(asked) // 2]
-        return {"jsonrpc": "2.0", "id": 1, "result": {"value": [*map(account, mints), *[None] * len(mints)]}}
+        mints = asked[: len(asked) // 3]
+        curve = {"owner": PUMP, "data": ["", "base64"]}
+        accounts = [*map(account, mints), *[None] * len(mints), *[curve] * len(mints)]
+        return {"jsonrpc": "2.0", "id": 1, "result": {"value": accounts}}
 
     def _dexscreener(self, request, name, body):
         return [{"baseToken": {"address": mint}} for mint in name.split(",")]

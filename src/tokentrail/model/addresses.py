@@ -8,14 +8,18 @@ if TYPE_CHECKING:
     from solders.pubkey import Pubkey
 
 WRAPPED_SOL = "So11111111111111111111111111111111111111112"
+DOLLAR_COINS = (
+    "EPjFWdd5AufqSSqeM2qN1xzybapC8G4wEGGkZwyTDt1v",  # USDC
+    "Es9vMFrzaCERmJfrF4H2FYD4KCoNkY11McCe8BenwNYB",  # USDT
+    "USD1ttGY1N17NEEHLmELoaybftRBUSErhqYiQzvEmuB",  # USD1
+    "2b1kV6DkPAnxd5ixfnxCpjxmKwqjjaYmCZfHsFu24GXo",  # PYUSD
+)
+"""Each has six decimals."""
 NOT_TOKENS = frozenset(
     {
         WRAPPED_SOL,
         "So11111111111111111111111111111111111111111",  # native SOL, as explorers write it
-        "EPjFWdd5AufqSSqeM2qN1xzybapC8G4wEGGkZwyTDt1v",  # USDC
-        "Es9vMFrzaCERmJfrF4H2FYD4KCoNkY11McCe8BenwNYB",  # USDT
-        "USD1ttGY1N17NEEHLmELoaybftRBUSErhqYiQzvEmuB",  # USD1
-        "2b1kV6DkPAnxd5ixfnxCpjxmKwqjjaYmCZfHsFu24GXo",  # PYUSD
+        *DOLLAR_COINS,
         "11111111111111111111111111111111",  # system program
         "1nc1nerator11111111111111111111111111111111",  # burn address
         "ComputeBudget111111111111111111111111111111",
@@ -31,7 +35,7 @@ NOT_TOKENS = frozenset(
         "whirLbMiicVdio4qvUfM5KAg6Ct8VwpYzGff3uctyCc",  # Orca
     }
 )
-_PUMP_PROGRAM = "6EF8rrecthR5Dkzon8Nwu78hRvfCKubJ14M5uBEwF6P"
+PUMP_PROGRAM = "6EF8rrecthR5Dkzon8Nwu78hRvfCKubJ14M5uBEwF6P"
 _DIGITS = {
     char: value for value, char in enumerate("123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz")
 }
@@ -80,4 +84,4 @@ def pump_curve(mint: str) -> str | None:
 def _pump_program() -> "Pubkey":
     from solders.pubkey import Pubkey
 
-    return Pubkey.from_string(_PUMP_PROGRAM)
+    return Pubkey.from_string(PUMP_PROGRAM)

@@ -24,7 +24,7 @@ class TokenInput(Struct, kw_only=True):
     uri: str | None = None
     """Where its launch metadata lies."""
     uri_changeable: bool = False
-    """The `uri` may not be that of the launch, since its owner can still change it."""
+    """The `uri` may not be that of the launch, since its owner can change it, or once could."""
     metadata: MetadataState = "unread"
     """`read` when this is what the launch metadata says, and `none` when the token has none."""
     withheld: bool = False

@@ -44,14 +44,21 @@ def merged(
     entries = [_with_evidence(entry, stored.token) for entry in stored.entries] if stored else []
     known_since = _known_since(stored) if stored else None
     at_launch: set[str] | None = None
+    by_metadata = False
     for token_input in token_inputs:
         is_later = known_since is not None and read_at(token_input, now) > known_since
         seen = new_entries(token_input, token.launched_at, now, priority)
         named = _add_links(entries, seen, of_launch=_is_of_launch(token_input), seen_without=is_later)
         if _lists_all_of_launch(token_input, token, now):
             at_launch = named | (at_launch or set())
+            by_metadata |= token_input.metadata == "read"
     for index, entry in enumerate(entries):
-        if at_launch is not None and entry.id not in at_launch and entry.source != "metadata":
+        # A user's row may list fewer links than the metadata. Only the launch's own file overrules a later file.
+        if (
+            at_launch is not None
+            and entry.id not in at_launch
+            and (by_metadata or entry.source != "metadata")
+        ):
             entry.stated_timing = "launch" if entry.stated_timing == "launch" else "added"
         entries[index] = _redated(before.get(entry.id), entry, token, now)
     return TokenWithEntries(token, entries)

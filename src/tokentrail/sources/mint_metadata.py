@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from tokentrail.model.addresses import PUMP_PROGRAM, pump_curve
 from tokentrail.model.errors import OutageError
 from tokentrail.model.token_input import TokenInput
 from tokentrail.net.messages import Rate, Request, Service
@@ -32,13 +33,15 @@ class OnChain(BatchedSource):
 
     name = "onchain"
     service = SOLANA_RPC
-    batch_size = 50
-    """Two accounts each."""
+    batch_size = 33
+    """Three accounts each: the mint, its Metaplex metadata and its pump.fun curve."""
 
     async def fetch_many(self, mints: list[str]) -> dict[str, TokenInput]:
         derived = {mint: metadata_address(mint) for mint in mints}
+        curves = {mint: pump_curve(mint) for mint in mints}
+        addresses = [*derived, *derived.values(), *curves.values()]
         # The default commitment lags a new mint by many seconds.
-        params = [[*derived, *derived.values()], {"encoding": "jsonParsed", "commitment": "confirmed"}]
+        params = [addresses, {"encoding": "jsonParsed", "commitment": "confirmed"}]
         call = {"jsonrpc": "2.0", "id": 1, "method": "getMultipleAccounts", "params": params}
         request = Request(url=SOLANA_RPC.base_url, service=SOLANA_RPC, json=call, items=tuple(mints))
         reply = await self.http.fetch(request)
@@ -58,13 +61,17 @@ class OnChain(BatchedSource):
         for mint, address in derived.items():
             if (found := _metadata(accounts.get(mint), accounts.get(address))) is not None:
                 uri = loose_values.text(found.get("uri"))
+                is_frozen = not (found.get("updateAuthority") or found.get("isMutable"))
+                # Elsewhere an owner can change the `uri` and then freeze it. Anyone can copy pump.fun's
+                # suffix and name its update authority, but only its program can own the curve.
+                is_pump = loose_values.mapping(accounts.get(curves[mint])).get("owner") == PUMP_PROGRAM
                 token_inputs[mint] = TokenInput(
                     mint=mint,
                     source=self.name,
                     name=loose_values.text(found.get("name")),
                     symbol=loose_values.text(found.get("symbol")),
                     uri=uri,
-                    uri_changeable=bool(found.get("updateAuthority") or found.get("isMutable")),
+                    uri_changeable=not (is_frozen and is_pump),
                     seen_at=reply.at,
                     links=loose_values.links_in(found),
                     complete=not uri,
