@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 from aiohttp import web
+from msgspec.structs import replace
 
 from tests.platforms import made_up
 from tests.platforms.rig import open_rig
@@ -90,6 +91,23 @@ async def test_an_old_copy_keeps_its_date_and_disproves_no_deletion():
         assert not rig.requests[1].headers["User-Agent"].startswith("Mozilla")
         serve(rig.server, x_oembed=PAGE_404)
         assert (await rig.read(PROFILE)).status == "not_found"
+
+
+@pytest.mark.parametrize("fx", [FX_404, DOWN])
+async def test_an_old_copy_ties_no_newer_token_to_the_handles_previous_holder(week, fx):
+    serve(week.server, vxtwitter=copy_of_age(hours=20), x_oembed=EMBED)
+    week.server.reply("/fxtwitter/2/profile/*", *fx)
+    old = replace(week.rig.seed("old", twitter=PROFILE), created_at=now() - timedelta(days=2))
+    await week.rig.record(old)
+    assert [link.object for link in await week.links("old")] == [f"x:{CAT['id']}"]
+
+    # Since that copy, the handle has gone to another account.
+    (entry,) = await week.add("new", twitter=PROFILE)
+    assert (entry.status, entry.attempts, await week.links("new")) == ("error", fx is FX_404, [])
+    week.server.reply("/fxtwitter/2/profile/*", {"user": x_user("cat", 7)})
+    week.go_to(61)
+    await week.add("new", twitter=PROFILE)
+    assert [link.object for link in await week.links("new")] == ["x:7"]
 
 
 @pytest.mark.parametrize("vx_works", [True, False])

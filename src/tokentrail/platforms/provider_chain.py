@@ -21,13 +21,15 @@ from tokentrail.model.errors import (
     ReadError,
     UnsupportedError,
 )
+from tokentrail.model.objects import AnyObject
 from tokentrail.model.reading import Moved, Reading
 from tokentrail.model.route import Route
 from tokentrail.model.status import GONE, Status
 from tokentrail.model.times import EPOCH, Clock, now
+from tokentrail.model.working_state import Sighting
 from tokentrail.net.read_scope import ReadScope, read_scope
 from tokentrail.platforms.contract import Client, Platform, Provider, Witness
-from tokentrail.platforms.registry import PLATFORMS
+from tokentrail.platforms.registry import PLATFORMS, traits_of
 from tokentrail.platforms.url_only import content_from_url
 
 if TYPE_CHECKING:
@@ -112,8 +114,8 @@ class Reader:
         }
         return {platform: source_types for platform, source_types in usable.items() if source_types}
 
-    async def read(self, route: Route) -> Reading | Moved:
-        """Raises a ReadError."""
+    async def read(self, route: Route, held_since: datetime | None = None) -> Reading | Moved:
+        """Raises a ReadError. A provider's copy of an account from before `held_since` is passed over."""
         known = read_without_call(route, self._clock())
         if isinstance(known, UnsupportedError):
             raise known
@@ -147,6 +149,11 @@ class Reader:
             if isinstance(found, Moved):
                 return found
             found = replace(found, provider=provider.name, paid=bool(service and service.paid))
+            if held_since and may_be_previous_holder(_root(found), found.observed_at, held_since):
+                failures.append(
+                    _named(provider, FaultError("its copy of the account is older than the link"))
+                )
+                continue
             if not _predates(found, doubts):
                 self._settle(route, doubts, right=found.status in GONE)
                 return found
@@ -233,12 +240,28 @@ class Reader:
         raise failure
 
 
+def may_be_previous_holder(
+    root: AnyObject | Sighting | None, read_at: datetime, held_since: datetime
+) -> bool:
+    """Whether it is a provider's old copy of an account, whose handle another may have taken since."""
+    return (
+        root is not None
+        and root.type == "account"
+        and EPOCH < root.observed_at < min(read_at - _OLD_COPY, held_since)
+        and traits_of(root.platform).handles_change_hands
+    )
+
+
+def _root(found: Reading) -> AnyObject | None:
+    root = next((group for group in found.groups if group.ref == found.root), None)
+    return (root.content or root.venue or root.creator) if root else None
+
+
 def _predates(found: Reading, doubts: dict[Client, ReadError]) -> bool:
     """Whether it is a provider's old copy, which cannot disprove a "not found" of now."""
     if not doubts:
         return False
-    root = next(group for group in found.groups if group.ref == found.root)
-    named = root.content or root.venue or root.creator
+    named = _root(found)
     return named is not None and EPOCH < named.observed_at < found.observed_at - _OLD_COPY
 
 

@@ -30,6 +30,8 @@ class Traits(Struct, frozen=True, kw_only=True):
     venue: str = "venue"
     venues_speak: bool = False
     """A venue is the author of its posts, and takes its name from the same pool as accounts."""
+    handles_change_hands: bool = True
+    """A handle that one account gives up can be taken by another."""
     post_url_names: Literal["account", "venue"] = "account"
     """Whose handle a post's URL holds."""
     posts_quote: bool = False

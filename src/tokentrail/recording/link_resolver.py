@@ -93,7 +93,11 @@ class LinkResolver:
         return self._context.clock()
 
     def _is_reusable(self, chain: RedirectChain, read: Read) -> bool:
-        return is_reusable(self._context, read, chain.token, chain.last_tried_at)
+        return is_reusable(self._context, read, chain.token, chain.last_tried_at, self._held_since(chain))
+
+    def _held_since(self, chain: RedirectChain) -> datetime | None:
+        """The oldest sighting of a handle that tells who held it for this token."""
+        return chain.public_since and chain.public_since - self._context.reuse_window
 
     def _without_call(self, chain: RedirectChain) -> ReadResult | None:
         now = self._time_without_call(chain)
@@ -109,7 +113,7 @@ class LinkResolver:
         return ReadResult(read) if self._is_reusable(chain, read) else None
 
     async def _read(self, chain: RedirectChain) -> ReadResult:
-        return await read_target(self._context, self._reader, chain.route)
+        return await read_target(self._context, self._reader, chain.route, held_since=self._held_since(chain))
 
     def _failed(self, chain: RedirectChain, failure: ReadError) -> ReadResult:
         return replace(failed(chain.route, failure, self._context.clock()), attempted=False)

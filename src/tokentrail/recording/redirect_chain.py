@@ -27,6 +27,12 @@ class RedirectChain:
     def declared_at(self) -> datetime:
         return min(entry.declared_at for entry in self._entries)
 
+    @property
+    def public_since(self) -> datetime | None:
+        """The earliest time from which the token may have had the link."""
+        is_added = all(entry.timing == "added" for entry in self._entries)
+        return self.declared_at if is_added else self.token.launched_at
+
     def move(self, destination: Route, url: str) -> None:
         self.passed.add(self.route.target)
         self.route, self._moved_to = destination, url

@@ -34,7 +34,7 @@ class ReplayResolver(LinkResolver):
 
     async def _read(self, chain: RedirectChain) -> ReadResult:
         start = _earliest_capture(chain)
-        outcome = await read_target(self._context, self._reader, chain.route, start)
+        outcome = await read_target(self._context, self._reader, chain.route, start, self._held_since(chain))
         if start and outcome.read.moved_to:
             # A redirect carries no time, and dated now it would be reused for every later launch.
             outcome.read.observed_at = start

@@ -16,7 +16,7 @@ from tokentrail.model.status import GONE, RETRIED, Status
 from tokentrail.model.tokens import Token
 from tokentrail.model.working_state import Read, Sighting
 from tokentrail.net.replay_time import since
-from tokentrail.platforms.provider_chain import Reader
+from tokentrail.platforms.provider_chain import Reader, may_be_previous_holder
 from tokentrail.platforms.write_plan import claim_of, plan_write
 from tokentrail.recording.context import Context
 from tokentrail.recording.link_writes import predates_launch
@@ -42,7 +42,9 @@ class ReadResult(Struct, frozen=True):
         return self.failure.retry_after if self.failure else None
 
 
-def is_reusable(context: Context, read: Read, token: Token, last_tried_at: datetime | None) -> bool:
+def is_reusable(
+    context: Context, read: Read, token: Token, last_tried_at: datetime | None, held_since: datetime | None
+) -> bool:
     root = read.sightings[0] if read.sightings else None
     window = _PAID_POST_WINDOW if read.paid and root and root.type == "content" else context.reuse_window
     if context.clock() - read.recorded_at >= window:
@@ -51,18 +53,24 @@ def is_reusable(context: Context, read: Read, token: Token, last_tried_at: datet
         return False  # The entry has had this answer already, and is asking again.
     if token.launched_at and read.observed_at < token.launched_at - window:
         return False  # Only in a replay, where captures of many hours pass in a moment.
+    if held_since and may_be_previous_holder(root, read.observed_at, held_since):
+        return False
     return not (root and root.platform == "web" and predates_launch(root, token))
 
 
 async def read_target(
-    context: Context, reader: Reader | None, route: Route, not_before: datetime | None = None
+    context: Context,
+    reader: Reader | None,
+    route: Route,
+    not_before: datetime | None = None,
+    held_since: datetime | None = None,
 ) -> ReadResult:
     """Never raises a ReadError: a failure is an outcome too. A replay starts at `not_before`."""
     reset = since.set(not_before)
     try:
         if reader is None:
             raise DeferredError("not read yet: recorded offline")
-        found = await reader.read(route)
+        found = await reader.read(route, held_since)
         if isinstance(found, Moved):
             now = context.clock()
             read = Read(
