@@ -11,6 +11,7 @@ from PIL import Image
 from tests.query.scene import START, id_of
 from tests.support.stand_in import mint
 from tokentrail.index import key_counts, rebuild
+from tokentrail.model.addresses import WRAPPED_SOL
 from tokentrail.model.errors import InputError
 from tokentrail.model.outcomes import MarketReading
 from tokentrail.model.times import to_ms
@@ -162,7 +163,7 @@ class History:
             + [{"creator": seed.creator, "dev_mints": cap, "dev_migrations": 3, "read_at": now}] * 2
         )
         if told is None:
-            await record_graduation(context, seed.mint, then, raised=cap)
+            await record_graduation(context, seed.mint, then, raised=cap * 10**6, quote_mint=WRAPPED_SOL)
         else:
             await ingest(context, [TokenInput(mint=seed.mint, source="file", **told)], Priority.BACKFILL)
 

@@ -94,6 +94,7 @@ async def test_only_what_names_the_mint_is_own(scene):
     assert edges["a", "one.com"].at == trace.tokens[0].launched_at
     assert "2 of the tokens share something that is their own." in trace.summary
     assert trace.outcomes.to_dict() == {
+        "near_free": 0,
         "graduated": 1,
         "not_graduated": 0,
         "unknown": 4,

@@ -62,7 +62,7 @@ def _outcome(card: Card) -> str:
         if point.mcap_usd is not None:
             line += f"; last market cap {dollars(point.mcap_usd)}, {around_launch(point.observed_at, card.launched_at)}"
             break
-    return click.style(line, fg="green" if outcome.graduated else None)
+    return click.style(line, fg="green" if outcome.graduated and not outcome.near_free else None)
 
 
 def _records(card: Card, room: int) -> list[str]:

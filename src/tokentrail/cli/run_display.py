@@ -137,7 +137,7 @@ def _launch(token: Listed, *, wide: bool) -> Iterator[Text]:
         yield row
         if findings:
             yield _line("  ") + findings
-    facts = ["graduated"] if token.outcome and token.outcome.graduated else []
+    facts = ["graduated"] if token.outcome and token.outcome.graduated and not token.outcome.near_free else []
     if token.market and token.market.mcap_usd is not None:
         facts.append(f"cap {dollars(token.market.mcap_usd)}")
     facts += [f"{_tidy(whose)}: {record.text}" for whose, record in track_records(token)]

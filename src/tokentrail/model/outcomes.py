@@ -9,6 +9,7 @@ from typing import Any
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
+from tokentrail.model.addresses import DOLLAR_COINS, WRAPPED_SOL
 from tokentrail.model.times import MILLISECOND, from_ms, parse_duration, to_ms
 
 AGES = {label: parse_duration(label) for label in ("5m", "1h", "6h", "24h", "7d")}
@@ -20,6 +21,8 @@ _AFTER_GRADUATION = [
 _LEAST_TOLERANCE = timedelta(minutes=2)
 _SETTLED_AGE = AGES["24h"]
 _USUAL_SOURCE = "jupiter"
+_LEAST_RAISED = {WRAPPED_SOL: 10 * 10**9, **dict.fromkeys(DOLLAR_COINS, 1000 * 10**6)}
+"""In raw units. A graduation that raised less is near-free: pump.fun's takes 85 SOL."""
 
 
 class MarketReading(Struct, frozen=True, gc=False):
@@ -126,6 +129,8 @@ class Outcome(Struct, frozen=True, kw_only=True, gc=False):
     graduated_at: datetime | None = None
     raised: float | None = None
     quote_mint: str | None = None
+    near_free: bool | None = None
+    """None unless it graduated on a known amount of a coin whose worth is known."""
     not_graduated_at: datetime | None = None
     """The latest time at which the token is known not to have graduated. None once it has."""
     peak_mcap_usd: float | None = None
@@ -167,6 +172,19 @@ def outcome_of(
     )
 
 
+def counts_as_graduated(outcome: Outcome, launchpad: str | None) -> bool | None:
+    """The verdict for track records and backtests, which a creator must not be able to buy for nothing.
+
+    Outside pump.fun the launcher picks the threshold and the quote coin, so there the amount has to be known.
+    """
+    if not outcome.graduated:
+        return outcome.graduated
+    if outcome.near_free is not None:
+        return not outcome.near_free
+    is_only_stated = launchpad is None and not outcome.raised
+    return True if launchpad == "pump" or is_only_stated else None
+
+
 def _peak(
     readings: list[MarketReading], reports: Iterable[OutcomeReport], at: datetime
 ) -> tuple[float | None, datetime | None]:
@@ -189,11 +207,13 @@ def _graduation(reports: list[OutcomeReport]) -> Outcome:
     """The chain's time goes before a stated one."""
     reports.sort(key=lambda each: (not each.graduated_at, each.source != CHAIN, _graduation_time(each)))
     funded = next((each for each in reports if each.raised is not None), reports[0])
+    least = _LEAST_RAISED.get(funded.quote_mint or "")
     return Outcome(
         graduated=True,
         graduated_at=reports[0].graduated_at,
         raised=funded.raised,
         quote_mint=funded.quote_mint,
+        near_free=funded.raised < least if funded.raised and least else None,
     )
 
 

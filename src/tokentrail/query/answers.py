@@ -51,6 +51,8 @@ class OutcomeView(Answer, kw_only=True):
     raised: float | None = None
     """What the curve had raised, in raw units of `quote_mint`."""
     quote_mint: str | None = None
+    near_free: bool | None = None
+    """Whether the graduation raised under 10 SOL or $1,000. Null if the amount or its worth is unknown."""
     not_graduated_at: datetime | None = None
     """The latest time at which the token is known not to have graduated."""
     peak_mcap_usd: float | None = None
@@ -77,7 +79,9 @@ class TrackRecord(Answer, kw_only=True):
     counted: int
     """How many of them, the latest, the figures below cover."""
     graduated: int | None
-    """Those known to have graduated. Null if every outcome is unknown."""
+    """Those known to have graduated, without the near-free. Null if every outcome is unknown."""
+    near_free: int = 0
+    """Those that graduated on under 10 SOL or $1,000."""
     unknown: int
     best_peak_usd: float | None
     """The highest market cap that was read: a lower bound."""

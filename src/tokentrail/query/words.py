@@ -167,6 +167,8 @@ def dollars(amount: float) -> str:
 def outcome(found: OutcomeView | None) -> str:
     """Such as `graduated, peak ≥ $655k`."""
     verdict = _OUTCOMES[found.graduated if found else None]
+    if found and found.near_free:
+        verdict += " near-free"
     if found is None or found.peak_mcap_usd is None:
         return verdict
     return f"{verdict}, peak ≥ {dollars(found.peak_mcap_usd)}"
@@ -185,6 +187,8 @@ def track_record(record: TrackRecord, noun: str) -> str:
     if record.counted < record.tokens:
         head = f"the latest {record.counted:,} of {head}"
     facts = [] if record.graduated is None else [f"{record.graduated:,} graduated"]
+    if record.near_free:
+        facts.append(f"{counted(record.near_free, 'near-free graduation')} not counted")
     if record.best_peak_usd is not None:
         facts.append(f"best {dollars(record.best_peak_usd)}")
     if record.unknown:

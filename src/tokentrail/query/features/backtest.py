@@ -9,7 +9,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal
 
 from tokentrail.index.as_of import AsOf, Basis
-from tokentrail.model.outcomes import Outcome, OutcomeHistory
+from tokentrail.model.outcomes import Outcome, OutcomeHistory, counts_as_graduated
 from tokentrail.model.times import MILLISECOND, from_ms
 from tokentrail.query.answers import Answer
 from tokentrail.query.features import stored_fields
@@ -27,7 +27,7 @@ WINDOW = timedelta(hours=24)
 SIGNIFICANT = 0.01
 """Stricter than the usual 0.05, since users try one filter after another."""
 Verdict = Literal["higher", "lower", "unclear"]
-_Label = Literal["graduated", "not_graduated", "unknown", "undated", "before_horizon"]
+_Label = Literal["graduated", "not_graduated", "unknown", "undated", "before_horizon", "near_free"]
 
 
 class Peaks(Answer, kw_only=True):
@@ -132,6 +132,8 @@ async def run_backtest(
                 if label == "before_horizon":
                     left_out.graduated_before_horizon += 1
                     continue
+                if label in ("graduated", "undated") and not counts_as_graduated(outcome, token.launchpad):
+                    label = "near_free" if outcome.near_free else "unknown"
                 tally = weeks[day - timedelta(day.weekday())][not matched]
                 tally.labels[label] += 1
                 if outcome.peak_mcap_usd is not None:
@@ -140,7 +142,7 @@ async def run_backtest(
         if progress:
             progress(done)
     whole = _contrast(weeks.values())
-    undated = sum(each.labels["undated"] for each in chain.from_iterable(weeks.values()))
+    labels = sum((each.labels for each in chain.from_iterable(weeks.values())), Counter[_Label]())
     return Backtest(
         **_fields(whole),
         where=where.text,
@@ -150,7 +152,7 @@ async def run_backtest(
         as_of=at,
         basis=basis,
         notes=[
-            *filter(None, [*_cautions(whole, undated), None if left_out.not_recorded else features.note()])
+            *filter(None, [*_cautions(whole, labels), None if left_out.not_recorded else features.note()])
         ],
     )
 
@@ -189,7 +191,7 @@ def _sample(tallies: list[_Tally]) -> Sample:
     labels = sum((each.labels for each in tallies), Counter[_Label]())
     peaks = sorted(chain.from_iterable(each.peaks for each in tallies))
     tokens, graduated = labels.total(), labels["graduated"]
-    known = graduated + labels["not_graduated"]
+    known = graduated + labels["not_graduated"] + labels["near_free"]
     return Sample(
         tokens=tokens,
         graduated=graduated,
@@ -208,9 +210,11 @@ def _fields(contrast: Contrast) -> dict[str, Any]:
     return {name: contrast[name] for name in contrast.__struct_fields__}
 
 
-def _cautions(whole: Contrast, undated: int) -> Iterable[str]:
+def _cautions(whole: Contrast, labels: Counter[_Label]) -> Iterable[str]:
     tokens, unknown = whole.matched.tokens + whole.rest.tokens, whole.matched.unknown + whole.rest.unknown
-    if undated:
+    if near_free := labels["near_free"]:
+        yield f"{counted(near_free, 'token')} had a near-free graduation, which counts as not graduated."
+    if undated := labels["undated"]:
         yield (
             f"{counted(undated, 'token')} graduated at an unknown time, which may be past 24 hours. Such tokens "
             "count as unknown, so both rates may be too low. A file can bring `graduated_at`."

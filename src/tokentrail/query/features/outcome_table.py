@@ -37,6 +37,7 @@ COLUMNS = {
         )
         for age in AGES
     },
+    "near_free": (pa.bool_(), "Whether the graduation raised under 10 SOL or $1,000. Null is unknown."),
 }
 SCHEMA = pa.schema([(name, type) for name, (type, _) in COLUMNS.items()])
 
@@ -72,4 +73,5 @@ def _row(token: Token, outcomes: Outcomes, view: AsOf) -> tuple[object, ...]:
         outcome.peak_mcap_usd,
         outcome.peak_at and to_ms(outcome.peak_at),
         *caps_at_ages(outcomes.readings(token.mint, view), launch).values(),
+        outcome.near_free,
     )

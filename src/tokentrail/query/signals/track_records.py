@@ -4,12 +4,12 @@ import asyncio
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from tokentrail.index.as_of import AsOf
 from tokentrail.index.key_counts import EVERY_RANK
 from tokentrail.index.users import Keys, Wanted, read_subject
-from tokentrail.model.outcomes import outcome_of, outcome_times
+from tokentrail.model.outcomes import counts_as_graduated, outcome_of, outcome_times
 from tokentrail.model.times import from_ms, to_ms
 from tokentrail.model.tokens import Token
 from tokentrail.model.uses import NEVER
@@ -27,7 +27,8 @@ _STATE_FIELDS = ("launched_at", "launchpad", "dev_mints", "dev_migrations", "dev
 
 LaunchCount = tuple[int, int, int] | tuple[()]
 """Jupiter's word on a wallet: when it was seen, its launches, and its graduations or -1. Empty if unknown."""
-_State = tuple[bool | None, float, LaunchCount, int, int, int, Any]
+_Verdict = bool | Literal["near_free"] | None
+_State = tuple[_Verdict, float, LaunchCount, int, int, int, Any]
 """Whether a token had graduated, its peak or -1, and its creator's launches. Then from and until when all that
 holds, until when the last of the states that follow holds, and the next of those."""
 
@@ -41,12 +42,14 @@ class Tally(NamedTuple):
     best_peak: float | None
     best_mint: str | None
     launches: LaunchCount
+    near_free: int = 0
 
     def record(self, tokens: int, noun: str = "earlier token") -> TrackRecord:
         found = TrackRecord(
             tokens=tokens,
             counted=self.counted,
             graduated=self.graduated,
+            near_free=self.near_free,
             unknown=self.unknown,
             best_peak_usd=self.best_peak,
             best_mint=self.best_mint,
@@ -104,7 +107,7 @@ class TrackRecords:
 
     def _tally(self, mints: Sequence[str], at: int) -> Tally:
         states = self._states
-        graduated = unknown = 0
+        graduated = unknown = near_free = 0
         best_peak, best_mint = -1.0, None
         latest: LaunchCount = ()
         for mint in mints:
@@ -113,8 +116,10 @@ class TrackRecords:
                 verdict, peak, launches, _, until, _, following = states[mint] = following
             if verdict is None:
                 unknown += 1
-            elif verdict:
+            elif verdict is True:
                 graduated += 1
+            elif verdict:
+                near_free += 1
             if peak > best_peak:
                 best_peak, best_mint = peak, mint
             if launches > latest:
@@ -126,6 +131,7 @@ class TrackRecords:
             best_peak if best_mint else None,
             best_mint,
             latest,
+            near_free,
         )
 
 
@@ -154,7 +160,7 @@ def launch_count(token: Token) -> LaunchCount:
 
 def _states(
     row: Token | None, outcomes: Outcomes, view: AsOf, end: int
-) -> Iterator[tuple[bool | None, float, LaunchCount, int, int]]:
+) -> Iterator[tuple[_Verdict, float, LaunchCount, int, int]]:
     """From the view's time until `end` is passed."""
     at, known = to_ms(view.moment), view.at is not None and view.basis == "known"
     history, launched_at, times = outcomes.histories.get(row.mint) if row else None, None, [end + 1]
@@ -175,8 +181,11 @@ def _states(
             outcome = outcomes.of(token, view)
             if known and token.launchpad and (learned := outcomes.coverage.next_change(view.moment)):
                 until = min(until, to_ms(learned))
-        peak = outcome.peak_mcap_usd
-        yield outcome.graduated, -1 if peak is None else peak, launch_count(token), at, until
+        counts = counts_as_graduated(outcome, token.launchpad)
+        # In a pool that holds next to nothing, any market cap is as cheap as the graduation was.
+        peak = outcome.peak_mcap_usd if counts is outcome.graduated else None
+        verdict: _Verdict = "near_free" if outcome.near_free else counts
+        yield verdict, -1 if peak is None else peak, launch_count(token), at, until
         if until > end:
             return
         at, view = until, AsOf(from_ms(until), view.basis)

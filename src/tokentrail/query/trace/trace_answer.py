@@ -75,6 +75,8 @@ class TraceEvent(Answer, kw_only=True):
 
 class TraceOutcomes(Answer, kw_only=True):
     graduated: int
+    near_free: int = 0
+    """How many of the graduates raised under 10 SOL or $1,000."""
     not_graduated: int
     unknown: int
     best_peak_usd: float | None

@@ -73,6 +73,7 @@ async def read_trace(
     peaks = [each.peak_mcap_usd for each in outcomes.values() if each.peak_mcap_usd is not None]
     totals = TraceOutcomes(
         graduated=graduated[True],
+        near_free=sum(bool(each.near_free) for each in outcomes.values()),
         not_graduated=graduated[False],
         unknown=graduated[None],
         best_peak_usd=max(peaks, default=None),
@@ -189,8 +190,9 @@ def _summary(
             else "The tokens are merely linked: nothing that they share is known to be their own."
         )
     peak = totals.best_peak_usd
+    near_free = f" ({totals.near_free:,} near-free)" if totals.near_free else ""
     yield (
-        f"Outcomes: {totals.graduated:,} graduated, {totals.not_graduated:,} not graduated,"
+        f"Outcomes: {totals.graduated:,} graduated{near_free}, {totals.not_graduated:,} not graduated,"
         f" {totals.unknown:,} unknown." + (f" Best peak ≥ {words.dollars(peak)}." if peak else "")
     )
 
