@@ -24,6 +24,7 @@ from operator import attrgetter
 from solders.pubkey import Pubkey
 
 from tokentrail.app import open_store
+from tokentrail.model.addresses import WRAPPED_SOL
 from tokentrail.model.claim import Claim
 from tokentrail.model.history import (
     Change,
@@ -164,7 +165,7 @@ class World:
                 graduated=True,
                 graduated_at=graduated_at,
                 raised=85e9,
-                quote_mint=_address("SOL"),
+                quote_mint=WRAPPED_SOL,
                 pool=_address(f"pool {self.number}"),
             )
             history = with_report(history, report)

@@ -40,7 +40,8 @@ def _record(did: str) -> list[tuple[str, str, str]]:
         (
             "graduated",
             "int",
-            "How many of those tokens were known to have graduated, without the near-free. Null if every outcome is unknown.",
+            "How many of those tokens were known to have graduated, without the near-free."
+            " Null if every outcome is unknown.",
         ),
         ("unknown", "int", "How many of those tokens had an unknown outcome."),
         (
