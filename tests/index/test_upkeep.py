@@ -25,6 +25,8 @@ from tokentrail.model.times import MILLISECOND, from_ms
 from tokentrail.model.uses import NEVER
 from tokentrail.net.evidence_archive import EvidenceArchive
 from tokentrail.ops.prune_tokens import prune_tokens
+from tokentrail.query.pasted_text import resolve
+from tokentrail.query.queries import Queries
 from tokentrail.settings import Settings
 from tokentrail.store.query import Delete, Insert
 from tokentrail.store.tables import INDEX_STATE, LINKS, TOKENS, USE_COUNTS, USES
@@ -130,6 +132,17 @@ def launches(path, count):
         for n in range(count)
     ]
     return write_lines(path, rows)
+
+
+async def test_mints_that_differ_only_in_case_are_both_indexed(db_url, tmp_path):
+    mints = ["Fnr5zJMErNJsCJDZTs87Gk5i3rG7NhduFBT5Uumgpump", "Fnr5zjMErNJsCJDZTs87Gk5i3rG7NhduFBT5Uumgpump"]
+    rows = [{"mint": each, "twitter": "x.com/cats", "created_at": "2026-03-01"} for each in mints]
+    tokentrail("record", "--from", write_lines(tmp_path / "t.jsonl", rows), "--offline", "--db", db_url)
+    for _ in ("by upkeep", "in bulk"):
+        async with open_store(Settings(db=db_url)) as store:
+            assert [each.mint for each in (await Queries(store).who("@cats")).tokens] == mints
+            assert await resolve(store, mints[0].lower()) == mints[0]
+            await store.write([Delete(INDEX_STATE, {})])
 
 
 async def test_a_kill_in_mid_import_leaves_an_index_that_is_whole(db_url, tmp_path):

@@ -69,7 +69,7 @@ def test_different_tickers_stay_apart():
 def test_new_lookalike_data_comes_with_a_new_index_version():
     """Stores hold keys made from the old data, and only a new version has them indexed again."""
     digest = sha256(json.dumps(lookalikes(), sort_keys=True).encode()).hexdigest()[:12]
-    assert digest == {2: "30fb85228917"}[INDEX_VERSION]
+    assert digest == {3: "30fb85228917"}[INDEX_VERSION]
 
 
 def test_only_a_mix_that_passes_for_latin_is_a_disguise():

@@ -4,6 +4,7 @@ import struct
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Literal
+from zlib import crc32
 
 from tokentrail.model.content_ids import image_id
 from tokentrail.model.names import comparable, is_respelled
@@ -18,6 +19,7 @@ UNREAD_METADATA = "unread"
 """Tokens whose launch metadata, short link or tweet is unread, and which may therefore lead to anything."""
 RESPELLED_TICKERS = "respelled"
 """Tokens whose ticker equals one in plain ASCII without being one."""
+_HALF = 1 << 32
 _new_hasher = blake2b(digest_size=8).copy
 _as_number = struct.Struct(">q").unpack
 _PLAIN_KINDS: dict[str | None, LinkedKind] = {"account": "account", "venue": "venue", "search": "search"}
@@ -32,7 +34,14 @@ def key_hash(key: str) -> int:
 
 
 def token_hash(mint: str) -> int:
-    return key_hash(mint.lower())
+    """Its high half ignores the letters' case, by which a lowered mint is found. Its low half does not."""
+    return key_hash(mint.lower()) & -_HALF | crc32(mint.encode("utf-8", "replace"))
+
+
+def token_hashes_in_any_case(mint: str) -> tuple[int, int]:
+    """The least and the greatest. A few other mints may lie between them."""
+    least = token_hash(mint) & -_HALF
+    return least, least + _HALF - 1
 
 
 def kind_of(platform: str | None, kind: str | None, source_type: str | None) -> LinkedKind | None:

@@ -15,7 +15,7 @@ from tokentrail.store.base import Store
 from tokentrail.store.query import Delete, OneOf, Range, Upsert
 from tokentrail.store.tables import ENTRIES, INDEX_STATE, LEADERS, LINKS, TOKENS, TOTALS, USE_COUNTS, USES
 
-INDEX_VERSION = 2
+INDEX_VERSION = 3
 """Raise it when the index's tables change, or what `index.token_uses` makes of a token. Each store is then
 indexed again when opened."""
 _AT_ONCE = 2000

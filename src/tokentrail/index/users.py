@@ -11,7 +11,7 @@ from msgspec import Struct, msgpack
 
 from tokentrail.index.as_of import AsOf, Basis
 from tokentrail.index.key_counts import EVERY_RANK, Span, between, rows_in
-from tokentrail.index.keys import key_hash, token_hash
+from tokentrail.index.keys import key_hash, token_hash, token_hashes_in_any_case
 from tokentrail.model.uses import ADDED_LINK, NEVER, PRECISE_TIME, UNDATED_LINK
 from tokentrail.store.base import Store
 from tokentrail.store.query import OneOf, Range, Where
@@ -362,8 +362,9 @@ async def users_among(store: Store, as_of: AsOf, subject: Keys, mints: Collectio
 
 async def mint_in_any_case(store: Store, text: str) -> str | None:
     """The stored mint that this is, whatever the case of its letters."""
-    mints = await store.values(USES, ["mint"], {"token": token_hash(text)}, limit=1)
-    return next((mint for (mint,) in mints if mint.lower() == text.lower()), None)
+    least, greatest = token_hashes_in_any_case(text)
+    mints = await store.values(USES, ["mint"], {"token": Range(ge=least, le=greatest)})
+    return min((mint for (mint,) in mints if mint.lower() == text.lower()), default=None)
 
 
 def _plan(

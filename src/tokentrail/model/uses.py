@@ -24,7 +24,7 @@ class Use(Struct, gc=False):
     key: int
     ranked_at: int
     token: int
-    """A hash of the mint in lower case, by which a token's rows are found."""
+    """A hash of the mint, by which a token's rows are found."""
     part: int
     mint: str
     slot: int

@@ -63,8 +63,7 @@ async def _replace_tables(
     for table in INDEX_TABLES:
         await in_thread(connection, f"DROP TABLE IF EXISTS {table.name}; {layout_of(table).create_table()}")
     in_order = f"SELECT * FROM unsorted ORDER BY {quoted(USES.key)}"
-    # OR IGNORE, as in upkeep: two mints that differ only in their letters' case may share a row's key.
-    await in_thread(connection, f"INSERT OR IGNORE INTO {USES.name} ({layout.stored}) {in_order}")
+    await in_thread(connection, f"INSERT INTO {USES.name} ({layout.stored}) {in_order}")
     for table in INDEX_TABLES:
         for statement in layout_of(table).create_indexes():
             await in_thread(connection, statement)
