@@ -1,6 +1,7 @@
 """The index that writes keep up is the index that a rebuild makes, whatever happens on the way."""
 
 import asyncio
+import itertools
 import os
 import random
 import signal
@@ -15,6 +16,7 @@ from tests.query.scene import START, scene_on
 from tests.support.command import start, tokentrail, write_lines
 from tests.support.stand_in import mint
 from tokentrail.app import open_store
+from tokentrail.index import indexer
 from tokentrail.index.as_of import AsOf
 from tokentrail.index.indexer import Indexer, read_rows
 from tokentrail.index.keys import key_hash
@@ -173,6 +175,31 @@ async def test_the_next_process_indexes_what_a_failed_one_wrote(mongo_url, monke
     assert '"effective": 2' in tokentrail("who", "@cats", "--json", "--db", mongo_url).stdout.replace(
         '":2', '": 2'
     )
+
+
+@pytest.mark.parametrize("pruned", [False, True])
+async def test_a_sum_that_was_made_just_before_a_failed_write_is_not_trusted(
+    mongo_url, monkeypatch, tmp_path, pruned
+):
+    calls = itertools.count()
+
+    async def miss_the_sums_and_fail(*_):
+        if next(calls):
+            raise StoreError("the server is away")
+        return []
+
+    tokentrail("record", "--from", launches(tmp_path / "t.jsonl", 600), "--offline", "--db", mongo_url)
+    post, past = "x.com/a/status/20", from_ms(1_772_000_300_500)
+    async with scene_on(mongo_url) as scene:
+        await reindex(scene.store)
+        with monkeypatch.context() as patch, pytest.raises(StoreError):
+            patch.setattr(indexer, "outdated_counts", miss_the_sums_and_fail)
+            if pruned:
+                await scene.store.write([Delete(TOKENS, {"mint": mint(300)})])
+            else:
+                await scene.rig.record(scene.seed("late", post, created_at=past))
+    async with open_store(Settings(db=mongo_url)) as store:
+        assert (await Queries(store).who(post, 1)).effective == (119 if pruned else 121)
 
 
 async def test_reindex_mends_what_another_program_changed_and_a_missing_index_is_built(db_url, tmp_path):

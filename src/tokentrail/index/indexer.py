@@ -84,7 +84,7 @@ class Indexer:
         """Indexes what any process has written and not indexed yet."""
         tasks = [] if self._store.atomic else await self._store.find(INDEX_TASKS, {})
         if tasks:
-            await self._index(tasks, {})
+            await self._outdate_sums(tasks, await self._index(tasks, {}))
             # A younger task's writer may be alive, and not have changed the graph yet.
             if old := [each.id for each in tasks if now() - each.recorded_at > _ABANDONED_AFTER]:
                 await self._store.apply([Delete(INDEX_TASKS, {"id": OneOf(old)})])
@@ -96,19 +96,20 @@ class Indexer:
         """
         store = self._store
         if store.atomic:
-            task = _task(mints, (), ())
+            task = _task(mints)
             await store.apply([Upsert(INDEX_TASKS, task), Delete(INDEX_TASKS, {"id": task.id})])
             return
         guessed = {mint: each for mint, each in (expected or {}).items() if mint in mints}
         rows = guessed | await read_rows(store, [mint for mint in mints if mint not in guessed])
         while True:
-            ops, touched = await self._changes(store, mints, rows)
-            await store.apply(ops)
+            ops, touched, gone = await self._changes(store, mints, rows)
+            tasks = [_task(removed=gone[at : at + _AT_ONCE]) for at in range(0, len(gone), _AT_ONCE)]
+            await store.apply([*(InsertIfAbsent(INDEX_TASKS, each) for each in tasks), *ops])
             # Meanwhile another worker may have summed the old rows, or have changed the graph again.
             outdated, latest = await asyncio.gather(
                 outdated_counts(store, touched), read_rows(store, mints if ops or guessed else ())
             )
-            await store.apply(outdated)
+            await store.apply([*outdated, *(Delete(INDEX_TASKS, {"id": each.id}) for each in tasks)])
             if not (ops or guessed) or latest == rows:
                 return
             rows, guessed = latest, {}
@@ -148,14 +149,25 @@ class Indexer:
         await self._store.apply([Delete(INDEX_TASKS, {"id": OneOf([each.id for each in tasks])})])
         return [None] * len(tasks)
 
-    async def _index(self, tasks: list[IndexTask], expected: dict[str, TokenRows]) -> None:
+    async def _index(self, tasks: list[IndexTask], expected: dict[str, TokenRows]) -> set[str]:
+        """Gives the mints that the tasks concern."""
         linking, outdated = await asyncio.gather(
             _linking(self._store, {key for task in tasks for key in task.contents}),
             self._outdated_totals(self._store, {each for task in tasks for each in task.written}),
         )
         await self._store.apply(outdated)
-        for batch in _batches(linking.union(*(task.mints for task in tasks))):
+        mints = linking.union(*(task.mints for task in tasks))
+        for batch in _batches(mints):
             await self.refresh(batch, expected)
+        return mints
+
+    async def _outdate_sums(self, tasks: list[IndexTask], mints: Collection[str]) -> None:
+        """A killed writer may have changed the index, and left a sum that another worker made just before."""
+        store = self._store
+        for batch in _batches(mints):
+            await store.apply(await outdated_counts(store, await _stored_uses(store, batch)))
+        for task in tasks:
+            await store.apply(await outdated_counts(store, task.removed))
 
     async def _outdated_totals(self, store: StoreReads, written: Collection[Written]) -> list[Op]:
         if written and self._totals_due_at is None:
@@ -165,13 +177,13 @@ class Indexer:
 
     async def _changes(
         self, store: StoreReads, mints: Collection[str], rows: dict[str, TokenRows]
-    ) -> tuple[list[Op], list[Use]]:
-        """The writes that make the index agree with the rows, and the uses that they add or remove."""
+    ) -> tuple[list[Op], list[Use], list[Use]]:
+        """The writes that make the index agree with the rows, the uses that they touch, and those that go."""
         new = [use for each in rows.values() for use in uses_of(each)]
         changed: list[Use] = []
         gone: list[Use] = []
         outdated = []
-        if stored := await store.find(USES, {"token": OneOf([*map(token_hash, mints)])}):
+        if stored := await _stored_uses(store, mints):
             wanted = dict(zip(map(_identity, new), new, strict=True))
             for use in stored:
                 if (latest := wanted.pop(_identity(use), None)) != use and use.mint in mints:
@@ -189,7 +201,7 @@ class Indexer:
         self._to_sum.update([use.key for use in touched if not (use.key ^ use.token) % _ONE_ROW_IN])
         if self._to_sum:
             self._sum_soon()
-        return ops, touched
+        return ops, touched, gone
 
     def _sum_soon(self) -> None:
         if self._summing is None or self._summing.done():
@@ -236,9 +248,24 @@ async def by_token(
     return rows
 
 
-def _task(mints: Collection[str], contents: Collection[str], written: Collection[Written]) -> IndexTask:
-    id = secrets.token_hex(12)
-    return IndexTask(id=id, mints=[*mints], contents=[*contents], written=[*written], recorded_at=now())
+async def _stored_uses(store: StoreReads, mints: Collection[str]) -> list[Use]:
+    return await store.find(USES, {"token": OneOf([*map(token_hash, mints)])})
+
+
+def _task(
+    mints: Collection[str] = (),
+    contents: Collection[str] = (),
+    written: Collection[Written] = (),
+    removed: Collection[Use] = (),
+) -> IndexTask:
+    return IndexTask(
+        id=secrets.token_hex(12),
+        mints=[*mints],
+        contents=[*contents],
+        written=[*written],
+        removed=[*removed],
+        recorded_at=now(),
+    )
 
 
 def _new_tokens(ops: Sequence[Op]) -> dict[str, TokenRows]:

@@ -110,4 +110,6 @@ class IndexTask(Struct, kw_only=True):
     contents: list[str]
     written: list[tuple[str, int | None]] = []
     """The rows whose totals the change outdates: see `index.totals`."""
+    removed: list[Use] = []
+    """The uses that go. Afterwards nothing else says which sums held them."""
     recorded_at: datetime
