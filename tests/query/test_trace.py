@@ -297,3 +297,20 @@ def test_an_operation_among_recorded_launches(tmp_path):
         assert set(depths(trail.trace(trace.tokens[0].mint, 5))) == set(depths(trace))
         famous = trail.trace("@elonmusk")
         assert famous.subjects[0].hub and famous.subjects[0].total > 300 and len(famous.tokens) == 50
+
+
+def test_a_clue_as_it_is_pasted_is_not_called_unused(offline):
+    wallet = mint("wallet")
+    trail = offline({"a": {"creator": wallet, "website": "evil.com"}, "b": {"website": "evil.com/b"}})
+    for text in (f"https://solscan.io/account/{wallet}", f"dev: {wallet}"):
+        assert [each.name for each in trail.who(text).tokens] == ["a"]
+        assert depths(trail.trace(text)) == {"a": 0, "b": 1}
+    assert trail.who(f"https://blog.com/{wallet}").kind == "page"
+    assert (trail.who("evil[.]com").effective, trail.who("hxxps://evil[.]com/b").effective) == (2, 1)
+    assert trail.who("tracking:g-abcd1234").target == "tracking:G-ABCD1234"
+    assert trail.who("127.0.0.1:443").kind == trail.who("[::1]:443").kind == "ip"
+    for text in ("127.0.0.0/24", "127.0.0.*", "127.0.", "::/64"):
+        with pytest.raises(InputError, match="is a range of IP addresses"):
+            trail.who(text)
+    with pytest.raises(InputError, match="is not a link"):
+        trail.who("tracking")

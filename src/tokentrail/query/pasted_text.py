@@ -15,6 +15,7 @@ from tokentrail.store.tables import KEY_VALUES, TOKENS, USES
 PoolLookup = Callable[[str], Awaitable[str | None]]
 """From a pool's address to its token's mint, over the network."""
 _HANDLE_KEY = re.compile(r"account:\w+:@")
+_DEFANGED_DOT, _DEFANGED_SCHEME = re.compile(r"\[\.\]|\(\.\)"), re.compile(r"^\s*hxxp(s?)\[?:\]?", re.I)
 _MOST_ADDRESSES = 8
 _MOST_LOOKUPS = 2
 
@@ -71,9 +72,13 @@ async def resolve(store: Store, text: str, look_up: PoolLookup | None = None) ->
 
 
 def resolve_subject(text: str) -> str:
-    """What `who` takes: a bare post id becomes the post's URL, and a wallet's page becomes the wallet."""
+    """What `who` takes: a bare post id becomes the post's URL, and a wallet's page becomes the wallet.
+
+    A link that a report has made harmless, such as `hxxps://evil[.]com`, is restored.
+    """
     if not isinstance(text, str):
         return text
+    text = _DEFANGED_SCHEME.sub(r"http\1:", _DEFANGED_DOT.sub(".", text))
     if _HANDLE_KEY.match(text):
         # Its links may have moved to the account's id since. Without the type, the handle's holder is found.
         return text.removeprefix("account:")

@@ -15,6 +15,7 @@ from tokentrail.model.addresses import is_mint
 from tokentrail.model.errors import InputError
 from tokentrail.model.history import handle_mark, ip_mark, tracking_mark
 from tokentrail.model.objects import AnyObject, Content, ObjectType
+from tokentrail.model.pasted import parse_pasted
 from tokentrail.model.route import Route
 from tokentrail.model.tokens import Link
 from tokentrail.platforms.registry import PLATFORMS
@@ -32,6 +33,10 @@ _LONGEST = 8192
 _HANDLE = re.compile(r"@([\w.-]{1,64})")
 _TRACKING_ID = re.compile(r"(?:G|GT|GTM|UA|AW)-[A-Z0-9-]{4,20}", re.IGNORECASE)
 _IMAGE_HASH = re.compile(r"(?:image:)?(?:sha256:|phash:)?([0-9a-f]{64}|[0-9a-f]{16})", re.IGNORECASE)
+_IP_RANGE = re.compile(
+    r"\d{1,3}(?:\.\d{1,3}){1,2}(?:\.\*?)+|(?:[\d.]{7,}|[0-9a-f]*:[0-9a-f]*:[0-9a-f:]*)/\d+"
+)
+_PORT = re.compile(r"^([\d.]+|\[.*\]):\d+$")
 _LATEST_LINKS = 20
 _LINKS = LINKS.without("entry_url", "metrics", "recorded_at", "launched_at", "version")
 
@@ -59,7 +64,12 @@ class Lookup:
     async def named(self, text: str, *, part_of_domain: bool = False) -> Named:
         """With `part_of_domain`, a word that names nothing else is looked for in the linked domains."""
         text = text.strip().encode(errors="replace").decode()
+        if _IP_RANGE.fullmatch(text):
+            # As a link or a part of a domain it would fit nothing, and the range would look unused.
+            raise InputError(f"{text[:80]} is a range of IP addresses: give one address")
         found = await self._named(text) if len(text) <= _LONGEST else None
+        if found is None or (found.subject.kind == "link" and found.url):
+            found = await self._wallet_in(text, if_used=bool(found)) or found
         if found is None and part_of_domain and (pattern := pattern_of(text)):
             found = like if (like := await self._sites_like(pattern)).domains else None
         if found is None:
@@ -87,8 +97,10 @@ class Lookup:
             return await self._sites_like(pattern)
         if head in OBJECTS and rest:
             return await self.by_key(head, rest) or _unread("link", text)
-        if head == "tracking" or _TRACKING_ID.fullmatch(text):
-            return _marked("tracking", text if rest else tracking_mark(text.upper()))
+        if id := _TRACKING_ID.fullmatch(text.removeprefix("tracking:")):
+            return _marked("tracking", tracking_mark(id[0].upper()))
+        if head == "tracking" and rest:
+            return _marked("tracking", text)
         key = keys.image_id_key(text.removeprefix("image:"))
         # A gateway's URL may also be some token's website.
         if key and (not text.lower().startswith("http") or await self._is_used(key)):
@@ -107,6 +119,14 @@ class Lookup:
         if route.domain and "://" not in text and "/" not in text.rstrip("/") and route.kind == "content":
             return await self.site(route.domain)
         return await self._route(route)
+
+    async def _wallet_in(self, text: str, *, if_used: bool) -> Named | None:
+        """The one address in a message or an explorer's link."""
+        addresses = parse_pasted(text).addresses
+        if len(addresses) != 1 or addresses[0].lowered:
+            return None
+        wallet = subjects.wallet(addresses[0].text)
+        return Named(wallet, wallet.key) if not if_used or await self._is_used(*wallet.keys) else None
 
     async def site(self, domain: str) -> Named:
         page = await self._linked(f"web:page:{domain}")
@@ -256,7 +276,7 @@ class Lookup:
 def _address(text: str) -> Named | None:
     """The sites that were seen at an IP address, and links to the address itself."""
     try:
-        address = ip_address(text.removeprefix("ip:").strip("[]"))
+        address = ip_address(_PORT.sub(r"\1", text.removeprefix("ip:")).strip("[]"))
     except ValueError:
         return None
     mark, host = ip_mark(str(address)), f"[{address}]" if address.version == 6 else str(address)
