@@ -314,3 +314,17 @@ def test_a_clue_as_it_is_pasted_is_not_called_unused(offline):
             trail.who(text)
     with pytest.raises(InputError, match="is not a link"):
         trail.who("tracking")
+
+
+async def test_the_summary_makes_no_one_operation_of_two(scene):
+    site = scene.site("one.com", shows="a")
+    await scene.launch("a", site, creator=mint("first"))
+    await scene.launch("b", site, creator=mint("second"))
+    summary = " ".join((await scene.queries.trace("one.com")).summary)
+    assert "merely linked: nothing is known to be the own of two of them" in summary
+    for name, wallet in (("c", "first"), ("d", "second"), ("e", "second")):
+        await scene.launch(name, creator=mint(wallet))
+    summary = " ".join((await scene.queries.trace("one.com")).summary)
+    assert "5 of the tokens share something that is their own, in 2 separate groups of at most 3" in summary
+    unused = await scene.queries.trace("https://pump.fun/board")
+    assert not (unused.tokens or hubs(unused) or unused.notes)

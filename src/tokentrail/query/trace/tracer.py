@@ -141,7 +141,8 @@ def _subject(walk: Walk, node: SubjectNode) -> TraceSubject:
     left = node.total > len(node.users) or any(
         not each.depth and each.mint not in walk.tokens for each in node.users
     )
-    why_not = node.hub or ("its other tokens lie beyond the trace's depth or limit" if left else None)
+    hub = node.hub if node.total or node.uses else None
+    why_not = hub or ("its other tokens lie beyond the trace's depth or limit" if left else None)
     return TraceSubject(
         subject=node.subject.key,
         kind=node.subject.kind,
@@ -151,7 +152,7 @@ def _subject(walk: Walk, node: SubjectNode) -> TraceSubject:
         seed=node.seed,
         tokens=len(node.uses),
         total=max(node.total, len(node.uses)),
-        hub=bool(node.hub),
+        hub=bool(hub),
         followed=not why_not,
         why_not=why_not,
     )
@@ -176,25 +177,40 @@ def _summary(
     )
     yield f"{words.counted(len(tokens), 'token')}{when}."
     things = {each.subject: each for each in listed if not each.hub}
+    apart = "Apart from hubs, which strangers share, " if any(each.hub for each in listed) else ""
     if nouns := Counter(each.noun for each in things.values()):
         used = ", ".join(_counted(count, noun) for noun, count in nouns.most_common())
         shared = sum(each.tokens > 1 for each in things.values())
-        hubs = "Apart from hubs, which strangers share, they" if any(each.hub for each in listed) else "They"
-        yield f"{hubs} use {used}; {shared:,} shared." if tokens[1:] else f"It uses {used}."
-    owners = Counter(each.subject for each in edges if each.strength == "own" and each.subject in things)
-    close = {each.mint for each in edges if each.strength == "own" and owners[each.subject] > 1}
-    if len(tokens) > 1:
-        yield (
-            f"{len(close):,} of the tokens share something that is their own."
-            if close
-            else "The tokens are merely linked: nothing that they share is known to be their own."
-        )
+        yield _sentence(apart + (f"they use {used}; {shared:,} shared" if tokens[1:] else f"it uses {used}"))
+    if sizes := _own_groups([each for each in edges if each.subject in things]):
+        split = f", in {len(sizes):,} separate groups of at most {max(sizes):,}" if sizes[1:] else ""
+        yield f"{sum(sizes):,} of the tokens share something that is their own{split}."
+    elif tokens[1:]:
+        yield _sentence(f"{apart}the tokens are merely linked: nothing is known to be the own of two of them")
     peak = totals.best_peak_usd
     near_free = f" ({totals.near_free:,} near-free)" if totals.near_free else ""
     yield (
         f"Outcomes: {totals.graduated:,} graduated{near_free}, {totals.not_graduated:,} not graduated,"
         f" {totals.unknown:,} unknown." + (f" Best peak ≥ {words.dollars(peak)}." if peak else "")
     )
+
+
+def _own_groups(edges: Sequence[TraceEdge]) -> list[int]:
+    """The sizes of the groups of tokens that own edges alone hold together."""
+    first_owners: dict[str, str] = {}
+    groups: dict[str, set[str]] = {}
+    for edge in edges:
+        if edge.strength == "own":
+            pair = edge.mint, first_owners.setdefault(edge.subject, edge.mint)
+            small, large = sorted((groups.setdefault(mint, {mint}) for mint in pair), key=len)
+            if small is not large:
+                large |= small
+                groups |= dict.fromkeys(small, large)
+    return [len(group) for group in {id(each): each for each in groups.values()}.values() if len(group) > 1]
+
+
+def _sentence(text: str) -> str:
+    return f"{text[0].upper()}{text[1:]}."
 
 
 def _counted(count: int, noun: str) -> str:
