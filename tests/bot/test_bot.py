@@ -85,6 +85,21 @@ async def test_a_ticker_gets_its_tokens_oldest_first(rig):
     assert answers[bare] == answers[asked] and answers[nothing].startswith("0 tokens")
 
 
+async def test_a_ticker_is_not_taken_for_part_of_a_domain_and_search_takes_what_the_box_takes(rig):
+    await rig.record(replace(rig.seed(0), symbol="MOON"), rig.seed(1, website="http://honeymoon.com/"))
+    say = rig.telegram.say
+    bare, site, lowered = (
+        say(1, "moon"),
+        say(2, "/search honeymoon.com"),
+        say(3, f"/search {mint(0).lower()}"),
+    )
+    async with bot_on(rig):
+        await rig.telegram.has_sent(3)
+    answers = rig.telegram.answers()
+    assert mint(0) in answers[bare] and mint(1) not in answers[bare] and mint(0) in answers[lowered]
+    assert "1 token" in answers[site] and "0 tokens" not in answers[site]
+
+
 async def test_commands_groups_and_strangers(rig):
     post = "1879999999999999999"
     await rig.record(

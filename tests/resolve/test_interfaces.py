@@ -30,7 +30,9 @@ def world():
 
 @pytest.fixture
 def db(tmp_path):
-    row = {"mint": CAT, "symbol": "CAT", "creator": WALLET, "twitter": f"x.com/a/status/{POST}"}
+    # Its name is another token's link, which must not lead here.
+    row = {"mint": CAT, "symbol": "CAT", "name": f"gmgn.ai/sol/token/{DOG}", "creator": WALLET}
+    row["twitter"] = f"x.com/a/status/{POST}"
     with package.open(tmp_path / "db", offline=True) as trail:
         trail.record(file=write_lines(tmp_path / "cat.jsonl", [row]))
     return tmp_path / "db"
@@ -96,6 +98,18 @@ def test_a_new_token_is_not_passed_over_for_a_stored_one_in_the_same_text(tmp_pa
         assert trail.token(f"{CAT} and next {new}").mint == CAT
 
 
+def test_search_finds_names_that_read_as_something_else(db, tmp_path, monkeypatch):
+    monkeypatch.setattr("tokentrail.query.domain_patterns.MOST_DOMAINS", 1)
+    rows = [{"mint": mint(name), "name": name, "website": f"{len(name)}a.com"} for name in (".com", POST)]
+    with package.open(db, offline=True) as trail:
+        trail.record(file=write_lines(tmp_path / "names.jsonl", rows))
+        for name in (".com", POST):
+            assert [each.mint for each in trail.search(name).tokens] == [mint(name)]
+        with pytest.raises(package.UsageError, match="give more of the name"):
+            trail.search("*.com")
+        assert [(each.label, each.tokens) for each in trail.search("@a").hits] == [("@a on x (1 claimed)", 0)]
+
+
 def test_geckoterminal_answers_when_dexscreener_does_not(db, world):
     pool, base = (
         "BfVhUY3Y2FuvzQZUPpyyHsaoh8CiYdVAXJ25zystWURu",
@@ -122,6 +136,7 @@ def test_the_command_line(db, world):
     card = json.loads(run("check", "CA:", f"https://axiom.trade/meme/{POOL}", "--json").stdout)
     assert (card["mint"], card["entries"][0]["status"]) == (DOG, "ok")
     assert CAT in run("check", POST).stdout
+    assert CAT in run("check", "$cat").stdout and CAT in run("check", "dev:", WALLET).stdout
     assert "is not recorded yet" in run("check", mint("nobody"), expect=1).stderr
     assert "holds no mint" in run("check", "what is this", expect=1).stderr
 
@@ -138,6 +153,7 @@ def test_the_api_the_search_box_and_the_button(db, world):
             assert server.get("/search", q=text).headers["Location"] == f"/token/{CAT}", form
         assert server.get("/search", q=POST).headers["Location"].startswith("/who?q=")
         assert server.get("/search", q=f"gmgn.ai/sol/token/{DOG}").headers["Location"] == f"/token/{DOG}"
+        assert "Nothing found" in server.get("/search", q=f"pump.fun/profile/{mint('nobody')}").text
         assert "Record it now" in server.get(f"/token/{DOG}").text
 
         def click(address, **headers):

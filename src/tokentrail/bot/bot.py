@@ -18,10 +18,12 @@ from tokentrail.model.errors import (
     ReadError,
     StoreError,
     ThrottledError,
+    UsageError,
 )
 from tokentrail.net.telegram import TelegramClient
-from tokentrail.query.pasted_text import NoTokenError, resolve_subject
+from tokentrail.query.pasted_text import NoTokenError, resolve_search, resolve_subject
 from tokentrail.query.queries import Queries
+from tokentrail.query.search import is_subject
 from tokentrail.recording.checker import Checker
 from tokentrail.recording.context import Context
 
@@ -149,7 +151,7 @@ class _Bot:
             return await {"who": self._who, "search": self._search}.get(question.kind, self._card)(
                 question.text
             )
-        except (InputError, ReadError) as fault:
+        except (InputError, ReadError, UsageError) as fault:
             return [reply_text.safe(str(fault).replace("`", ""), 300)]
         except StoreError:
             raise
@@ -162,10 +164,9 @@ class _Bot:
         try:
             mint = await self._checker.resolve(text)
         except NoTokenError:
-            try:
+            if await is_subject(self._context.store, text):
                 return await self._who(text)
-            except InputError:
-                return await self._search(text, or_help=True)
+            return await self._search(text, or_help=True)
         await self._checker.record_unpaid(mint, _RECORD_SECONDS)
         return reply_text.card_reply(await self._queries.token(mint), self._context.settings.public_url)
 
@@ -174,5 +175,6 @@ class _Bot:
         return reply_text.who_reply(who, self._context.settings.public_url)
 
     async def _search(self, text: str, *, or_help: bool = False) -> list[str]:
+        text = await resolve_search(self._context.store, text, self._checker.look_up)
         found = await self._queries.search(text, reply_text.WHO_TOKENS)
-        return [reply_text.HELP] if or_help and not found.total else reply_text.search_reply(found)
+        return [reply_text.HELP] if or_help and not found.hits else reply_text.search_reply(found)

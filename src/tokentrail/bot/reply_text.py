@@ -66,13 +66,16 @@ def who_reply(who: Who, public_url: str | None) -> list[str]:
 
 
 def search_reply(found: Found) -> list[str]:
-    lines = [f"{words.counted(found.total, 'token')} with that ticker or name, among those recorded here"]
+    linked = [each for each in found.hits if each.kind != "token"]
+    lines = [f"{words.counted(found.total, 'token')} found, among those recorded here"]
+    lines = lines if found.total or not linked else []
     for token in found.tokens:
         when = f"{token.launched_at:%Y-%m-%d %H:%M} UTC" if token.launched_at else "Launch time unknown"
         remark = words.match_remark(token.match, token.lookalike)
         lines.append(f"{when}: {_name(token)}{remark and f' ({remark})'} <code>{token.mint}</code>")
     if more := found.total - len(found.tokens):
         lines.append(f"and {more:,} more")
+    lines += [f"{safe(each.label)}: {words.counted(each.tokens or 0, 'token')}; see /who" for each in linked]
     return _messages(lines)
 
 

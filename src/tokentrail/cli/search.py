@@ -46,15 +46,14 @@ def command(
     if as_json:
         print_json(found)
     else:
-        click.echo("\n".join(_lines(found)))
+        click.echo("\n".join(_lines(found)).lstrip("\n"))
 
 
 def _lines(found: Found) -> Iterator[str]:
-    yield (
-        f"{counted(found.total, 'token')}, oldest first."
-        if found.total
-        else "No recorded token has that ticker or name."
-    )
+    if found.total:
+        yield f"{counted(found.total, 'token')}, oldest first."
+    elif not found.hits:
+        yield "No recorded token has that ticker or name."
     if found.tokens:
         rows = [
             (

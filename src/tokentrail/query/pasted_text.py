@@ -95,8 +95,8 @@ async def resolve_search(store: Store, text: str, look_up: PoolLookup | None = N
     try:
         mint = await resolve(store, text, look_up)
     except (UnknownTokenError, ReadError):
-        return resolve_subject(text)
-    return resolve_subject(text) if mint in text else mint
+        return text
+    return text if mint in text else mint
 
 
 async def _stored(store: Store, address: PastedAddress) -> str | None:

@@ -10,12 +10,13 @@ from msgspec.structs import asdict
 from tokentrail.index.as_of import AsOf, Basis
 from tokentrail.index.keys import name_key
 from tokentrail.index.users import read_page, read_subject
-from tokentrail.model.errors import InputError
+from tokentrail.model.errors import InputError, UsageError
 from tokentrail.model.names import comparable, passes_for
 from tokentrail.query.answers import Brief, Found, Hit, Match
 from tokentrail.query.loaders.row_views import read_briefs
+from tokentrail.query.pasted_text import resolve_subject
 from tokentrail.query.subject_lookup import Lookup, Named
-from tokentrail.query.who import label_of
+from tokentrail.query.who import claimed_of, label_of
 from tokentrail.store.base import Store
 from tokentrail.store.tables import TOKENS
 
@@ -32,17 +33,31 @@ async def read_found(
 ) -> Found:
     """Only what some token is, or links."""
     text = text.strip().encode(errors="replace").decode()
-    linked, (page, total) = await asyncio.gather(
-        _linked(store, view, text), _by_mint(store, view, text, limit, offset)
-    )
+    page, total = await _by_mint(store, view, text, limit, offset)
+    try:
+        linked, too_wide = await _linked(store, view, resolve_subject(text)), None
+    except UsageError as fault:
+        # A name such as `.com` also reads as a part of too many domains.
+        linked, too_wide = [], fault
     # A stored mint, or a handle that tokens link, means itself and not a token that took it as a name.
     if not (total or (linked and text.startswith("@"))):
         page, total = await _by_name(store, view, text, limit, offset)
+    if too_wide and not total:
+        raise too_wide
     briefs = await read_briefs(store, view, page)
     tokens = [_match(briefs[mint], how) for mint, how in page.items()]
     hits, linked = [*map(_hit, tokens)], [] if offset else linked
     hits = hits + linked if "mint" in page.values() else linked + hits
     return Found(hits=hits[:limit], tokens=tokens, total=total, offset=offset, as_of=as_of, basis=basis)
+
+
+async def is_subject(store: Store, text: str) -> bool:
+    """Whether pasted text is for `who`. A bare word is a ticker or a name, though it may be part of a domain."""
+    try:
+        await Lookup(store, AsOf()).named(resolve_subject(text))
+    except (InputError, UsageError):
+        return False
+    return True
 
 
 async def _by_mint(store: Store, view: AsOf, text: str, limit: int, offset: int) -> _Page:
@@ -61,17 +76,21 @@ async def _by_name(store: Store, view: AsOf, text: str, limit: int, offset: int)
 
 async def _linked(store: Store, view: AsOf, text: str) -> list[Hit]:
     subjects = await _subjects(Lookup(store, view), text)
-    users = await asyncio.gather(*(read_subject(store, view, named.subject.keys) for named in subjects))
-    return [
-        Hit(
-            kind=named.subject.kind,
-            subject=named.url if named.handle and named.url else named.subject.key,
-            label=f"{label_of(named)} on {named.platform}" if named.handle else label_of(named),
-            tokens=count,
-        )
-        for named, each in zip(subjects, users, strict=True)
-        if (count := each.counts()[1])
-    ]
+    is_word = not text.startswith("@") and bool(_NAME.fullmatch(text))
+    hits = await asyncio.gather(*(_linked_hit(store, view, named, is_word) for named in subjects))
+    return [*filter(None, hits)]
+
+
+async def _linked_hit(store: Store, view: AsOf, named: Named, is_word: bool) -> Hit | None:
+    label = f"{label_of(named)} on {named.platform}" if named.handle else label_of(named)
+    if not (count := (await read_subject(store, view, named.subject.keys)).counts()[1]):
+        # An account whose posts are all unread or deleted has no confirmed token, and is still worth opening.
+        keys = () if is_word else claimed_of(named)
+        if not (claimed := keys and (await read_subject(store, view, keys)).counts()[1]):
+            return None
+        label += f" ({claimed:,} claimed)"
+    subject = named.url if named.handle and named.url else named.subject.key
+    return Hit(kind=named.subject.kind, subject=subject, label=label, tokens=count)
 
 
 async def _subjects(lookup: Lookup, text: str) -> list[Named]:

@@ -152,12 +152,14 @@ async def search(state: State, links: Links, query: SearchQuery) -> web.Response
     """
     text = await state.pasted.search_text(query.q)
     found = await state.queries.search(text, query.limit, offset=query.offset, **query.when)
+    # An address means itself, and not a token that took the address as its name.
+    by_name = all(hit.kind == "token" for hit in found.hits) and all(t.match != "mint" for t in found.tokens)
+    if by_name and len(mints := parse_pasted(text).mints) == 1:
+        raise web.HTTPSeeOther(links.token(mints[0]))
     # A lone look-alike must not pass for what was asked for.
     if len(found.hits) == 1 and found.total <= 1 and not any(each.lookalike for each in found.tokens):
         (hit,) = found.hits
         raise web.HTTPSeeOther(links.token(hit.subject) if hit.kind == "token" else links.who(hit.subject))
-    if not found.hits and len(mints := parse_pasted(text).mints) == 1:
-        raise web.HTTPSeeOther(links.token(mints[0]))
     hits_now = (
         (await state.queries.search(text, 1)).hits if query.as_of and not (found.hits or found.total) else []
     )
