@@ -7,8 +7,10 @@ from datetime import datetime, timedelta
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
 
+import tokentrail
 from tests.platforms import made_up
 from tests.server.kit import OFFLINE, WITH_TOKEN, served
+from tests.support.command import write_lines
 from tests.support.recording import rig_on
 from tests.support.stand_in import mint
 from tokentrail.model.times import now
@@ -202,3 +204,15 @@ async def test_a_rare_finding_fills_its_page(tmp_path, monkeypatch):
             reply = await client.get("/api/v1/tokens", params={"findings": "first_on_post", "limit": 2})
             assert [each["mint"] for each in (await reply.json())["tokens"]] == [mint(900), mint(450)]
     assert re.findall(r'<tr id="(\w+)"', page) == [mint(900), mint(450)] and "Older" in page
+
+
+def test_a_copied_image_relates_no_tokens_and_an_invisible_ticker_is_no_blank_node(scratch, tmp_path):
+    image = "ipfs://QmbWqxBEKC3P8tqsKc98xmWNzrzDtRLMiMPL8wBuTGsMnR"
+    rows = [
+        {"mint": mint(f"copied {n}"), "symbol": "\u3164", "image": image, "created_at": 1_750_000_000 + n}
+        for n in (1, 2)
+    ]
+    with tokentrail.open(scratch.db, offline=True) as trail:
+        trail.record(file=write_lines(tmp_path / "copies.jsonl", rows))
+    page = scratch.get(f"/token/{rows[1]['mint']}").text
+    assert "same image" in page and "related" not in page.lower() and "\u3164" not in page

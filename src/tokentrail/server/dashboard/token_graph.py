@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tokentrail.index.keys import guessed_object
+from tokentrail.model.visible import visible
 from tokentrail.query import words
 from tokentrail.query.answers import Brief, Card, Reuse
 
@@ -13,6 +14,7 @@ _ROW = 42
 _TOKEN_WIDTH, _THINGS_LEFT, _THINGS_RIGHT, _INDENT = 120, 175, 545, 20
 _MOST_OTHERS, _MOST_OF_A_THING = 10, 4
 _TONES = {"post": "violet", "account": "info", "venue": "info", "site": "good", "page": "good"}
+_RELATED = "related"
 _VIA = {"wallet": "creator wallet", "tracking": "tracking id", "similar_image": "look-alike image"}
 
 
@@ -27,8 +29,8 @@ class Node:
     y: float = 0
     width: float = _TOKEN_WIDTH
     children: list["Node"] = field(default_factory=list)
-    others: list[tuple[Brief, bool]] = field(default_factory=list)
-    """Each with whether it is related, as against only having been first."""
+    others: list[tuple[Brief, str]] = field(default_factory=list)
+    """Each with what ties it to the thing. Only a related token gets a solid edge."""
 
     @property
     def fitted(self) -> str:
@@ -62,15 +64,9 @@ def picture(card: Card) -> Picture | None:
         place(root, 0)
     others: dict[str, Node] = {}
     for thing in things:
-        for brief, related in thing.others:
-            if len(others) < _MOST_OTHERS and brief.mint not in others:
-                others[brief.mint] = _token(
-                    brief,
-                    "related" if related else "was earlier" if getattr(brief, "tied", False) else "was first",
-                    "plain",
-                )
-            if related and brief.mint in others:
-                others[brief.mint].detail, others[brief.mint].tone = "related", "bad"
+        for brief, tie in thing.others:
+            if tie == _RELATED if brief.mint in others else len(others) < _MOST_OTHERS:
+                others[brief.mint] = _other(brief, tie)
     rows = max(len(things), len(others))
     for number, other in enumerate(others.values()):
         other.x, other.y = WIDTH - _TOKEN_WIDTH, (number + 0.5) * rows * _ROW / len(others) - _ROW / 2
@@ -78,7 +74,7 @@ def picture(card: Card) -> Picture | None:
     token.y = (roots[0].y + roots[-1].y) / 2
     edges += [(_curve(token, root), True) for root in roots]
     for thing in things:
-        ties = {brief.mint: related for brief, related in thing.others if brief.mint in others}
+        ties = {brief.mint: tie == _RELATED for brief, tie in thing.others if brief.mint in others}
         edges += [(_curve(thing, others[mint]), related) for mint, related in ties.items()]
     return Picture((rows - 1) * _ROW + HEIGHT, [token, *things, *others.values()], edges)
 
@@ -101,7 +97,9 @@ def _things(card: Card) -> list[Node]:
         if group.subject not in nodes:
             detail = f"{_VIA.get(group.via, group.via)} · shared with {words.counted(group.count, 'token')}"
             roots.append(nodes.setdefault(group.subject, Node(group.label, detail, "plain", group.subject)))
-        nodes[group.subject].others += [(brief, True) for brief in group.tokens[:_MOST_OF_A_THING]]
+        # Anyone can copy an image, so it relates no tokens.
+        tie = _RELATED if group in card.related else _VIA.get(group.via, "same image")
+        nodes[group.subject].others += [(brief, tie) for brief in group.tokens[:_MOST_OF_A_THING]]
     return roots
 
 
@@ -120,14 +118,19 @@ def _thing(use: Reuse, mint: str) -> Node:
     detail = f"{noun} · {place}{words.counted(use.effective, 'token')}"
     detail += " · tied" if use.tied else ""
     node = Node(use.label, detail, _TONES.get(use.kind, "plain"), use.subject)
-    node.others = (
-        [(use.first, False)] if use.first and use.first.mint != mint and not use.tied_with_first else []
-    )
+    if use.first and use.first.mint != mint and not use.tied_with_first:
+        tie = "tied for first" if use.first.tied else "was first" if use.certain else "first recorded"
+        node.others = [(use.first, tie)]
     return node
 
 
+def _other(brief: Brief, tie: str) -> Node:
+    return _token(brief, tie, "bad" if tie == _RELATED else "plain")
+
+
 def _token(brief: Brief, detail: str, tone: str) -> Node:
-    return Node(brief.symbol or brief.name or words.short(brief.mint), detail, tone, mint=brief.mint)
+    label = visible(brief.symbol) or visible(brief.name) or words.short(brief.mint)
+    return Node(label, detail, tone, mint=brief.mint)
 
 
 def _curve(start: Node, end: Node) -> str:
