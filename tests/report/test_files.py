@@ -139,7 +139,7 @@ async def test_hostile_names_and_pages_stay_text_in_chromium(db, tmp_path):
         await assert_only_text(page)
         text = await page.locator("body").inner_text()
         assert NAME[:-2] in text and "<script>alert(3)</script> Send it all." in text and asked == [report]
-        assert SYMBOL in await page.locator("svg.operation").text_content()
+        assert SYMBOL in await page.locator("svg.operation:visible").text_content()
         assert (await page.pdf()).startswith(b"%PDF")
         with served(db) as server:
             async with visiting(browser, server) as page:
@@ -151,12 +151,12 @@ async def test_hostile_names_and_pages_stay_text_in_chromium(db, tmp_path):
                 await page.get_by_role("link", name="Trace").click()
                 await page.locator("#graph").wait_for()
                 await assert_only_text(page)
-                assert await page.locator("#graph circle").count() == 3
+                assert await page.locator("#graph circle:visible").count() == 3
                 assert "now shows another mint" in await page.locator("#timeline").inner_text()
                 await page.set_viewport_size({"width": 360, "height": 740})
                 assert await page.evaluate("document.documentElement.scrollWidth") <= 360
                 await page.get_by_role("link", name="Depth 0").click()
                 await page.wait_for_url("**depth=0")
-                assert await page.locator("#graph circle").count() == 1
+                assert await page.locator("#graph circle:visible").count() == 1
                 await page.goto(f"/token/{mint('a')}?as_of={EARLY}")
                 assert await page.locator("#copies li").count() == 1

@@ -114,6 +114,10 @@ async def test_filters_have_addresses_and_pages_fit_a_phone(browser, demo):
         await expect(page.locator("#launches .ticker")).to_have_text(["OTR"])
         token = f"/token/{demo.mint('OTTER')}"
         await fits_a_phone(page, ["/", "/top", "/operations", "/who?q=@demo_honkcoin", token])
+        for path in (f"/token/{demo.mint('HONK')}", "/trace?q=@demo_honkcoin"):
+            await fits_a_phone(page, [path])
+            other = await page.locator("#graph svg.picture:visible a", has_text="QUACK").last.bounding_box()
+            assert other["x"] + other["width"] <= 360 and other["height"] >= 9
 
 
 async def test_a_launch_appears_without_a_reload(browser, scratch):

@@ -18,6 +18,7 @@ from tokentrail.model.version import __version__
 from tokentrail.net.evidence_archive import EvidenceArchive
 from tokentrail.query.answers import Card
 from tokentrail.query.queries import Queries
+from tokentrail.query.trace.trace_answer import ticker
 from tokentrail.report.graph_files import graphml
 from tokentrail.report.site_copies import archive_keys, captures_of, site_copies
 from tokentrail.report.templating import environment
@@ -66,6 +67,7 @@ async def write_case(
             cards=cards,
             captures=sorted(captures.values(), key=lambda each: (each.at, each.url)),
             copies=[copies[key] for key in sorted(copies)],
+            ticker=ticker,
             version=__version__,
             written_at=now(),
         )

@@ -5,10 +5,22 @@ from typing import NamedTuple
 
 from tokentrail.query.trace.trace_answer import Trace, TraceSubject, TraceToken
 
-WIDTH, BOX_WIDTH, BOX_HEIGHT, TOKENS_X = 720, 230, 32, 440
+BOX_HEIGHT = 32
 _ROW, _BOX_ROW = 17, 37
 _MOST_TOKENS, _MOST_SUBJECTS = 150, 70
 _TONES = {"account": "info", "venue": "violet", "site": "good", "page": "good", "wallet": "bad"}
+
+
+class Layout(NamedTuple):
+    name: str
+    width: int
+    box_width: int
+    tokens_x: int
+    dated: bool
+    """There is room for each token's launch time."""
+
+
+LAYOUTS = Layout("large", 720, 230, 440, True), Layout("small", 340, 185, 240, False)
 
 
 class Box(NamedTuple):
@@ -27,7 +39,7 @@ class Drawing(NamedTuple):
     """False if the trace has more tokens or shared subjects than are drawn."""
 
 
-def draw(trace: Trace) -> Drawing:
+def draw(trace: Trace, layout: Layout) -> Drawing:
     nearest = {each.mint for each in sorted(trace.tokens, key=lambda each: each.depth)[:_MOST_TOKENS]}
     tokens = [each for each in trace.tokens if each.mint in nearest]
     edges = {
@@ -48,8 +60,8 @@ def draw(trace: Trace) -> Drawing:
         tone = "plain" if subject.hub else _TONES.get(subject.kind, "warn")
         curves = []
         for edge in edges[subject.subject]:
-            bend, end = (BOX_WIDTH + TOKENS_X) // 2, y_of[edge.mint]
-            path = f"M{BOX_WIDTH} {y}C{bend} {y} {bend} {end} {TOKENS_X} {end}"
+            bend, end = (layout.box_width + layout.tokens_x) // 2, y_of[edge.mint]
+            path = f"M{layout.box_width} {y}C{bend} {y} {bend} {end} {layout.tokens_x} {end}"
             curves.append((path, edge.strength == "own"))
         boxes.append(Box(subject, y - BOX_HEIGHT / 2, tone, curves))
     whole = len(tokens) == len(trace.tokens) and len(subjects) == len(shared)

@@ -8,8 +8,9 @@ from tokentrail.model.visible import visible
 from tokentrail.query import words
 from tokentrail.query.answers import Brief, Card, Reuse
 
-WIDTH, HEIGHT = 800, 34
-"""Of the picture, and of one node."""
+_WIDTH, _NARROW_WIDTH = 800, 320
+HEIGHT = 34
+"""Of one node."""
 _ROW = 42
 _TOKEN_WIDTH, _THINGS_LEFT, _THINGS_RIGHT, _INDENT = 120, 175, 545, 20
 _MOST_OTHERS, _MOST_OF_A_THING = 10, 4
@@ -39,6 +40,7 @@ class Node:
 
 
 class Picture(NamedTuple):
+    width: float
     height: float
     nodes: list[Node]
     edges: list[tuple[str, bool]]
@@ -49,19 +51,7 @@ def picture(card: Card) -> Picture | None:
     roots = _things(card)
     if not roots:
         return None
-    things: list[Node] = []
-    edges: list[tuple[str, bool]] = []
-
-    def place(node: Node, level: int) -> None:
-        node.x, node.y = _THINGS_LEFT + level * _INDENT, len(things) * _ROW
-        node.width = _THINGS_RIGHT - node.x
-        things.append(node)
-        for child in node.children:
-            place(child, level + 1)
-            edges.append((f"M{node.x + 9} {node.y + HEIGHT}V{child.y + HEIGHT / 2}H{child.x}", True))
-
-    for root in roots:
-        place(root, 0)
+    things, edges = _tree(roots, _THINGS_LEFT, _THINGS_RIGHT)
     others: dict[str, Node] = {}
     for thing in things:
         for brief, tie in thing.others:
@@ -69,14 +59,42 @@ def picture(card: Card) -> Picture | None:
                 others[brief.mint] = _other(brief, tie)
     rows = max(len(things), len(others))
     for number, other in enumerate(others.values()):
-        other.x, other.y = WIDTH - _TOKEN_WIDTH, (number + 0.5) * rows * _ROW / len(others) - _ROW / 2
-    token = _token(Brief(mint=card.mint, name=card.name, symbol=card.symbol), "this token", "warn")
+        other.x, other.y = _WIDTH - _TOKEN_WIDTH, (number + 0.5) * rows * _ROW / len(others) - _ROW / 2
+    token = _this_token(card)
     token.y = (roots[0].y + roots[-1].y) / 2
     edges += [(_curve(token, root), True) for root in roots]
     for thing in things:
         ties = {brief.mint: tie == _RELATED for brief, tie in thing.others if brief.mint in others}
         edges += [(_curve(thing, others[mint]), related) for mint, related in ties.items()]
-    return Picture((rows - 1) * _ROW + HEIGHT, [token, *things, *others.values()], edges)
+    return Picture(_WIDTH, (rows - 1) * _ROW + HEIGHT, [token, *things, *others.values()], edges)
+
+
+def narrow_picture(card: Card) -> Picture:
+    """For a phone: one tree, in which the other tokens stand under the thing that leads to them."""
+    token = _this_token(card)
+    token.children = _things(card)
+    for thing in _tree(token.children, 0, 0)[0]:
+        thing.children[:0] = {brief.mint: _other(brief, tie) for brief, tie in thing.others}.values()
+    nodes, edges = _tree([token], 0, _NARROW_WIDTH)
+    return Picture(_NARROW_WIDTH, (len(nodes) - 1) * _ROW + HEIGHT, nodes, edges)
+
+
+def _tree(roots: list[Node], left: float, right: float) -> tuple[list[Node], list[tuple[str, bool]]]:
+    """Gives each node a row, indented under its parent."""
+    nodes: list[Node] = []
+    edges: list[tuple[str, bool]] = []
+
+    def place(node: Node, x: float) -> None:
+        node.x, node.y, node.width = x, len(nodes) * _ROW, right - x
+        nodes.append(node)
+        for child in node.children:
+            place(child, x + _INDENT)
+            solid = not child.mint or child.detail == _RELATED
+            edges.append((f"M{x + 9} {node.y + HEIGHT}V{child.y + HEIGHT / 2}H{child.x}", solid))
+
+    for root in roots:
+        place(root, left)
+    return nodes, edges
 
 
 def _things(card: Card) -> list[Node]:
@@ -122,6 +140,10 @@ def _thing(use: Reuse, mint: str) -> Node:
         tie = "tied for first" if use.first.tied else "was first" if use.certain else "first recorded"
         node.others = [(use.first, tie)]
     return node
+
+
+def _this_token(card: Card) -> Node:
+    return _token(Brief(mint=card.mint, name=card.name, symbol=card.symbol), "this token", "warn")
 
 
 def _other(brief: Brief, tie: str) -> Node:
