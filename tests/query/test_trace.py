@@ -328,3 +328,13 @@ async def test_the_summary_makes_no_one_operation_of_two(scene):
     assert "5 of the tokens share something that is their own, in 2 separate groups of at most 3" in summary
     unused = await scene.queries.trace("https://pump.fun/board")
     assert not (unused.tokens or hubs(unused) or unused.notes)
+
+
+async def test_a_site_with_a_page_for_each_token_is_not_their_own(scene):
+    for name in "ab":
+        await scene.launch(name, scene.site(f"tool.com/{name}", shows=name, tracking="G-ABCD123456"))
+    await scene.launch("alone", scene.site("cats.com/home", shows="alone"))
+    trace = await scene.queries.trace(mint("a"))
+    assert depths(trace) == {"a": 0, "b": 1} and {each.strength for each in trace.edges} == {"linked"}
+    assert "merely linked" in " ".join(trace.summary) and not (await scene.queries.token(mint("a"))).related
+    assert "own" in {each.strength for each in (await scene.queries.trace("cats.com")).edges}

@@ -33,6 +33,8 @@ class TracedUse(Struct, frozen=True):
     platform: str | None = None
     url: str | None = None
     item: LinkedItem | None = None
+    page: str | None = None
+    """For a site or its tracking id, the key of the page that the token links."""
 
 
 def traced_uses(snapshot: TokenSnapshot, own_marks: Collection[str]) -> Iterator[TracedUse]:
@@ -95,12 +97,12 @@ def _of_link(use: LinkedItem, at: datetime | None, is_own: bool, has_author: boo
         label = post_label(url, use.author)
     elif not found and route and route.id and any(_handles(use.subject)):
         label = f"@{route.id}"
-    yield TracedUse(with_posts(use.subject), label, reason, at, strength, platform, url, use)
+    page = found.key if use.kind == "site" and found else None
+    yield TracedUse(with_posts(use.subject), label, reason, at, strength, platform, url, use, page)
     if use.kind == "site" and found:
         for id in found.data.get("tracking_ids") or ():
-            yield TracedUse(
-                _marked("tracking", tracking_mark(id)), id, f"links {label}, which has it", at, strength
-            )
+            mark = _marked("tracking", tracking_mark(id))
+            yield TracedUse(mark, id, f"links {label}, which has it", at, strength, page=page)
         if address := found.data.get("ip"):
             yield TracedUse(_marked("ip", ip_mark(address)), address, f"links {label}, which was there", at)
     handle = route.handle if route and use.kind == "post" and not has_author else None

@@ -91,6 +91,7 @@ class Walk:
             await self._judge(nodes)
             waiting += nodes
         self._join_twins()
+        self._weaken_hosted_pages()
         await self._tie_the_rest()
 
     def _new_tokens(
@@ -198,6 +199,18 @@ class Walk:
                 first.uses = node.uses | first.uses
                 first.hub = first.hub or node.hub
         self.nodes = list(kept.values())
+
+    def _weaken_hosted_pages(self) -> None:
+        """A launch tool gives each customer's token a page. The page is then the token's own, and not the site."""
+        hosted: set[str | None] = set()
+        for node in (each for each in self.nodes if each.subject.kind == "site"):
+            if len(pages := {each.page for each in node.uses.values() if each.strength == "own"}) > 1:
+                hosted |= pages - {None, f"web:page:{node.subject.key}"}
+        for node in self.nodes if hosted else ():
+            for mint, traced in node.uses.items():
+                if traced.strength == "own" and traced.page in hosted:
+                    reason = f"{traced.reason}; the site's other pages name other mints"
+                    node.uses[mint] = replace(traced, strength="linked", reason=reason)
 
     async def _tie_the_rest(self) -> None:
         """The index also files a token under what it reaches less directly, such as by a redirect."""
