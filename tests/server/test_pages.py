@@ -216,3 +216,8 @@ def test_a_copied_image_relates_no_tokens_and_an_invisible_ticker_is_no_blank_no
         trail.record(file=write_lines(tmp_path / "copies.jsonl", rows))
     page = scratch.get(f"/token/{rows[1]['mint']}").text
     assert "same image" in page and "related" not in page.lower() and "\u3164" not in page
+
+
+def test_a_step_from_the_end_of_the_calendar_is_no_crash(demo):
+    for as_of, shown in (("-5m", "0001-01-01T00:00:00Z"), ("+60s", "9999-12-31T23:59:59Z")):
+        assert demo.get("/", as_of=as_of, shown=shown).status_code == 303

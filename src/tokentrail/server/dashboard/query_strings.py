@@ -41,6 +41,7 @@ def absolute(as_of: str, launched_at: datetime | None, shown: str | None) -> str
     at = now()
     from_now = found[3] or as_of.lower().startswith("now")
     start = at if from_now else launched_at or (parse_time(shown) if shown else at)
+    start = min(max(start, EPOCH), at)
     length = parse_duration(found[2])
     then = max(start - length if found[1] == "-" or found[3] else start + length, EPOCH)
     return then.isoformat().replace("+00:00", "Z") if then < at else None
