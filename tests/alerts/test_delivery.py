@@ -74,3 +74,10 @@ async def test_a_strangers_text_pings_nobody_and_carries_no_markup(tmp_path, hoo
     for text in (re.sub(ours, "", discord["content"].replace("\r", "")), re.sub(ours, "", telegram["text"])):
         assert "everyone" in text and mint("cat") in text and "long" * 30 not in text
         assert not re.search(r"(?m)[@<>\[\]*_`~|#/\u202e]|&lt;|\w\.\w|^-", text), json.dumps(text)
+
+
+async def test_rules_that_differ_only_in_their_destination_each_get_the_alert(tmp_path, hook):
+    rules = [WATCH[0] | {"notify": [hook.url + name for name in names]} for names in ("ab", "bc")]
+    async with worker(tmp_path / "db", rules) as rig:
+        await rig.add("cat", twitter=STAR)
+    assert sorted(seen.path[-1] for seen in hook.server.requests) == ["a", "b", "c"]

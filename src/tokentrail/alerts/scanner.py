@@ -129,7 +129,10 @@ class Scanner:
                 await self._add(rule, alert)
 
     async def _add(self, rule: Rule, alert: Alert) -> None:
-        await self._outbox.add(alert, [each for url in rule.notify for each in self._destinations[url]])
+        # Rules that differ only in `notify` raise one alert, which has to reach the destinations of each.
+        id = rule.id
+        urls = dict.fromkeys(url for each in self._since if each.id == id for url in each.notify)
+        await self._outbox.add(alert, [each for url in urls for each in self._destinations[url]])
 
 
 def _key(rule: Rule) -> str:
