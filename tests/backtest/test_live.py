@@ -27,6 +27,7 @@ from tokentrail.broker.feature_publisher import publishing_features
 from tokentrail.model.errors import UsageError
 from tokentrail.model.tokens import Priority
 from tokentrail.query.features.columns import COLUMNS
+from tokentrail.query.live import horizon_feed
 from tokentrail.query.signals import metric_ranks
 from tokentrail.recording.ingest import ingest
 from tokentrail.settings import Settings
@@ -38,6 +39,11 @@ RULES = [
     {"name": "slow", "where": "account_audience_pct > 30 or site_ownership != 'none'", "at": "5m"},
 ]
 POST = "https://x.com/a/status/20"
+
+
+@pytest.fixture(autouse=True)
+def _the_scenes_clock_is_believed_at_once(monkeypatch):
+    monkeypatch.setattr(horizon_feed, "_DOUBT_A_JUMP_SECONDS", 0)
 
 
 class Alerts:
@@ -196,6 +202,22 @@ async def test_a_rule_fires_at_its_horizon_and_only_on_news(scene, hook):
     assert [each["mint"] for each in await alerts.fired()] == [mint("new")]
     (sent,) = hook.received
     assert sent["title"] == "＠all matches at 60s" and "post rank: 2" in sent["message"]
+
+
+async def test_a_clock_that_runs_ahead_for_a_moment_fires_no_rule_early(tmp_path, hook, monkeypatch):
+    async with scene_on(tmp_path / "t.db") as scene:
+        rules = [{"name": str(count), "where": f"post_effective == {count}"} for count in (1, 2)]
+        alerts = Alerts(scene, hook, rules)
+        await alerts.scan()
+        await stored(scene, scene.seed("first", POST))
+        monkeypatch.setattr(horizon_feed, "_DOUBT_A_JUMP_SECONDS", 60)
+        await alerts.after(3600)
+        await alerts.after(-3599)
+        await stored(scene, scene.seed("copy", POST))
+        await alerts.after(200)
+        monkeypatch.setattr(horizon_feed, "_DOUBT_A_JUMP_SECONDS", 0)  # This jump has lasted.
+        await alerts.scan()
+        assert [each["rule"] for each in await alerts.fired()] == ["2", "2"]
 
 
 async def test_a_write_that_is_slower_than_settle_delays_an_alert_and_loses_none(scene, hook, caplog):

@@ -1,6 +1,7 @@
 """Follows tokens as they reach a horizon, and gives the rows that `features --basis known` gives afterwards."""
 
 import logging
+import time
 from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
 from typing import Any
@@ -18,7 +19,27 @@ SETTLE = timedelta(seconds=2)
 """A write commits a little after the time that it bears, so a row is read this long after its horizon."""
 _AT_ONCE = 200
 _RECHECK_EVERY_MS = 10_000
+_DOUBT_A_JUMP_SECONDS = 60
 log = logging.getLogger(__name__)
+
+
+class _SteadyClock:
+    """Follows a jump ahead only once it has lasted. A row that is read before its horizon is a false row."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._at, self._read_at = clock(), time.monotonic()
+        self._jumped_at: float | None = None
+
+    def __call__(self) -> datetime:
+        at, tick = self._clock(), time.monotonic()
+        expected = self._at + timedelta(seconds=tick - self._read_at)
+        if at > expected + SETTLE:
+            self._jumped_at = self._jumped_at or tick
+            if tick - self._jumped_at < _DOUBT_A_JUMP_SECONDS:
+                return expected
+        self._at, self._read_at, self._jumped_at = at, tick, None
+        return at
 
 
 class HorizonFeed:
@@ -41,7 +62,7 @@ class HorizonFeed:
         """It gives the rows that are as of a time after `start`. `flush` waits for the writes under way."""
         self._store, self._queries = store, Queries(store, clock)
         self._horizon, self._where, self._settle = horizon, where, settle
-        self._clock, self._flush = clock, flush
+        self._clock, self._flush = _SteadyClock(clock), flush
         self.position = self.checked = to_ms(start)
         """The rows up to these Unix milliseconds have been read once, and twice."""
         self._given: dict[str, int] = {}
