@@ -7,8 +7,10 @@ from fractions import Fraction
 from math import comb
 
 import pytest
+from msgspec.structs import replace
 
 import tokentrail as api
+from tests.query.scene import scene_on
 from tests.server.browser import visiting
 from tests.server.kit import OFFLINE, WITH_TOKEN, served
 from tests.server.test_stream import listening
@@ -144,6 +146,20 @@ async def test_not_graduated_takes_a_reading_at_24_hours(scene):
         None,
         1,
     )
+
+
+async def test_a_later_file_settles_the_tokens_that_an_early_one_called_not_graduated(tmp_path):
+    async with scene_on(tmp_path / "t.db") as scene:
+        dud, star = (scene.seed(name, graduated=False) for name in ("dud", "star"))
+        scene.wait(hours=2)
+        await scene.rig.record(dud, star)
+        star = replace(star, graduated=True, graduated_at=scene.clock() + timedelta(hours=1))
+        for _ in range(3):
+            scene.wait(days=1)
+            await scene.rig.record(dud, star)
+        matched = (await scene.queries.backtest("true")).matched
+        assert (matched.unknown, matched.rate) == (0, 0.5)
+        assert len((await scene.store.get(OUTCOMES, dud.mint)).reports) == 2
 
 
 def test_a_difference_that_only_the_unknowns_make_is_not_claimed(tmp_path):

@@ -20,6 +20,7 @@ _AFTER_GRADUATION = [
 ]
 _LEAST_TOLERANCE = timedelta(minutes=2)
 _SETTLED_AGE = AGES["24h"]
+_LEAST_BETWEEN_REPEATS = timedelta(hours=1)
 _USUAL_SOURCE = "jupiter"
 _LEAST_RAISED = {WRAPPED_SOL: 10 * 10**9, **dict.fromkeys(DOLLAR_COINS, 1000 * 10**6)}
 """In raw units. A graduation that raised less is near-free: pump.fun's takes 85 SOL."""
@@ -282,9 +283,18 @@ def with_report(history: OutcomeHistory, report: OutcomeReport) -> OutcomeHistor
     """The same history if the report says nothing, or nothing new. A graduate is due for a reading."""
     if report.graduated is None and report.peak_mcap_usd is None:
         return history
-    for each in history.reports:
-        if each == replace(report, observed_at=each.observed_at, recorded_at=each.recorded_at):
-            return history
+    said_at = [
+        each.observed_at
+        for each in history.reports
+        if each == replace(report, observed_at=each.observed_at, recorded_at=each.recorded_at)
+    ]
+    # "Not graduated" speaks only up to its own time, so it is news until it has spanned the token's first day.
+    if said_at and not (
+        report.graduated is False
+        and max(said_at) - min(said_at) < _SETTLED_AGE
+        and report.observed_at - max(said_at) >= _LEAST_BETWEEN_REPEATS
+    ):
+        return history
     after = replace(history, reports=[*history.reports, report])
     if report.graduated_at and (due_at := next_reading(after, None)):
         after.due_at = min(due_at, history.due_at or due_at)
