@@ -117,6 +117,8 @@ def test_who_is_left_out_and_who_is_unknown(tmp_path, db_url):
         result, known = trail.backtest(FIRST), trail.backtest(FIRST, basis="known")
         early = trail.backtest(FIRST, as_of=MONDAY + timedelta(hours=23))
         assert trail.backtest(FIRST, "10s").matched.graduated == 2
+        ahead = trail.backtest(FIRST, as_of=now() + timedelta(days=2))
+    assert (ahead.matched, ahead.left_out) == (result.matched, result.left_out) and ahead.as_of <= now()
     matched, rest = result.matched, result.rest
     assert (matched.tokens, matched.graduated, matched.unknown) == (5, 1, 2)
     assert (matched.rate, matched.rate_with_unknown) == (1 / 3, 1 / 5)

@@ -109,6 +109,8 @@ async def run_backtest(
 ) -> Backtest:
     """`features` is the unfiltered table at that horizon, and `at` the view's time."""
     coverage = await load_coverage(store, view.asked_at or at, view)
+    # A time in the future makes no token older.
+    at = min(at, view.asked_at or at)
     weeks: dict[date, tuple[_Tally, _Tally]] = defaultdict(lambda: (_Tally(), _Tally()))
     left_out, done, after = LeftOut(), 0, horizon // MILLISECOND
     async for batch in features.batches():
