@@ -38,6 +38,7 @@ async def test_a_graduation_counts_by_what_it_raised(tmp_path, launchpad, raised
         assert figures((await scene.rows())["next"], "creator")[1:3] == (counts, counts is None)
         result = await scene.queries.backtest("creator_earlier == 0")
         assert (result.matched.tokens, result.matched.rate) == (1, counts)
+        assert result.matched.peak_mcap_usd.tokens == bool(counts)
         assert any("near-free" in note for note in result.notes) == (counts is False)
         outcome = (await scene.queries.token(mint("first"))).outcome
         assert (outcome.graduated, outcome.near_free) == (

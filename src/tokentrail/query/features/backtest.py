@@ -34,7 +34,7 @@ class Peaks(Answer, kw_only=True):
     """Of the highest market cap that was read so far, a lower bound. A quantile needs 2, 4, 10 or 100 tokens."""
 
     tokens: int
-    """Those whose peak is known."""
+    """Those whose peak is known, without the graduates that do not count as such."""
     p50: float | None
     p75: float | None
     p90: float | None
@@ -134,11 +134,13 @@ async def run_backtest(
                 if label == "before_horizon":
                     left_out.graduated_before_horizon += 1
                     continue
-                if label in ("graduated", "undated") and not counts_as_graduated(outcome, token.launchpad):
+                # As in a track record: such a graduation can be bought, and so can a cap in its empty pool.
+                is_doubtful = outcome.graduated and not counts_as_graduated(outcome, token.launchpad)
+                if is_doubtful and label != "not_graduated":
                     label = "near_free" if outcome.near_free else "unknown"
                 tally = weeks[day - timedelta(day.weekday())][not matched]
                 tally.labels[label] += 1
-                if outcome.peak_mcap_usd is not None:
+                if outcome.peak_mcap_usd is not None and not is_doubtful:
                     tally.peaks.append(outcome.peak_mcap_usd)
         done += len(mints)
         if progress:
