@@ -8,17 +8,23 @@ from collections.abc import Callable, Iterable, Iterator
 from difflib import get_close_matches
 from functools import reduce
 from math import isfinite
-from typing import Any, NamedTuple
+from operator import eq
+from typing import Any, NamedTuple, get_args
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tokentrail.extract.patterns import Pattern
 from tokentrail.files.time_parser import parse_time
+from tokentrail.index.as_of import Basis
 from tokentrail.model.claim import Ownership
 from tokentrail.model.errors import InputError, UsageError
 from tokentrail.model.outcomes import AGES, Outcome
 from tokentrail.model.status import Status
+from tokentrail.model.tokens import MetadataState
 from tokentrail.platforms.registry import PLATFORMS
+from tokentrail.platforms.web.urls import KINDS
+from tokentrail.query.answers import Level
 from tokentrail.query.features.columns import COLUMNS, PARTICULAR
 
 MAX_LENGTH = 2000
@@ -43,10 +49,19 @@ _COMPARISONS = {
 _ARITHMETIC = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide"}
 _TYPES = {each.name: "number" if each.type in ("int", "float") else each.type for each in COLUMNS}
 _NOUNS = {"number": "a number", "text": "text", "time": "a time", "bool": "true or false"}
-_CHOICES: dict[str, list[str]] = {
-    f"{kind}_{name}": [*map(str, values)]
-    for kind in PARTICULAR
-    for name, values in (("status", Status), ("ownership", Ownership), ("platform", PLATFORMS))
+_OF_EACH_KIND: dict[str, Iterable[object]] = {
+    "status": Status,
+    "ownership": Ownership,
+    "platform": PLATFORMS,
+    "level": get_args(Level),
+    "pattern": Pattern,
+}
+_CHOICES: dict[str, Iterable[object]] = {
+    **{f"{kind}_{name}": values for kind in PARTICULAR for name, values in _OF_EACH_KIND.items()},
+    "basis": get_args(Basis),
+    "metadata": get_args(MetadataState),
+    "page_kind": KINDS,
+    "platforms": PLATFORMS,
 }
 """A misspelt value would match nothing, and under `!=` everything."""
 _LABELS = {*Outcome.__struct_fields__, *(f"mcap_usd_{age}" for age in AGES)}
@@ -303,13 +318,18 @@ def _as_value_of(column: _Term, term: _Term) -> _Term:
             return _literal("time", term.source, parse_time(term.literal))
         except InputError as fault:
             raise _mistake(f"{_described(column)}: {fault}") from None
-    choices = _CHOICES.get(column.source)
-    if choices and term.literal not in choices:
-        advice = _suggestion(term.literal.lower(), choices)
-        raise _mistake(
-            f"`{column.source}` is never {term.source:.40}.{advice} Its values: {', '.join(choices)}"
-        )
+    _check_choice(column, term.literal, eq)
     return term
+
+
+def _check_choice(column: _Term, text: str, fits: Callable[[str, str], bool]) -> None:
+    choices = [*map(str, _CHOICES.get(column.source, ()))]
+    for part in filter(None, text.split(",")) if column.source == "platforms" else [text]:
+        if choices and not any(fits(each, part) for each in choices):
+            advice = _suggestion(part.lower(), choices)
+            raise _mistake(
+                f"`{column.source}` is never {part!r:.40}.{advice} Its values: {', '.join(choices)}"
+            )
 
 
 def _contains(term: _Term, part: _Term) -> _Term:
@@ -317,6 +337,7 @@ def _contains(term: _Term, part: _Term) -> _Term:
         raise _mistake(
             f"`contains` takes a text column and quoted text, not `{term.source}` and `{part.source}`"
         )
+    _check_choice(term, part.literal, lambda choice, text: text.lower() in choice.lower())
     return _Term(
         "bool", "", lambda batch: pc.match_substring(term.compute(batch), part.literal, ignore_case=True)
     )
