@@ -55,6 +55,8 @@ def test_a_backup_replaces_nothing_unasked(tmp_path):
     for output, says in (
         (old, "--force"),
         (db, "itself"),
+        (f"{db}-wal", "itself"),
+        (tmp_path / ("x" * 300), "too long"),
         (tmp_path, "file's name"),
         (old / "x", "no folder"),
     ):
