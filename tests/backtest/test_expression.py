@@ -63,6 +63,7 @@ def matching(text, batch=BATCH):
         ("true", "first second bare"),
         ("not recorded", "late"),
         ("launched_at is null", "undated"),
+        ("not launched_at is null and post_rank is null", "bare"),
     ],
 )
 def test_what_matches(text, mints):

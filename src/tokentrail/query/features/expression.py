@@ -97,12 +97,14 @@ class Expression:
         """Those that it names, in its order."""
         self.asks_for_empty_rows = "recorded" in self.columns or parser.asks_for_undated
         """A row is all null if its token has no launch time or was not recorded yet. That says nothing of the
-        token, so such a row matches only a filter that asks about one of the two."""
+        token, so such a row matches only a filter that names `recorded`, or asks for a missing launch time."""
 
     def matches(self, batch: Any) -> Any:
         """True or false for each row of a batch of features."""
-        if self.asks_for_empty_rows:
+        if "recorded" in self.columns:
             eligible = pc.is_valid(batch["mint"])
+        elif self.asks_for_empty_rows:
+            eligible = batch["recorded"]
         else:
             eligible = pc.and_(batch["recorded"], pc.is_valid(batch["launched_at"]))
         return pc.fill_null(pc.and_(eligible, self._compute(batch)), False)
