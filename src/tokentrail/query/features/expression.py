@@ -6,7 +6,7 @@ Nulls follow SQL: a comparison with a null is unknown, so is its negation, and o
 import re
 from collections.abc import Callable, Iterable, Iterator
 from difflib import get_close_matches
-from functools import reduce
+from functools import cache, reduce
 from math import isfinite
 from operator import eq
 from typing import Any, NamedTuple, get_args
@@ -14,7 +14,6 @@ from typing import Any, NamedTuple, get_args
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tokentrail.extract.patterns import Pattern
 from tokentrail.files.time_parser import parse_time
 from tokentrail.index.as_of import Basis
 from tokentrail.model.claim import Ownership
@@ -49,21 +48,6 @@ _COMPARISONS = {
 _ARITHMETIC = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide"}
 _TYPES = {each.name: "number" if each.type in ("int", "float") else each.type for each in COLUMNS}
 _NOUNS = {"number": "a number", "text": "text", "time": "a time", "bool": "true or false"}
-_OF_EACH_KIND: dict[str, Iterable[object]] = {
-    "status": Status,
-    "ownership": Ownership,
-    "platform": PLATFORMS,
-    "level": get_args(Level),
-    "pattern": Pattern,
-}
-_CHOICES: dict[str, Iterable[object]] = {
-    **{f"{kind}_{name}": values for kind in PARTICULAR for name, values in _OF_EACH_KIND.items()},
-    "basis": get_args(Basis),
-    "metadata": get_args(MetadataState),
-    "page_kind": KINDS,
-    "platforms": PLATFORMS,
-}
-"""A misspelt value would match nothing, and under `!=` everything."""
 _LABELS = {*Outcome.__struct_fields__, *(f"mcap_usd_{age}" for age in AGES)}
 
 
@@ -325,13 +309,35 @@ def _as_value_of(column: _Term, term: _Term) -> _Term:
 
 
 def _check_choice(column: _Term, text: str, fits: Callable[[str, str], bool]) -> None:
-    choices = [*map(str, _CHOICES.get(column.source, ()))]
+    choices = [*map(str, _choices().get(column.source, ()))]
     for part in filter(None, text.split(",")) if column.source == "platforms" else [text]:
         if choices and not any(fits(each, part) for each in choices):
             advice = _suggestion(part.lower(), choices)
             raise _mistake(
                 f"`{column.source}` is never {part!r:.40}.{advice} Its values: {', '.join(choices)}"
             )
+
+
+@cache
+def _choices() -> dict[str, Iterable[object]]:
+    """A misspelt value would match nothing, and under `!=` everything."""
+    # It loads the HTML parser, which most filters should not pay for.
+    from tokentrail.extract.patterns import Pattern
+
+    of_each_kind: dict[str, Iterable[object]] = {
+        "status": Status,
+        "ownership": Ownership,
+        "platform": PLATFORMS,
+        "level": get_args(Level),
+        "pattern": Pattern,
+    }
+    return {
+        **{f"{kind}_{name}": values for kind in PARTICULAR for name, values in of_each_kind.items()},
+        "basis": get_args(Basis),
+        "metadata": get_args(MetadataState),
+        "page_kind": KINDS,
+        "platforms": PLATFORMS,
+    }
 
 
 def _contains(term: _Term, part: _Term) -> _Term:
