@@ -118,6 +118,13 @@ def test_who_is_left_out_and_who_is_unknown(tmp_path, db_url):
         early = trail.backtest(FIRST, as_of=MONDAY + timedelta(hours=23))
         assert trail.backtest(FIRST, "10s").matched.graduated == 2
         ahead = trail.backtest(FIRST, as_of=now() + timedelta(days=2))
+        rows = trail.features(
+            "23.5h", as_of=now() + timedelta(days=2), since=timedelta(days=999_999)
+        ).to_pylist()
+    assert {row["mint"] for row in rows if row["horizon_reached"] is False} == {
+        mint("young"),
+        mint("young graduate"),
+    }
     assert (ahead.matched, ahead.left_out) == (result.matched, result.left_out) and ahead.as_of <= now()
     matched, rest = result.matched, result.rest
     assert (matched.tokens, matched.graduated, matched.unknown) == (5, 1, 2)

@@ -208,7 +208,7 @@ class Queries:
             basis=basis,
             view=view,
             launched=launched if first or last else EVERY_RANK,
-            until=latest,
+            until=min(latest, view.asked_at or latest),  # A time in the future makes no token older.
             where=None if where is None else Expression(where),
             only=only,
         )
@@ -300,8 +300,10 @@ def _bound(value: Bound, latest: datetime) -> datetime | None:
         return None
     from tokentrail.files.time_parser import parse_bound
 
+    if isinstance(value, timedelta):
+        return latest - min(_duration(value), latest - EPOCH)
     try:
-        return latest - _duration(value) if isinstance(value, timedelta) else parse_bound(value, latest)
+        return parse_bound(value, latest)
     except InputError as fault:
         raise UsageError(str(fault)) from None
 
