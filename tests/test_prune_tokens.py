@@ -149,12 +149,13 @@ async def test_run_prunes_by_keep(tmp_path):
 @pytest.mark.parametrize("keep", ["30", "6m", "forever"])
 def test_a_keep_that_would_delete_everything_is_refused(tmp_path, keep):
     run = ("run", "--offline", "--events", "-", "--no-server", "--db", tmp_path / "db")
-    assert keep in tokentrail(*run, input="", env={"TOKENTRAIL_KEEP": keep}, expect=2).stderr
+    said = tokentrail(*run, input="", env={"TOKENTRAIL_KEEP": keep}, expect=2).stderr
+    assert "keep = " in said and keep in said
 
 
-def free(monkeypatch, megabytes):
+def free(monkeypatch, megabytes, total=10**11):
     monkeypatch.setattr(
-        shutil, "disk_usage", lambda path: SimpleNamespace(total=10**11, free=megabytes * 10**6)
+        shutil, "disk_usage", lambda path: SimpleNamespace(total=total, free=megabytes * 10**6)
     )
 
 
@@ -185,6 +186,17 @@ async def test_run_holds_ballast_which_prune_frees_on_a_full_disk(tmp_path, monk
     assert not ballast.exists()
     with pytest.raises(StoreError, match=r"too full to prune.*free 128 MB"), room_to_prune(str(db)):
         raise OSError(errno.ENOSPC, "No space left on device")
+    free(monkeypatch, 0, total=40 * 10**6)
+    with pytest.raises(StoreError, match=r"free 10 MB"), room_to_prune(str(db)):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+
+async def test_a_store_that_cannot_open_on_a_full_disk_says_so(tmp_path, monkeypatch):
+    free(monkeypatch, 0)
+    (tmp_path / "db").mkdir()
+    with pytest.raises(StoreError, match="disk is full"):
+        async with open_store(Settings(db=str(tmp_path / "db"))):
+            pass
 
 
 async def test_status_gives_the_days_left(tmp_path, monkeypatch):

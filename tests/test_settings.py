@@ -71,6 +71,7 @@ def test_dotenv_names_the_file_unless_a_variable_does(tmp_path, monkeypatch):
     [
         ("TOKENTRAIL_OFLINE", "TOKENTRAIL_OFFLINE"),
         ("TOKENTRAIL_OFF_LINE", "TOKENTRAIL_OFFLINE"),
+        ("TOKENTRAILOFFLINE", "TOKENTRAIL_OFFLINE"),
         ("tokentrail_offline", "TOKENTRAIL_OFFLINE"),
         ("TOKENTRIAL_OFFLINE", "TOKENTRAIL_OFFLINE"),
         ("TOKEN_TRAIL_OFFLINE", "TOKENTRAIL_OFFLINE"),

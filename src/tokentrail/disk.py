@@ -12,7 +12,7 @@ from tokentrail.model.errors import StoreError
 
 _RESERVE_BYTES = 256_000_000
 _BALLAST, _BALLAST_BYTES, _BALLAST_STEP = "-ballast", 32_000_000, 1_000_000
-_ENOUGH_TO_PRUNE = 128_000_000
+_ENOUGH_TO_OPEN, _ENOUGH_TO_PRUNE = 100_000, 128_000_000
 
 
 class DiskFullError(StoreError):
@@ -45,6 +45,14 @@ def require_room(space: DiskSpace | None) -> None:
         )
 
 
+def advice_if_full(store: Path) -> str:
+    """For the end of an error. SQLite calls a disk with no room for its log an "I/O error"."""
+    with suppress(OSError):
+        if disk_space(store.parent).free < _ENOUGH_TO_OPEN:
+            return ". Its disk is full: free some space, or run `tokentrail prune --before DATE`"
+    return ""
+
+
 def keep_ballast(db: str) -> None:
     """Holds part of the reserve in a file, since another program may fill the disk. It grows with the store."""
     if store := _local(db):
@@ -65,12 +73,13 @@ def room_to_prune(db: str) -> Iterator[None]:
     try:
         yield
     except (StoreError, OSError, sqlite3.Error) as fault:
-        free = disk_space(store.parent).free
-        if free >= _ENOUGH_TO_PRUNE:
+        total, free = disk_space(store.parent)
+        enough = min(_ENOUGH_TO_PRUNE, total // 4)
+        if free >= enough:
             raise
         raise DiskFullError(
             f"the store's disk is too full to prune ({free / 1e6:,.0f} MB free; {fault}). The store is whole: "
-            f"free {_ENOUGH_TO_PRUNE / 1e6:.0f} MB there, and run the same command again"
+            f"free {enough / 1e6:.0f} MB there, and run the same command again"
         ) from None
 
 

@@ -208,7 +208,10 @@ class Settings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
 
     def keep_for(self) -> timedelta | None:
         """A bare `30` is seconds and `6m` is minutes, which would delete nearly everything."""
-        keep = parse_duration(self.keep) if self.keep else None
+        try:
+            keep = parse_duration(self.keep) if self.keep else None
+        except UsageError as fault:
+            raise UsageError(f"bad setting: keep = {fault}") from None
         if keep is not None and keep < timedelta(hours=1):
             raise UsageError(f"bad setting: keep = {self.keep} is under an hour. Write days, such as 90d")
         return keep
@@ -300,7 +303,7 @@ def _refuse_near_misses(variables: Iterable[str]) -> None:
     """A misspelt TOKENTRAIL_OFFLINE would send requests. Variables that resemble no setting are not ours."""
     names = [name.upper() for name in (*Settings.__struct_fields__, "config")]
     for variable in set(variables) - {_PREFIX + name for name in names}:
-        parts = re.fullmatch(r"(T\w{7,11}?)[_-]+(.+)", variable.upper())
+        parts = re.fullmatch(r"(TOKENTRAIL(?=[A-Z])|T\w{7,11}?(?=[_-]))[_-]*(.+)", variable.upper())
         if parts and _closest(parts[1], ["TOKENTRAIL"]) and (meant := _closest(parts[2], names)):
             raise UsageError(f"bad setting: there is no {variable}. Did you mean {_PREFIX}{meant}?")
 

@@ -8,6 +8,7 @@ from typing import Self
 
 import apsw
 
+from tokentrail.disk import advice_if_full
 from tokentrail.model.errors import StoreError
 from tokentrail.model.progress import Progress
 from tokentrail.model.uses import IndexState, Use
@@ -39,7 +40,7 @@ class SqliteStore(SqliteReads, Store):
             prepare(path, create=create)
             return cls(path)
         except (apsw.Error, sqlite3.Error, OSError) as fault:
-            raise StoreError(f"cannot open the store at {path}: {fault}") from None
+            raise StoreError(f"cannot open the store at {path}: {fault}{advice_if_full(path)}") from None
 
     async def apply(self, ops: Sequence[Op]) -> None:
         if ops:
