@@ -180,7 +180,13 @@ async def test_a_much_used_ticker_is_counted_and_paged_from_its_sums(scene):
 
 def test_search_gives_the_same_tokens_through_every_interface(tmp_path):
     db, file = tmp_path / "t.db", tmp_path / "tokens.jsonl"
-    tokens = [("Chill Guy", "CHILL"), ("chill", "CG"), ("<b>\x1b[2J", "CH\u0406LL"), ("Lone", f"L{A}MB")]
+    tokens = [
+        ("Chill Guy", "CHILL"),
+        ("chill", "CG"),
+        ("<b>\x1b[2J", "CH\u0406LL"),
+        ("Lone", f"L{A}MB"),
+        ("Mute", "\u3164"),
+    ]
     rows = [
         {"mint": mint(n), "name": name, "symbol": symbol, "created_at": 1_750_000_000 + n}
         for n, (name, symbol) in enumerate(tokens)
@@ -193,6 +199,8 @@ def test_search_gives_the_same_tokens_through_every_interface(tmp_path):
     ]
     assert [each["subject"] for each in printed["hits"]] == [mint(0), mint(1), mint(2)]
     assert mint(0) in command("search", "chill", "guy", "--db", db).stdout
+    text = command("search", "mute", "--db", db).stdout
+    assert "Mute" in text and "$" not in text
     text = command("search", "chill", "--offset", 2, "--db", db).stdout
     assert "3 tokens" in text and "look-alike ticker" in text and mint(1) not in text and "\x1b" not in text
     with tokentrail.open(db) as trail:

@@ -21,7 +21,7 @@ from tokentrail.settings import Settings, load_settings
 def command(ctx: click.Context, /, words: tuple[str, ...], as_json: bool, **flags: object) -> None:
     """Show the card of a pasted mint, pool or terminal's link, and record the token first if it is missing.
 
-    A post, handle, site or wallet's page is answered as by `who`.
+    A post, handle, site or wallet's page is answered as by `who`, and a ticker or name as by `search`.
 
     It takes a mint with other text around it, a pool's or curve's address, or a token's or pool's URL on
     pump.fun, Axiom, GMGN, DexScreener, Photon, Padre, BullX, Birdeye, GeckoTerminal, Jupiter, Solscan,

@@ -12,6 +12,7 @@ import click
 from tokentrail.app import open_store
 from tokentrail.cli import options
 from tokentrail.cli.terminal import complain, plain
+from tokentrail.model.visible import visible
 from tokentrail.query.answers import Brief, Card, Coverage, Top, Who
 from tokentrail.query.queries import Queries
 from tokentrail.query.trace.trace_answer import Trace
@@ -50,8 +51,8 @@ def moment(at: datetime | None) -> str:
 
 
 def name_of(token: Brief | Card, most: int = 32) -> str:
-    symbol = token.symbol and f"${token.symbol.removeprefix('$')}"
-    return cut(" ".join(filter(None, (symbol, token.name))), most)
+    symbol = visible(token.symbol and token.symbol.removeprefix("$"))
+    return cut(" ".join(filter(None, (symbol and f"${symbol}", visible(token.name)))), most)
 
 
 def heading(text: str) -> str:
