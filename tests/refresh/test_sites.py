@@ -1,5 +1,7 @@
 """Sites that change, die and go up. Every page is made up."""
 
+import pytest
+
 from tests.support.stand_in import mint, site_page
 from tokentrail.store.tables import CHANGES, LINKS
 
@@ -133,3 +135,19 @@ async def test_all_of_many_tokens_are_judged_and_only_when_the_claim_changes(loc
     await local.at(15)
     assert scanned == []
     assert await local.store.count(CHANGES, {"kind": "ownership"}) == 600
+
+
+@pytest.mark.parametrize("also_linked", [False, True])
+async def test_a_site_that_drops_its_landing_page_is_not_dead(week, also_linked):
+    week.server.reply("/", "", 302, headers={"Location": "/en/home"})
+    week.server.reply("/en/home", site_page(text=f"CA: {mint('cat')}"))
+    await week.add("cat", website=URL)
+    if also_linked:
+        await week.add("dog", website=f"{URL}en/home")
+    week.server.reply("/", site_page(text=f"CA: {mint('next')}"))
+    week.server.reply("/en/home", "gone", 404)
+    await week.at(5)
+    assert [each.kind for each in await week.changes()] == ([] if also_linked else ["ownership"])
+    week.server.reply("/", "gone", 404)
+    await week.at(15)
+    assert (await week.told())[-1] == (15, "site_gone", "status")

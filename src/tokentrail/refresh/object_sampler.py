@@ -18,6 +18,7 @@ from tokentrail.platforms.provider_chain import platform_of
 from tokentrail.platforms.routing import route as route_value
 from tokentrail.platforms.write_plan import claim_of
 from tokentrail.recording.identity import join_inferred
+from tokentrail.recording.link_entries import route_of
 from tokentrail.recording.object_writes import object_ops
 from tokentrail.recording.recorder import Recorder
 from tokentrail.recording.target_read import ReadResult, read_target
@@ -31,6 +32,7 @@ from tokentrail.store.tables import CHANGES, ENTRIES, LINKS, OBJECTS, READS
 
 _DEAD_SITES = Scope(statuses=frozenset({Status.NOT_FOUND}), platform="web")
 _MAX_REOPENED = 200
+_MAX_LINKED_AS = 3
 
 
 class ObjectSampler:
@@ -52,6 +54,17 @@ class ObjectSampler:
         by_id = platform_of(stored.platform).route_by_id
         if by_id and isinstance(stored, Account) and _only_its_name_is_gone(stored, route, outcome):
             outcome = await self._read(route := by_id(stored), stored)
+        if stored.platform == "web" and outcome.read.status in GONE:
+            # A site may redirect to a new landing page and drop the one that was stored.
+            linked = await self._linked_routes(stored)
+            for other_route in linked:
+                if _address(other_route) == _address(route):
+                    continue
+                if (again := await self._read(other_route, stored)).read.status in GONE:
+                    continue
+                if len(linked) > 1:
+                    return TaskResult("refused", "the page is gone, but a link that led to it is not")
+                route, outcome = other_route, again
         read = outcome.read
         kept = await without_pruned(context.store, outcome.objects, stored)
         if outcome.objects and not (kept and _same(kept[0], outcome.objects[0])):
@@ -90,6 +103,17 @@ class ObjectSampler:
         earlier = await self._context.store.get(READS, route.target)
         start = after(stored.observed_at, stored.metrics_at, earlier.observed_at if earlier else None)
         return await read_target(self._context, self._recorder.reader, route, start)
+
+    async def _linked_routes(self, page: AnyObject) -> list[Route]:
+        """The addresses under which tokens linked it, which redirects may have led away from."""
+        store = self._context.store
+        where = {"object": page.key, "type": page.type}
+        routes = []
+        for target, _ in (await store.tally(LINKS, ["target"], where))[:_MAX_LINKED_AS]:
+            for (mint,) in await store.values(LINKS, ["mint"], where | {"target": target}, limit=1):
+                entries = await store.find(ENTRIES, {"mint": mint, "target": target}, limit=1)
+                routes += [found for found in map(route_of, entries) if isinstance(found, Route)]
+        return routes
 
     async def _write(self, read: Read, objects: list[AnyObject], tasks: list[RefreshTask]) -> int:
         opened = {(task.type, task.key): task.opened_at for task in tasks}
@@ -132,6 +156,10 @@ class ObjectSampler:
         where = {"target": OneOf([target for target, _ in targets]), "status": Status.NOT_FOUND}
         dead = await store.values(ENTRIES, ["mint"], where, order=["-launched_at"], limit=_MAX_REOPENED)
         await for_each({mint for (mint,) in dead}, partial(self._recorder.pending, scope=_DEAD_SITES), 8)
+
+
+def _address(route: Route) -> str:
+    return route.request_url or route.url
 
 
 def _only_its_name_is_gone(stored: AnyObject, route: Route, outcome: ReadResult) -> bool:
