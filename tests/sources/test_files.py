@@ -9,7 +9,7 @@ from PIL import Image
 
 from tests.sources.kit import CID, URI, asked
 from tokentrail.model.content_ids import cid_of
-from tokentrail.model.errors import NotFoundError, OutageError, RefusedAddressError
+from tokentrail.model.errors import FaultError, NotFoundError, OutageError, RefusedAddressError
 from tokentrail.net.client import Http
 from tokentrail.sources import ipfs
 from tokentrail.sources.image_hashes import fingerprint
@@ -68,6 +68,26 @@ async def test_an_odd_file_is_believed_when_two_gateways_give_it(server):
     server.reply("/*", "{}")
     async with Http(gateways(server)) as http:
         assert (await MetadataFiles(http).read("mint", URI)).complete
+
+
+@pytest.mark.parametrize(
+    ("uri", "body"),
+    [("http://meta.example.com/cat.json", {"success": False}), (URI, {"error": "rate limited"})],
+)
+async def test_an_error_in_json_does_not_say_that_a_token_has_no_links(server, uri, body):
+    server.reply("/*", body)
+    async with Http(gateways(server)) as http:
+        with pytest.raises(FaultError, match="describes no token"):
+            await MetadataFiles(http).read("mint", uri)
+
+
+async def test_a_gateway_that_gives_a_web_page_for_every_file_is_down(server):
+    server.reply("/one/*", "<!DOCTYPE html><title>Just a moment...</title>")
+    server.reply("/two/*", {"name": "Cat"})
+    async with Http(gateways(server)) as http:
+        for number in range(5):
+            assert (await MetadataFiles(http).read("mint", f"{URI}/{number}.json")).name == "Cat"
+        assert [http.health()[name].state for name in ("ipfs-1", "ipfs-2")] == ["down", "ok"]
 
 
 async def test_a_hanging_gateway_is_overtaken(server, monkeypatch):

@@ -41,6 +41,7 @@ _GATEWAY_RATES = {
 _GATEWAY_CONNECTIONS = 8
 """Public gateways time out on a caller that has dozens of requests open."""
 _HEAD_START_SECONDS = 2
+_WEB_PAGE = re.compile(rb"\s*+<(?:!doctype html|html)", re.IGNORECASE)
 _PUBLIC_BASE = "https://ipfs.io"
 """How every gateway is named in replies and archives. The client puts the user's gateway in its place."""
 PICTURES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"RIFF")
@@ -117,7 +118,7 @@ async def _first_success(
         while requests or running:
             if requests:
                 request = requests.pop(0)
-                running[asyncio.create_task(_attempt(http, request, last=not requests))] = request
+                running[asyncio.create_task(_attempt(http, request, expected, last=not requests))] = request
             max_wait = _HEAD_START_SECONDS if requests else None
             done, _ = await asyncio.wait(running, timeout=max_wait, return_when=asyncio.FIRST_COMPLETED)
             for task in done:
@@ -151,18 +152,23 @@ def _no_gateway(failures: list[tuple[Request, ReadError]], network: str) -> Read
     return kind(f"no {network} gateway gave the file: {(deferred or outages)[0]}", retry_after=wait)
 
 
-async def _attempt(http: Http, request: Request, *, last: bool) -> Reply | ReadError:
+async def _attempt(http: Http, request: Request, expected: Expected, *, last: bool) -> Reply | ReadError:
     if not last:
         # This runs in its own task. The next gateway is quicker than a wait for this one's rate limit.
         request_priority.set(replace(request_priority.get(), max_wait=0))
+    who, reply = request.service.name if request.service else "its host", None
     try:
-        reply = await http.fetch(request)
+        with http.reading(request.service, request.url):
+            reply = await http.fetch(request)
+            if reply.status != 200:
+                kind = NotFoundError if reply.status in (400, 404, 410, 422) else FaultError
+                raise kind(f"{who} answered HTTP {reply.status}")
+            if _WEB_PAGE.match(reply.body) and not expected(reply.body):
+                raise FaultError(f"{who} gave a web page in place of the file")
     except ReadError as failure:
-        return failure
-    if reply.status == 200:
-        return reply
-    kind = NotFoundError if reply.status in (400, 404, 410, 422) else FaultError
-    return kind(f"{request.service.name if request.service else 'its host'} answered HTTP {reply.status}")
+        # The page counts against the gateway's health, and may yet prove to be the file.
+        return reply if reply and reply.status == 200 else failure
+    return reply
 
 
 def _inline(http: Http, url: str, max_bytes: int) -> Reply:

@@ -57,6 +57,9 @@ class MetadataFiles:
         file = {"image": uri} if reply.body.startswith(PICTURES) else _json_object(reply.body)
         if file is None:
             raise FaultError("its uri holds no valid JSON object of at most 1 MB")
+        # Only a content id vouches that an object with nothing of a token in it is the file itself.
+        if (not unchanging or "error" in file) and not _is_metadata(reply.body):
+            raise FaultError("its uri gave a JSON object that describes no token")
         return TokenInput(
             mint="",
             source=SOURCE,
