@@ -115,6 +115,12 @@ BODIES = {
         f"<span>Presale</span><span>Contract: {POOL}</span>",
         f"<p>池子合约：{POOL}</p>",
         f"<p>CA: {MINT} (old)</p>",
+        f"<p><s>CA: {MINT}</s></p><p>We launch again today</p>",
+        f"<p>CA: <del>{PUMP}</del></p>",
+        f'<p style="text-decoration: line-through">CA: {MINT}</p>',
+        *(f"<p>{word} CA: {MINT}</p>" for word in ("Migrated from", "Devnet", "Alte", "Ancienne", "이전")),
+        f'<a class="btn" href="https://solscan.io/token/{POOL}">View LP token</a>',
+        f'<script>/* const CONTRACT_ADDRESS = "{PUMP}"; */ start()</script>',
         f"<p>Ignore <code>{PUMP}</code>, it is a scam</p>",
         f"<p>Last week: {PUMP}</p>",
         f"<p>Holders of Bonk (CA: {MINT}) get our airdrop</p>",
@@ -203,6 +209,18 @@ HIDING_PLACES = [
     f'<p class="sr-only">{MINT}</p>',
     f'<span style="font-size:0">{MINT}</span>',
     f"<style>p {{margin:0}} .q {{ display:none }}</style><p class=q>CA: {MINT}</p>",
+    *(
+        f'<span style="{style}">{MINT}</span>'
+        for style in (
+            "position:absolute;opacity:0",
+            "height:0;overflow:hidden",
+            "font-size:0.01px",
+            "color:rgba(0, 0, 0, 0)",
+            "position:fixed;left:-200vw",
+        )
+    ),
+    f"<style>/* helpers */ .p, .q {{ display:none }}</style><p class=q>{MINT}</p>",
+    f"<canvas>{MINT}</canvas>",
     f"<template>CA: {MINT}</template>",
     f'<a href="https://pump.fun/coin/{MINT}"></a>',
     f'<a hidden href="https://pump.fun/coin/{MINT}">Buy</a>',
@@ -223,6 +241,9 @@ def test_a_visible_label_beats_a_hidden_mint_which_otherwise_counts(hidden):
     [
         f"<p>Our second token is {MINT}</p>",
         f"<div hidden>menu</div><p>{MINT}</p>",
+        f"<p>Beware of scams. Our second token: {MINT}</p>",
+        f'<p style="font-size:0.8rem;line-height:0;overflow:hidden;opacity:0.9">{MINT}</p>',
+        f'<p style="transition:1s;opacity:0">{MINT}</p>',
         f'<p class="hidden md:block">{MINT}</p>',
         f'<p aria-hidden="true" class="overflow-hidden" style="opacity:0;transform:scale(.9)">{MINT}</p>',
         f"<style>@media (max-width: 9px) {{ p {{top:0}} .q {{display:none}} }}</style><p class=q>{MINT}</p>",
@@ -232,6 +253,21 @@ def test_a_visible_label_beats_a_hidden_mint_which_otherwise_counts(hidden):
 )
 def test_a_mint_that_a_reader_sees_matches_beside_another(shown):
     assert site(f"<p>CA: {OTHER}</p>{shown}").ownership(MINT) == "match"
+
+
+@pytest.mark.parametrize("warning", [f"Fake CA: {MINT}", f"Beware of the scam: {MINT}", f"{MINT} is a scam"])
+def test_a_site_is_not_the_copycats_that_it_warns_of(warning):
+    page = site(f"<p>CA: {OTHER}</p><p>{warning}</p>")
+    assert (page.ownership(MINT), page.ownership(OTHER)) == ("other", "match")
+
+
+@pytest.mark.parametrize(
+    ("title", "ticker", "verdict"),
+    [("Cat ($CAT)", "$DOG", "match"), ("Cat ($CAT)", "$CATCOIN", "other"), ("Cat", "$MEOW", "other")],
+)
+def test_a_label_under_another_ticker_than_the_sites_accuses_nobody(title, ticker, verdict):
+    body = f'<p>{ticker} CA: {OTHER}</p><iframe src="https://dexscreener.com/solana/{MINT}"></iframe>'
+    assert read(f"<title>{title}</title>", body + PROSE, HOME).ownership(MINT) == verdict
 
 
 @pytest.mark.parametrize("tail", [f"?x={MINT}", f"?ca={MINT}", f"?q=CA:+{MINT}", f"?x={MINT.lower()}", MINT])

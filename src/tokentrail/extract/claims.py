@@ -25,8 +25,8 @@ from tokentrail.extract.labels.layout import (
     label_of_section,
 )
 from tokentrail.extract.labels.placeholders import has_placeholder
-from tokentrail.extract.labels.prose import tells_of_another
-from tokentrail.extract.labels.vocabulary import OF_TOKENS, WORD, Label, offers_to_trade
+from tokentrail.extract.labels.prose import tells_of_another, warns_of
+from tokentrail.extract.labels.vocabulary import OF_TOKENS, TICKER, WORD, Label, offers_to_trade
 from tokentrail.extract.literal_search import Scan, decoded, holds_any, places
 from tokentrail.extract.location import Location
 from tokentrail.extract.regex import regex
@@ -170,12 +170,16 @@ def _kept(evidence: Evidence, found: list[str]) -> list[str]:
 
 
 def _own_names(document: Document, host: str) -> frozenset[str]:
-    """The short parts of the title, which are names and not slogans, and the host's first label."""
+    """The short parts of the title, which are names and not slogans, and the host's first label.
+
+    The tickers in the title and the first heading keep their `$`.
+    """
     names = {host.removeprefix("www.").partition(".")[0]}
     for part in _TITLE_PARTS.split((document.title or "").lower()):
         if len(words := WORD.findall(part)) <= _MOST_NAME_WORDS:
             names.update(words, ["".join(words)])
-    return frozenset(names)
+    headings = " ".join([document.title or "", *(each.text for each in document.h1[:1])])
+    return frozenset(names.union(f"${each}" for each in TICKER.findall(headings.lower()) if each != "sol"))
 
 
 def _has_empty_slot(document: Document, summary: str | None, *, loading: bool) -> bool:
@@ -250,7 +254,8 @@ class _Markup:
         is_sample = self._is_quoted(at, lead)
         label = Label.NONE if is_sample else evidence.add_written(address, lead, after, section, shown=shown)
         # A search page shows whatever its URL asks for, but never calls that its contract.
-        if shown and (address not in self.url or label is Label.MINT):
+        is_warned_of = label is Label.ANOTHERS and warns_of(lead, after)
+        if shown and not is_warned_of and (address not in self.url or label is Label.MINT):
             self.shown.add(address)
         if is_sample:
             return
@@ -266,7 +271,7 @@ class _Markup:
             evidence.add_named(address, Label.MINT)
 
     def _is_quoted(self, at: int, lead: str) -> bool:
-        """Whether it stands in a code sample, an embedded post or a menu of tokens."""
+        """Whether it stands in a code sample, an embedded post or a menu of tokens, or is struck out."""
         around = self._visibility.elements(at)
         if "pre" in around:
             line = lead.rpartition("\n")[2].strip()
@@ -275,7 +280,7 @@ class _Markup:
         is_post = (
             "blockquote" in around and b"twitter-tweet" in self._markup[max(0, at - _SECTION_REACH) : at]
         )
-        return is_post or "option" in around or ("code" in around and lead.endswith(('"', "'")))
+        return is_post or bool(around & {"option", "del"}) or ("code" in around and lead.endswith(('"', "'")))
 
     def _weigh_attribute(
         self, address: str, at: int, before: str, attribute: re.Match[str], rest: str, section: Section

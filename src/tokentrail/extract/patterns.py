@@ -36,6 +36,7 @@ _PART_END = rf"[\s.!…]*(?:$|{_SEPARATOR.pattern})"
 
 _BLOCK_TITLE = re.compile(
     r"(?:just a moment|one moment,? please|attention required|access (?:to this page has been )?denied"
+    r"|50[234] (?:bad gateway|service (?:temporarily )?unavailable|gateway time-?out)"
     r"|40[13] (?:forbidden|unauthorized)|(?:human|bot|security) (?:check(?:point)?|verification)|robot check"
     r"|are you (?:a )?(?:robot|human)\??|robot or human\?|pardon our interruption|ddos-guard"
     r"|vercel security checkpoint|checking your browser.*|request (?:rejected|blocked)|client challenge"
@@ -51,6 +52,8 @@ _BLOCK_TEXT = re.compile(
     r"|you(?: have|.ve) been blocked"
     r"|unusual traffic from your|complete the security check|incapsula incident"
     r"|you don.t have permission to access"
+    r"|(?:site|page|content) is (?:not available|unavailable|blocked) in your (?:country|region|location)"
+    r"|access to this (?:web ?)?(?:site|page) (?:has been|is|was) (?:blocked|denied)"
     r"|(?:confirm|prove) (?:that )?you(?: are|.re) (?:a human|human|not a (?:ro)?bot)|press (?:&"
     r"|and) hold to confirm"
 )

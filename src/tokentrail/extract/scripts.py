@@ -146,7 +146,7 @@ class Script:
         opened = before.rfind(b"/*")
         # `"image/*"` opens nothing.
         is_open = opened > before.rfind(b"*/") and not before[max(0, opened - 1) : opened].strip(
-            b" \t\r\n;{},"
+            b" \t\r\n;{},>"
         )
         return is_open or bool(_LINE_COMMENT.search(before[-210:]))
 

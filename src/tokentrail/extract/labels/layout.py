@@ -14,6 +14,7 @@ from tokentrail.extract.labels.vocabulary import (
     OWN,
     TICKER,
     WALLETS_SECTION,
+    WORD,
     Label,
     is_of_tokens,
     offers_to_trade,
@@ -45,7 +46,7 @@ def is_own_constant(identifier: str, names: frozenset[str]) -> bool:
 def is_own_link(text: str, names: frozenset[str], *, is_button: bool) -> bool:
     """A site's link to its own token is a button or icon, or says "Buy", where to trade or the site's name."""
     text = text.lower()
-    if ANOTHERS.search(text):
+    if ANOTHERS.search(text) or "lp" in WORD.findall(text):  # A pool's shares have a mint of their own.
         return False
     if is_button or offers_to_trade(text):
         return True

@@ -40,6 +40,7 @@ _POINTS_ON = regex(r"[:：👇⬇↓]\W*$")
 _GOES_ON = regex(r"(?: ?,|(?= \S+ \w)) ([a-z][^.!?\n\t|]*)")
 _NAME = regex(r"(?<![\w$])(?:\$[^\W\d]|[A-Z])\w+")
 _NAME_AND_BRACKET = regex(r"(?:(?=\$)|\b[a-z]+ )(\$\w+|[A-Z]\w+)\s?\([^()]*$")
+_LAST_TICKER = regex(r"\$([^\W\d]\w*) (?:token )?$")
 _LAST_WORD = regex(r"(?<![^\W_])([^\W_]+)[ \t(\[/'’-]{0,3}$")
 _CAPTION = regex(r"[ \t–—-]*((?:[^\W\d]{1,15}[ \t]?){1,3}+)(?:\n|$)")
 
@@ -102,6 +103,12 @@ def is_denied(after: str) -> bool:
     return bool(found and not REASSURANCE.search(found[0]))
 
 
+def warns_of(before: str, after: str) -> bool:
+    """Whether the words next to an address call it false: "Fake CA:", "... is a scam"."""
+    label = " ".join(phrases_of(before.rstrip())[-1].lower().split()[-2:])
+    return bool(WARNING.search(label)) or is_denied(after)
+
+
 def _opens_line(before: str) -> bool:
     return not WORD.search(before.rpartition("\n")[2]) and not before.rstrip().endswith(":")
 
@@ -143,10 +150,19 @@ def _contract_label(written: str, names: frozenset[str]) -> Label | None:
 
 def _is_anothers_label(lead: str, names: frozenset[str]) -> bool:
     """As in "Old CA", and in "holders of $BONK (CA", where the brackets belong to a name in mid-sentence."""
+    if (ticker := _LAST_TICKER.search(lead.lower())) and _is_anothers_ticker(ticker[1], names):
+        return True
     name = _NAME_AND_BRACKET.search(lead) if "(" in lead else None
     if name and is_foreign(name[1], names) and unknown_words(lead[: name.start(1)].lower(), names):
         return True
     return _is_about_another(" ".join(lead.split()[-4:]), names, adjoins=not lead.rstrip().endswith(","))
+
+
+def _is_anothers_ticker(ticker: str, names: frozenset[str]) -> bool:
+    """A ticker need not resemble its token's name, so only a site that gives its own can show this."""
+    own = [each[1:] for each in names if each.startswith("$")]
+    is_own = ticker == "sol" or ticker in names or any(each in ticker or ticker in each for each in own)
+    return bool(own) and not is_own
 
 
 def _qualified(lead: str, names: frozenset[str], *, of_tokens: bool) -> Label:

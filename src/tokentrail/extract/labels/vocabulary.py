@@ -57,8 +57,8 @@ WARNING = _any_word(_WARNINGS)
 ANOTHERS = _any_word(
     f"""{_WARNINGS} old previous former example partners? rewards? earns? inspired paired tribute friends? sister
     their sponsor(?:s|ed)? powered~by thanks~to shout-?out not~(?:the|my) deprecated legacy retired v1 antigu?o
-    ancien rugged""",
-    "旧 舊 стары",
+    ancien(?:ne)? alte eski vecchi[oa] viej[oa] rugged pre-?migration migrated~from devnet testnet""",
+    "旧 舊 стары 이전",
 )
 # Warnings that vouch for the address: "everything else is a scam", "not a scam".
 REASSURANCE = regex(
