@@ -196,7 +196,7 @@ async def test_an_unfilled_site_a_news_page_and_a_link_taken_down(scene):
     texts = [each.text for each in (await scene.queries.token(mint("a"))).findings]
     assert "new.com is a template that nobody filled in" in texts
     assert "paper.com is a news page" in texts
-    assert "its twitter link was taken down, noticed 6 min after launch" in texts
+    assert "its twitter link is missing from its listing, noticed 6 min after launch" in texts
 
 
 async def test_unknown_is_neither_clean_nor_zero(scene):

@@ -340,7 +340,7 @@ def _links(snapshot: TokenSnapshot) -> Iterator[Finding]:
             yield Finding(
                 code="link_removed",
                 severity="warning",
-                text=f"its {entry.field} link was taken down, noticed {when}",
+                text=f"its {entry.field} link is missing from its listing, noticed {when}",
                 subject=entry.target,
                 evidence={"url": entry.url, "seen_at": entry.removed_at},
             )
