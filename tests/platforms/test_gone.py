@@ -51,6 +51,7 @@ async def week(tmp_path):
         (FX_404, VX_404, DOWN, "not_found"),
         (WALL, VX_404, PAGE_404, "not_found"),
         (FX_404, ({"error": "User is suspended"}, 500), EMBED, "suspended"),
+        (FX_404, ({"error": "Your account is suspended and is not permitted"}, 500), EMBED, "error"),
         (FX_404, VX_404, EMBED, "error"),
         (FX_404, VX_FAILED, EMBED, "error"),
         (FX_404, VX_FAILED, DOWN, "error"),
@@ -287,3 +288,11 @@ async def test_the_recorded_embed_overrules_two_denials():
         serve(rig.server, fxtwitter=FX_404, vxtwitter=VX_404, x_oembed=(embed, 200))
         assert "it exists" in (await rig.read("https://x.com/wordpress")).reason
         assert rig.requests[-1].query == {"url": "https://x.com/wordpress"}
+
+
+async def test_garbage_from_a_sites_look_ups_counts_against_their_health():
+    async with open_rig() as rig:
+        rig.reply("/*", "<html><title>Cat</title></html>")
+        assert (await rig.read("http://cat.com/")).status == "ok"
+        health = rig.http.health()
+    assert [health[name].state for name in ("urlscan", "rdap-bootstrap")] == ["failing", "failing"]

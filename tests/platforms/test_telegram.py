@@ -64,6 +64,8 @@ async def test_a_reply_keeps_its_own_text_lines_and_hidden_links():
     [
         ("Post not found", "not_found"),
         ("This channel can’t be displayed because it violated Telegram's Terms of Service", "suspended"),
+        ("This channel can’t be displayed because it violated local laws (Germany).", "blocked"),
+        ("This message couldn’t be displayed on your device due to copyright infringement.", "blocked"),
         ("Something else", "blocked"),
     ],
 )

@@ -65,6 +65,7 @@ async def test_an_old_custom_name_is_not_guessed_to_be_a_handle():
         ("Forbidden", 200, "blocked"),
         ("Not Found", 404, "not_found"),
         ("Bad Request", 400, "not_found"),
+        ("Bad Request", 403, "blocked"),
         ("<html>No such route</html>", 404, "error"),
     ],
 )

@@ -24,6 +24,7 @@ FAILURES = [
     (503, PAGES["P5"], {}, "blocked"),
     (429, "", {"x-vercel-mitigated": "challenge"}, "blocked"),
     (202, "", {"x-amzn-waf-action": "challenge"}, "blocked"),
+    (404, "", {"cf-mitigated": "challenge"}, "blocked"),
     (402, "", {}, "error"),
     (500, PAGES["P2"], {}, "error"),
     (503, "", {}, "error"),

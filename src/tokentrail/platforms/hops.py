@@ -15,9 +15,10 @@ def failure_of(reply: Reply, *, gated: bool = False) -> ReadError | None:
     """None if the reply is a page to read. `gated`: its body is a login wall or a bot check."""
     status = reply.status
     failure: ReadError
-    if status in (404, 410):
+    is_challenge = any(name in reply.headers for name in _CHALLENGE_HEADERS)
+    if status in (404, 410) and not is_challenge:
         failure = NotFoundError(f"no such page (HTTP {status})")
-    elif (gated and status != 200) or any(name in reply.headers for name in _CHALLENGE_HEADERS):
+    elif (gated and status != 200) or is_challenge:
         failure = BlockedError(f"a login wall or bot check (HTTP {status})")
     elif status in (401, 403, 451):
         failure = BlockedError(f"access is refused (HTTP {status})")

@@ -28,6 +28,8 @@ _LABELS = ", ".join(
 _BREAK = "\u2029"
 """Stands at the edges of a block until it is known whether a line already ends there."""
 _BLOCKS = "blockquote, pre, p, li"
+_ONLY_HERE = re.compile(r"local laws?|your (?:country|region|device)")
+"""Readers elsewhere still see what is restricted so."""
 _ADDRESS = re.compile(r"\w{32}")
 
 
@@ -108,7 +110,8 @@ def read_embed(body: bytes) -> PreviewPost | ReadError | None:
         reason = f"Telegram says: {brief(said)}"
         if "not found" in said.lower():
             return (NotFoundError if said.lower().startswith("post") else NoSuchNameError)(reason)
-        return (SuspendedError if "violat" in said or "infring" in said else WithheldError)(reason)
+        is_banned = ("violat" in said or "infring" in said) and not _ONLY_HERE.search(said)
+        return (SuspendedError if is_banned else WithheldError)(reason)
     if message := page.css_first(_MESSAGE):
         return _post(message)
     if page.css_first(".tgme_page") is None:

@@ -134,14 +134,17 @@ class Rdap:
 
     async def bootstrap(self) -> dict[str, str]:
         """IANA's server for each top-level domain."""
-        reply = await self._http.fetch(Request(url=f"{BOOTSTRAP.base_url}/rdap/dns.json", service=BOOTSTRAP))
-        servers = {}
-        for tlds, bases in decode(expect_ok(reply).body, _Bootstrap).services:
-            # "https" sorts after "http:".
-            if base := max(filter(parse_address, bases), default=None):
-                servers.update(dict.fromkeys(map(str.lower, tlds), base))
-        if not servers:
-            raise FaultError("IANA's list of RDAP servers is empty")
+        with self._http.reading(BOOTSTRAP, "dns.json"):
+            reply = await self._http.fetch(
+                Request(url=f"{BOOTSTRAP.base_url}/rdap/dns.json", service=BOOTSTRAP)
+            )
+            servers = {}
+            for tlds, bases in decode(expect_ok(reply).body, _Bootstrap).services:
+                # "https" sorts after "http:".
+                if base := max(filter(parse_address, bases), default=None):
+                    servers.update(dict.fromkeys(map(str.lower, tlds), base))
+            if not servers:
+                raise FaultError("IANA's list of RDAP servers is empty")
         return servers
 
 

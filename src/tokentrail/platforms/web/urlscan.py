@@ -9,7 +9,7 @@ from msgspec import Meta, Raw, Struct, field
 
 from tokentrail.model.domains import owner_domain
 from tokentrail.net.messages import Rate, Request, Service
-from tokentrail.platforms.replies import decode, expect_ok, moment
+from tokentrail.platforms.replies import T, decode, expect_ok, moment
 
 if TYPE_CHECKING:
     from tokentrail.net.client import Http
@@ -79,7 +79,7 @@ async def latest_scan(http: Http, host: str) -> SiteScan:
     """Raises a ReadError when there is no answer."""
     names = [host, f"www.{host}"] if host == owner_domain(host) else [host]
     params = {"q": " OR ".join(f'page.domain.keyword:"{name}"' for name in names), "size": "1"}
-    hits = decode(await _get(http, "search/", params), _Search).results
+    hits = (await _get(http, "search/", params, _Search)).results
     hit = next((each for each in hits if each.page.domain in names), _Hit())
     return SiteScan(
         uuid=hit.uuid,
@@ -94,12 +94,14 @@ async def latest_scan(http: Http, host: str) -> SiteScan:
 
 async def count_technologies(http: Http, uuid: str) -> int | None:
     """Needs the key. None if the scan lists none, not even an empty list."""
-    found = decode(await _get(http, f"result/{uuid}/", {}), _Result).meta.processors.wappa.data
+    found = (await _get(http, f"result/{uuid}/", {}, _Result)).meta.processors.wappa.data
     return None if found is None else len(found)
 
 
-async def _get(http: Http, path: str, params: dict[str, str]) -> bytes:
-    reply = await http.fetch(Request(url=f"{URLSCAN.base_url}/api/v1/{path}", service=URLSCAN, params=params))
-    if reply.status == 401:
-        await http.stop(URLSCAN, "urlscan rejects urlscan_key (HTTP 401)", _BAD_KEY_SECONDS)
-    return expect_ok(reply).body
+async def _get(http: Http, path: str, params: dict[str, str], shape: type[T]) -> T:
+    request = Request(url=f"{URLSCAN.base_url}/api/v1/{path}", service=URLSCAN, params=params)
+    with http.reading(URLSCAN, f"{path} {params}"):
+        reply = await http.fetch(request)
+        if reply.status == 401:
+            await http.stop(URLSCAN, "urlscan rejects urlscan_key (HTTP 401)", _BAD_KEY_SECONDS)
+        return decode(expect_ok(reply).body, shape)

@@ -99,6 +99,7 @@ def _refusal(reply: Reply) -> ReadError:
     said = error_body(reply, _Failure).error
     if reply.status == 404 and "user not found" in said.lower():
         return MaybeGoneError("not found")
-    if reply.status == 500 and "suspended" in said.lower():
+    # X says "your account" of the one that vxtwitter logs in with.
+    if reply.status == 500 and "suspended" in said.lower() and "your account" not in said.lower():
         return SuspendedError("the account is suspended")
     return FaultError(f"it could not read X ({brief(said)})") if reply.status == 500 else unexpected(reply)

@@ -69,7 +69,7 @@ class YoutubeOembed(Provider):
         said = reply.body.strip()
         if said == b"Forbidden":
             raise dated(reply.at, PrivateError("the video is private"))
-        if said in (b"Not Found", b"Bad Request"):
+        if reply.status in (400, 404) and said in (b"Not Found", b"Bad Request"):
             raise dated(reply.at, NotFoundError("YouTube has no such video"))
         if said == b"Unauthorized":
             return one_group(reply.at, content=video(id, stub=True, data={"embeddable": False}))
