@@ -12,6 +12,8 @@ from tests.support.command import tokentrail, write_lines
 from tests.support.recording import rig_on
 from tests.support.stand_in import mint
 from tokentrail.model.errors import InputError
+from tokentrail.net.evidence_archive import EvidenceArchive
+from tokentrail.ops.prune_tokens import prune_tokens
 from tokentrail.service.event_file import EventFile
 from tokentrail.service.event_ids import LineIds
 from tokentrail.service.input_handler import InputHandler
@@ -131,8 +133,23 @@ async def test_a_file_that_format_1_counted_is_not_counted_again(rig, tmp_path, 
         assert await _read(rig, tmp_path / "events", now) == sum(now)
 
 
+async def test_a_file_is_not_counted_again_after_its_first_tokens_were_pruned(tmp_path):
+    path, old = tmp_path / "events", [body("old", approxBuyUsd=0, twitter=None, padding="x" * 900)] * 100
+    async with rig_on(tmp_path / "db") as rig:
+        await _read(rig, path, old)
+        cutoff = rig.clock()
+        assert await _read(rig, path, [*old, 10]) == 10
+        pruned = await prune_tokens(rig.store, EvidenceArchive(tmp_path, 1), cutoff, cutoff)
+        assert pruned["flow_events"] == 100
+        assert await _read(rig, path, [*old, 10, 200]) == 210
+
+
 async def _read(rig, path, amounts):
-    path.write_bytes(b"\n".join(b"{" if each == "{" else body("a", approxBuyUsd=each) for each in amounts))
+    lines = (
+        body("a", approxBuyUsd=each) if isinstance(each, int) else b"{" if each == "{" else each
+        for each in amounts
+    )
+    path.write_bytes(b"\n".join(lines))
     with closing(EventFile(str(path))) as file:
         context = rig.app.context
         await file.run(InputHandler(context), LineIds(context), asyncio.Event(), wait_out_faults=False)

@@ -112,7 +112,8 @@ class LineIds:
                     return True
                 if known.end is None and at.lines == _BEYOND_CHANCE and await self._is_stored(at.chain):
                     return True
-            if at.lines and not (holds_it_all or at.reach or await self._is_stored(at.chain)):
+            # A prune deletes events, so one that is not stored proves nothing within the known length.
+            if at.lines > known.lines and not (holds_it_all or at.reach or await self._is_stored(at.chain)):
                 return False
         may_be_shorter = known.end is None or at.lines >= _BEYOND_CHANCE
         return at.chain == known.end or (may_be_shorter and await self._is_stored(at.chain))
