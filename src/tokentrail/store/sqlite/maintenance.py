@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,11 +22,22 @@ def written_whole(path: Path) -> Iterator[Path]:
     try:
         with TemporaryDirectory(".partial", f"{path.name}.", path.parent) as folder:
             yield (partial := Path(folder) / path.name)
-            if path.with_name(f"{path.name}-wal").exists():
-                raise StoreError(f"{path} is a store that is in use, and was left as it is")
+            _refuse_if_in_use(path)
             replace_durably(partial, path)
     except (apsw.Error, OSError) as fault:
         raise StoreError(f"cannot write the backup {path}: {fault}") from None
+
+
+def _refuse_if_in_use(path: Path) -> None:
+    """A read-only program or a killed one leaves the log behind. SQLite removes it as the last user leaves."""
+    log = path.with_name(f"{path.name}-wal")
+    if log.exists():
+        with suppress(apsw.Error), closing(connect(path)) as connection:
+            connection.pragma("user_version")
+    if log.exists():
+        if not path.exists():
+            raise StoreError(f"{log} is the log of a store that was moved or deleted: choose another name")
+        raise StoreError(f"{path} is a store that is in use, and was left as it is")
 
 
 def replace_durably(new: Path, path: Path) -> None:
