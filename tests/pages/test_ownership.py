@@ -62,6 +62,9 @@ BODIES = {
         f"<p>Liquidity is locked. CA: {MINT}</p>",
         f"<p>CA: {MINT}</p><p>Friends</p>" + link(f"https://pump.fun/coin/{OTHER}"),
         f"<p>Cat contract: {MINT}</p>",
+        f"<p>Catcoin CA: {MINT}</p>",
+        f"<p>Meow CA: {MINT}</p>" + link(f"https://pump.fun/coin/{MINT}"),
+        f"<p>We nap on the moon CA: {MINT}</p>",
         f"<p>Contract for $CAT (Solana): {MINT}</p>",
         f"<span>Liquidity locked</span> <span>CA: {MINT}</span>",
         f"<a>Telegram</a><span>Contract: {MINT}</span>",
@@ -115,6 +118,11 @@ BODIES = {
         f"<span>Presale</span><span>Contract: {POOL}</span>",
         f"<p>池子合约：{POOL}</p>",
         f"<p>CA: {MINT} (old)</p>",
+        *(f"<p>{name} CA: {PUMP}</p>" for name in ("Fartcoin", "Original", "TEST", "Dog Wif Hat")),
+        f"<h3>Dev supply locked</h3>Contract: {POOL}",
+        f"<footer>Made with Sitemaker CA: {PUMP}</footer>",
+        f"<h4>Sponsored</h4><b>Dog</b><p>CA: {PUMP}</p>",
+        f"<p>Par de liquidez</p><p>{POOL}</p>" + link(f"https://dexscreener.com/solana/{POOL}"),
         f"<p><s>CA: {MINT}</s></p><p>We launch again today</p>",
         f"<p>CA: <del>{PUMP}</del></p>",
         f'<p style="text-decoration: line-through">CA: {MINT}</p>',
@@ -214,6 +222,7 @@ HIDING_PLACES = [
         for style in (
             "position:absolute;opacity:0",
             "height:0;overflow:hidden",
+            "transform:scale(0)",
             "font-size:0.01px",
             "color:rgba(0, 0, 0, 0)",
             "position:fixed;left:-200vw",
@@ -221,6 +230,8 @@ HIDING_PLACES = [
     ),
     f"<style>/* helpers */ .p, .q {{ display:none }}</style><p class=q>{MINT}</p>",
     f"<canvas>{MINT}</canvas>",
+    f"<dialog>{MINT}</dialog>",
+    f"<style>p.q {{ display:none }}</style><p class=q>{MINT}</p>",
     f"<template>CA: {MINT}</template>",
     f'<a href="https://pump.fun/coin/{MINT}"></a>',
     f'<a hidden href="https://pump.fun/coin/{MINT}">Buy</a>',
@@ -241,6 +252,8 @@ def test_a_visible_label_beats_a_hidden_mint_which_otherwise_counts(hidden):
     [
         f"<p>Our second token is {MINT}</p>",
         f"<div hidden>menu</div><p>{MINT}</p>",
+        f"<dialog open>{MINT}</dialog>",
+        f"<style>b.q {{ display:none }}</style><p class=q>{MINT}</p>",
         f"<p>Beware of scams. Our second token: {MINT}</p>",
         f'<p style="font-size:0.8rem;line-height:0;overflow:hidden;opacity:0.9">{MINT}</p>',
         f'<p style="transition:1s;opacity:0">{MINT}</p>',
@@ -274,6 +287,7 @@ def test_a_label_under_another_ticker_than_the_sites_accuses_nobody(title, ticke
 def test_a_mint_that_the_page_echoes_from_its_url_is_not_its_own(tail):
     url, asked = HOME + tail, tail.rpartition("=")[2].replace("+", " ")
     echoes = f"{meta('og:url', url)}<p>Nothing at /{tail}</p><p>Results for {asked}</p>"
+    echoes += f"<p>Referred by {MINT[:4]}...{MINT[-4:]}</p>"
     echoes += f'<a href="{url}">Buy</a><script>page = {{"ca":"{asked}"}}</script>'
     page = read("<title>Cat</title>", f"<h1>Cat</h1><p>CA: {OTHER}</p>{echoes}", url)
     assert (page.ownership(MINT), page.claim.presented) == ("other", (OTHER,))

@@ -123,6 +123,9 @@ class Evidence:
         if section.label is Label.ANOTHERS:
             self._among_others.add(address)
         label = section.weigh(own, self.names)
+        if own is Label.DOUBTFUL:  # Any other sign for the address settles the doubt.
+            self._references[address] += 1
+            return own
         if label is None and (section.label is Label.ANOTHERS or not is_launched(address)):
             self._references[address] += 1
             return section.label

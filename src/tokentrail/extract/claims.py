@@ -231,6 +231,8 @@ class _Markup:
     def abbreviates(self, address: str) -> bool:
         """Whether the text shows it as "7GCi…W2hr", as a site with two tokens may show its second."""
         short = rf"{address[:3]}\w{{0,12}} ?(?:\.{{2,}}|…) ?\w{{0,12}}{address[-3:]}"
+        if address in self.url:  # "Referred by 7GCi…W2hr" is an echo.
+            return False
         return address[:3].encode() in self._markup and bool(re.search(short, self._document.text))
 
     def names_around(self, addresses: Iterable[str]) -> Iterator[str]:

@@ -22,6 +22,7 @@ _HIDING = (
     r"|(?<![\w-])color\s*:\s*(?:transparent|rgba\([\d\s,]{5,20},\s*0\))(?![^\"}]*clip)"
     r"|[\"'{](?![^\"'{}]{0,300}?(?:trans(?:form|ition)|animation|will-change))"
     r"(?:[^\"'{}]{0,300}?;)?\s*+opacity\s*:\s*0(?:\.0+)?\s*[;\"'}]"
+    r"|[\"'{](?![^\"'{}]{0,300}?(?:transition|animation|will-change))[^\"'{}]{0,300}?scale\(0\)"
     r"|[\"'{](?=[^\"'{}]{0,300}?overflow\s*:\s*hidden)"
     r"[^\"'{}]{0,300}?(?<![\w-])(?:height|width)\s*:\s*(?:0|[01]px)\s*[;\"'}]"
 )
@@ -54,7 +55,10 @@ class Visibility:
         }
 
     def _ancestors(self, at: int) -> list[tuple[str, str]]:
-        """The nearby elements that are open at this place. Inside a tag, that tag's element is the first."""
+        """The nearby elements that are open at this place. Inside a tag, that tag's element is the first.
+
+        What hides much more than that is mostly a whole page behind an "Enter" button.
+        """
         markup = self._markup
         inside = markup.rfind(b"<", max(0, at - _REACH), at) > markup.rfind(b">", max(0, at - _REACH), at)
         end = markup.find(b">", at, at + _REACH) + 1 if inside else at
@@ -73,12 +77,14 @@ class Visibility:
     def _is_hidden(self, name: str, attributes: str) -> bool:
         if name in _NOT_SHOWN or _HIDING_STYLE.search(attributes):
             return True
-        if _HIDING_ATTRIBUTE.search(_VALUE.sub("", attributes)):
+        bare = _VALUE.sub("", attributes)
+        if _HIDING_ATTRIBUTE.search(bare) or (name == "dialog" and "open" not in bare):
             return True
         selectors = {
-            ("#" if kind == "id" else ".") + each
-            for kind, quoted, bare in _NAMES.findall(attributes)
-            for each in (quoted or bare).split()
+            element + ("#" if kind == "id" else ".") + each
+            for kind, quoted, unquoted in _NAMES.findall(attributes)
+            for each in (quoted or unquoted).split()
+            for element in ("", name)
         }
         return any(map(self._is_hiding, selectors)) and not _ON_WIDE_SCREENS.search(attributes)
 

@@ -90,7 +90,8 @@ def label_of_section(heading: str) -> Label:
         return Label.NONE
     if OTHERS_SECTION.search(heading):
         return Label.ANOTHERS
-    # "No presale" and "Pool burned" are boasts, and head no wallets.
-    if WALLETS_SECTION.search(heading) and not NEGATION.search(heading) and not DONE.search(heading):
+    # "No presale" and "Pool burned" are boasts, and head no wallets. A lock has an address of its own.
+    is_boast = NEGATION.search(heading) or DONE.search(heading.replace("locked", ""))
+    if WALLETS_SECTION.search(heading) and not is_boast:
         return Label.NOT_A_MINT
     return Label.NONE

@@ -145,7 +145,19 @@ def _contract_label(written: str, names: frozenset[str]) -> Label | None:
     _, to, payee = lead.rpartition(" to ")
     if to and PAYMENT.search(" ".join(lead.split()[-8:])) and not unknown_words(payee, names):
         return Label.NOT_A_MINT
-    return _qualified(lead, names, of_tokens=of_tokens)
+    label = _qualified(lead, names, of_tokens=of_tokens)
+    return Label.DOUBTFUL if label is Label.MINT and _is_foreign_name(lead, names) else label
+
+
+def _is_foreign_name(lead: str, names: frozenset[str]) -> bool:
+    """Whether a label opens with a short name unlike the site's. A post or bio has no name to compare."""
+    opening = lead.rpartition(GAP)[2]
+    if not (names and opening.endswith(" ") and opening.rstrip()[-1:].isalnum()):
+        return False
+    words = unknown_words(OWN.sub(" ", opening), frozenset()) if "$" not in opening else []
+    if not words or DONE.search(opening) or len(opening.split()) > MOST_NAME_WORDS:
+        return False
+    return not any(word in name or (len(name) > 2 and name in word) for word in words for name in names)
 
 
 def _is_anothers_label(lead: str, names: frozenset[str]) -> bool:

@@ -24,6 +24,8 @@ class Label(Enum):
     MINT = auto()
     LIKELY = auto()
     """A mint's label under a heading that leaves doubt, such as "Partners"."""
+    DOUBTFUL = auto()
+    """A mint's label with a name that the site does not call itself by, such as "Bonk CA"."""
     ANOTHERS = auto()
     """Another token's, or an old or false one."""
     NOT_A_MINT = auto()
@@ -48,8 +50,8 @@ NOT_A_MINT = _any_word(
     """lp pools? pairs? amm liquidity wallets? treasury vaults? dev developer deployer creator team marketing
     burn dona[tc]\\w+ tips? send sent deposit pre-?sale program authority owner multisig escrow staking vesting
     lock(?:ed|er)? fees? holders? bonding market~id nft collection charity buyback airdrop
-    dao lottery raffle billetera carteira""",
-    "钱包 錢包 捐 池 кошел 지갑 ウォレット",
+    dao lottery raffle billetera carteira liquid(?:ez|it[éäà]t?|itas) likidite""",
+    "钱包 錢包 捐 池 流动性 流動性 кошел ликвидн 지갑 유동성 ウォレット",
 )
 _WARNINGS = r"""fake scam impersonat\w+ copycat falso not~(?:our|ours|mine|us|official|buy|affiliated)
     don.t~buy"""
@@ -57,7 +59,8 @@ WARNING = _any_word(_WARNINGS)
 ANOTHERS = _any_word(
     f"""{_WARNINGS} old previous former example partners? rewards? earns? inspired paired tribute friends? sister
     their sponsor(?:s|ed)? powered~by thanks~to shout-?out not~(?:the|my) deprecated legacy retired v1 antigu?o
-    ancien(?:ne)? alte eski vecchi[oa] viej[oa] rugged pre-?migration migrated~from devnet testnet""",
+    ancien(?:ne)? alte eski vecchi[oa] viej[oa] rugged pre-?migration migrated~from devnet testnet
+    (?:made|built|created)~(?:with|using) advertisement""",
     "旧 舊 стары 이전",
 )
 # Warnings that vouch for the address: "everything else is a scam", "not a scam".
@@ -68,11 +71,12 @@ REASSURANCE = regex(
 )
 PAYMENT = _any_word("send sent deposit transfer dona[tc]\\w+ tips? support contribute pay")
 OTHERS_SECTION = _any_word(
-    """partners? partnerships? friends? frens sponsors? inspirations? inspired trending related ecosystem
+    """partners? partnerships? friends? frens sponsor(?:s|ed)? ads? advertisements? promoted
+    inspirations? inspired trending related ecosystem
     (?:other|more|similar|supported|top)~(?:tokens|coins|projects) amigos socios parceiros partenaires""",
     "合作伙伴 партн",
 )
-WALLETS_SECTION = _any_word("pre-?sale staking vesting locks? dona[tc]\\w+ nfts? treasury pools?")
+WALLETS_SECTION = _any_word("pre-?sale staking vesting lock(?:s|ed)? dona[tc]\\w+ nfts? treasury pools?")
 NEGATION = _any_word("no not zero without")
 
 # Words that add nothing to a label, on either side of it.
