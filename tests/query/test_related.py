@@ -117,3 +117,11 @@ async def test_wallets_and_images(scene):
         (1, 0),
         (None, 2),
     ]
+
+
+async def test_a_later_page_of_the_site_that_had_an_id_first_gets_no_alert(scene):
+    for name, address in {"victim": "victim.com", "clone": "clone.com", "second": "victim.com/two"}.items():
+        scene.wait(minutes=1)
+        await scene.launch(name, scene.site(address, shows=name, tracking=ID))
+    said = [(await scene.said(name))["related_by_tracking"] for name in ("victim", "clone", "second")]
+    assert ["and another had it first" in text for text in said] == [False, True, False]

@@ -77,7 +77,8 @@ class Relations:
         self, snapshot: TokenSnapshot, use: LinkedItem, mark: str, own_page: str, pages: dict[str, str]
     ) -> Relation:
         seen = {page: time for time, page in self._tracked.holders[mark]}
-        shown_at = seen.get(own_page)
+        home = home_of(own_page)
+        shown_at = min((time for page, time in seen.items() if home_of(page) == home), default=None)
         is_later = shown_at is not None and min(seen[page] for page in pages.values()) < shown_at
         return Relation("tracking", mark, use, list(pages), shown_at if is_later else None)
 
