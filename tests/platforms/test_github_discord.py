@@ -31,6 +31,13 @@ async def test_githubs_limit_waits_for_the_reset_with_no_further_call_or_attempt
     assert [(each.status, each.error.attempted) for each in outcomes] == [("error", False)] * 2
 
 
+@pytest.mark.parametrize(("message", "status"), [("Not Found", "not_found"), ("no Route matched", "error")])
+async def test_only_githubs_own_404_says_gone(message, status):
+    async with open_rig() as rig:
+        rig.reply("/github/*", {"message": message}, 404)
+        assert (await rig.read("github.com/cats")).status == status
+
+
 async def test_a_bad_github_token_spends_no_attempt():
     async with open_rig(github_token="made-up") as rig:
         rig.reply("/github/*", {"message": "Bad credentials"}, 401)

@@ -139,7 +139,7 @@ class Rest(Provider):
         failure = error_body(reply, _Failure)
         if failure.block:
             raise dated(reply.at, SuspendedError(f"GitHub took it down ({brief(failure.block.reason)})"))
-        if reply.status == 404 and failure.message:
+        if reply.status == 404 and failure.message == "Not Found":
             raise dated(reply.at, NotFoundError("GitHub says that it is missing, deleted or private"))
         if reply.status == 401:
             # After a few of these, GitHub turns away the user's good tokens too.
