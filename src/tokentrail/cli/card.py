@@ -107,7 +107,7 @@ def _links(card: Card, room: int) -> list[str]:
             if each.found_in and each.target == entry.target
         ]
         remarks = (
-            "taken down" if entry.removed_at else None,
+            "no longer listed" if entry.removed_at else None,
             words.TIMINGS.get(entry.timing),
             entry.reason,
             *scripts,
