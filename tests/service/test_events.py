@@ -83,8 +83,10 @@ def test_a_file_is_counted_once_after_its_rejected_lines_are_put_right(tmp_path,
         ([["{", 1], [2, 100, 1000], [3, 100, 1000]], 2206),
         ([[1, "{", 10, 100], [1, 10, 10, 100], [1, 10, 10, 100]], 121),
         ([[1, "{", 10, 10, 100], [1, 10, 10, 100]], 121),
+        ([[1, "{", 10, 10, 10, 100], *[[1, 10, 10, 10, 10, 100]] * 2], 141),
         ([[1, "{", "{", 100], [1, "{", 10, 100], [1, 10, 100], [1, 20, 10, 100]], 131),
         ([[1, "{"], [1, 10, 10, 100], [1, 10, 10, 100, 1000]], 1121),
+        ([[1, "{"], [1, 10, "{"], [1, 10, 10, "{"], [1, 10, 10, 10, 100], [1, 10, 10, 10, 100]], 131),
     ],
 )
 async def test_mending_neither_loses_nor_doubles_a_trade(rig, tmp_path, files, bought):
@@ -169,6 +171,11 @@ def test_run_finishes_its_events_without_the_network(tmp_path, stand_in, mode):
     status = json.loads(tokentrail("status", "--json", "--db", tmp_path / "db").stdout)
     assert status["by_status"] == ({"ok": 1, "pending": 2} if mode == "--replay" else {"pending": 3})
     assert (status["events"]["total"], status["backlog"]["unknown_tokens"]) == (3, 1)
+
+
+def test_an_offline_run_without_events_says_what_it_needs(tmp_path):
+    assert "--events" in tokentrail("run", "--offline", "--db", tmp_path / "db", expect=2).stderr
+    assert not (tmp_path / "db").exists()
 
 
 def test_run_reads_a_file_once_however_often_it_is_given(tmp_path, stand_in):

@@ -43,6 +43,10 @@ log = logging.getLogger(__name__)
 def command(events: str | None, keep_running: bool, no_server: bool, **flags: object) -> None:
     """Record launches as they happen, retry and refresh, and serve the dashboard. Ctrl-C drains and exits."""
     settings = load_settings(**flags)
+    if settings.offline and not events:
+        raise click.UsageError(
+            "Offline, `run` only stores --events. To see the dashboard, use `tokentrail serve`."
+        )
     log_to(logging.StreamHandler(), PlainLines() if sys.stderr.isatty() else JsonLines())
     with closing(EventFile(events)) if events else nullcontext() as event_file:
         counts = options.run(_run(settings, event_file, keep_running=keep_running, serve=not no_server))

@@ -47,8 +47,10 @@ class _Position(Struct):
     """Lines since the chain last grew."""
     hole: str = ""
     """The chain at the last point where an earlier reading rejected lines."""
+    run: str = ""
+    """The chain before the latest of the equal lines that follow that point."""
     reach: int = 0
-    """Within so many lines, the one that followed those may come again."""
+    """Within so many lines, the one that followed the rejected lines may come again."""
 
 
 class LineIds:
@@ -131,18 +133,24 @@ class LineIds:
         once_rejected = self._holes.get(before, 0)
         if needs_id is None:
             at.rejected += 1
-            if once_rejected < at.rejected <= _MOST_MENDED_IN_A_ROW:
-                holes[before] = at.rejected
         if not needs_id:
             return None
+        # Only now: a rejected last line, such as one that is still being written, interrupts no chain.
+        if once_rejected < (rejected := min(at.rejected, _MOST_MENDED_IN_A_ROW)):
+            holes[before] = rejected
         id = at.chain = _linked(before, body)
-        if at.reach and not await self._is_stored(id) and await self._is_stored(_linked(at.hole, body)):
-            at.chain = _linked(at.hole, body)
-            # A mended line that equals the one after it has been taken for that one.
-            id = f"{before}:{at.reach}" if at.chain == before else at.chain
+        repeats = at.reach and _linked(at.run, body) == before
+        if at.reach and not await self._is_stored(id):
+            if repeats and await self._is_stored(before):
+                # A mended line that equals those after it has been taken for them, and shows at their end.
+                id, at.chain = f"{before}:{at.reach}", before
+            elif await self._is_stored(_linked(at.hole, body)):
+                id = at.chain = _linked(at.hole, body)
+        elif repeats:
+            at.run, at.reach = before, at.reach + 1
         at.reach = max(at.reach - 1, 0)
         if once_rejected > at.rejected:
-            at.hole, at.reach = before, once_rejected - at.rejected
+            at.hole, at.run, at.reach = before, before, once_rejected - at.rejected
         at.rejected = 0
         at.lines += 1
         return id
