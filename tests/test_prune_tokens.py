@@ -15,6 +15,7 @@ from tests.server.kit import served, until
 from tests.service.conftest import eventually, running
 from tests.support.command import tokentrail, write_lines
 from tests.support.recording import rig_on
+from tests.support.servers import Mongo, quick_folder
 from tests.support.stand_in import mint, x_post, x_user
 from tests.test_prune import everything, holders_of
 from tokentrail.app import open_store
@@ -222,3 +223,15 @@ def test_status_and_operations_say_when_the_archive_is_near_its_cap(db_url, tmp_
         )
     shown = tokentrail("status", "--db", db_url, env=env).stdout
     assert "archive is at 95%" in shown and "GB free" in shown
+
+
+def test_a_mongodb_user_who_may_not_compact_can_prune():
+    with quick_folder() as folder, Mongo(folder, "--auth") as mongo:
+        with mongo.client() as client:  # MongoDB lets loopback make the first user.
+            roles = ["readWriteAnyDatabase"]
+            client.admin.command("createUser", "user", pwd="secret", roles=roles)
+        store = ("--db", f"mongodb://user:secret@{mongo.address}/trail?authSource=admin")
+        tokentrail("demo", *store)
+        done = tokentrail("prune", "--before", "2026-01-15T12:00:30Z", "--yes", "--json", *store)
+    assert json.loads(done.stdout)["rows"]["tokens"] == 1
+    assert "keeps the freed space" in done.stderr

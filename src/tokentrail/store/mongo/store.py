@@ -1,5 +1,6 @@
 """The store for many workers. It needs no transactions, so a standalone server will do."""
 
+import logging
 from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
 from copy import copy
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from pymongo.asynchronous.database import AsyncDatabase
-from pymongo.errors import PyMongoError
+from pymongo.errors import OperationFailure, PyMongoError
 
 from tokentrail.concurrency.batcher import Batcher
 from tokentrail.model.errors import StoreError
@@ -24,6 +25,8 @@ from tokentrail.store.mongo.writer import MongoWriter
 from tokentrail.store.query import OneOf, Op, Row, Table, Where
 from tokentrail.store.servers import public_name
 from tokentrail.store.tables import TABLES
+
+_log = logging.getLogger(__name__)
 
 
 class MongoStore(MongoReads, Store):
@@ -97,6 +100,10 @@ class MongoStore(MongoReads, Store):
             for table in TABLES:
                 if table.name in existing:
                     await self.database.command("compact", table.name, force=True)
+        except OperationFailure as fault:  # The usual `readWrite` role may not compact.
+            _log.warning(
+                "MongoDB did not compact, and keeps the freed space for new rows: %s", reason_of(fault)
+            )
         except PyMongoError as fault:
             raise StoreError(f"cannot compact the store at {self.name}: {reason_of(fault)}") from None
 
