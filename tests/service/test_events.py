@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import random
 from contextlib import closing
 from hashlib import blake2b
 
@@ -12,12 +13,14 @@ from tests.support.command import tokentrail, write_lines
 from tests.support.recording import rig_on
 from tests.support.stand_in import mint
 from tokentrail.model.errors import InputError
+from tokentrail.model.working_state import KeyValue
 from tokentrail.net.evidence_archive import EvidenceArchive
 from tokentrail.ops.prune_tokens import prune_tokens
 from tokentrail.service.event_file import EventFile
 from tokentrail.service.event_ids import LineIds
 from tokentrail.service.input_handler import InputHandler
-from tokentrail.store.tables import ENTRIES, FLOW_EVENTS, PENDING_LOOKUPS, TOKENS
+from tokentrail.store.query import Upsert
+from tokentrail.store.tables import ENTRIES, FLOW_EVENTS, KEY_VALUES, PENDING_LOOKUPS, TOKENS
 
 
 def event(name, **fields):
@@ -93,6 +96,30 @@ async def test_mending_neither_loses_nor_doubles_a_trade(rig, tmp_path, files, b
     for amounts in files:
         total = await _read(rig, tmp_path / "events", amounts)
     assert total == bought
+
+
+async def test_any_mending_among_equal_trades_counts_each_once(rig, tmp_path):
+    chance, earlier = random.Random(5), 0
+    for number in range(60):
+        amounts = [1000 + number, *chance.choices([1, 30, "{", "{"], k=chance.randint(2, 7))]
+        for _ in range(3):
+            total = await _read(rig, tmp_path / str(number), amounts)
+            assert total - earlier == sum(each for each in amounts if each != "{"), amounts
+            edited = (chance.choice(["{", None, 1, 30]) if each == "{" else each for each in amounts)
+            amounts = [*filter(None, edited), *chance.choices([1, 30], k=chance.randint(0, 2))]
+        earlier = total
+
+
+async def test_a_file_that_was_mended_under_format_1_is_not_counted_again(rig, tmp_path):
+    def linked(chain, usd):
+        return blake2b(chain.encode() + body("a", approxBuyUsd=usd), digest_size=16).hexdigest()
+
+    hole = linked("", 1)
+    for usd, chain in ((1, ""), (300, hole), (20, hole)):
+        await InputHandler(rig.app.context).event(body("a", approxBuyUsd=usd), place=linked(chain, usd))
+    await rig.store.write([Upsert(KEY_VALUES, KeyValue(key=f"rejected-after:{hole}", value=1))])
+    for amounts in ([1, 20, 300], [1, 20, 300], [1, 20, 300, 4000]):
+        assert await _read(rig, tmp_path / "events", amounts) == sum(amounts)
 
 
 LONG = list(range(1, 1501))

@@ -5,6 +5,7 @@ keeps its seed. Any other file gets a new one, however it starts.
 """
 
 from collections.abc import AsyncIterator, Callable
+from copy import deepcopy
 from hashlib import blake2b
 from typing import Any
 
@@ -41,16 +42,20 @@ class _KnownFile(Struct):
 
 
 class _Position(Struct):
-    chain: str
+    seed: str
+    unchanged_to: str | None = None
+    """The lines are taken to be those of the earlier reading until the chain is this."""
+    branches: bool = False
+    """Mended lines may have been stored as a branch of the chain, as 0.1.0 stored them."""
+    chain: str = ""
     lines: int = 0
+    spare: int = 0
+    """The lines so far that an earlier reading rejected, less those that are mended or still rejected."""
     rejected: int = 0
-    """Lines since the chain last grew."""
+    """Lines since the chain last grew, beyond the spare ones."""
     hole: str = ""
     """The chain at the last point where an earlier reading rejected lines."""
-    run: str = ""
-    """The chain before the latest of the equal lines that follow that point."""
-    reach: int = 0
-    """Within so many lines, the one that followed the rejected lines may come again."""
+    mended: dict[bytes, int] = {}
 
 
 class LineIds:
@@ -74,18 +79,20 @@ class LineIds:
         last_here = next((each for each in known if each.path == path), None)
         alike = [each for each in known if each.first == first or each is last_here]
         # Stores of format 1 chained every file from the empty seed, and kept no list of files.
-        for candidate in [*alike, _KnownFile("")] if start else alike:
-            if await self._is_same_file(candidate, path, batches):
+        candidates = [*alike, _KnownFile("")] if start else alike
+        for candidate, position in ((each, at) for each in candidates for at in self._starts(each)):
+            if await self._is_same_file(candidate, deepcopy(position), path, batches):
                 break
         else:
             # Not random, so that two processes which meet a new file at once agree.
             candidate = _KnownFile(_linked(str(len(alike)), b"\n".join(start)))
+            position = self._moved(_Position(candidate.seed), candidate.seed)
         self._file = replace(candidate, path=path, first=first, read_at=self._context.clock().timestamp())
-        self._position = _Position(candidate.seed)
+        self._position = position
 
     async def of(self, bodies: list[bytes]) -> list[str | None]:
         """For the file's next lines. None for a line that has its own id or is rejected."""
-        at, file = replace(self._position), self._file
+        at, file = replace(self._position, mended=dict(self._position.mended)), self._file
         holes: dict[str, int] = {}
         ids = [await self._advance(at, body, holes) for body in bodies]
         ops: list[Op] = [
@@ -100,13 +107,20 @@ class LineIds:
         self._position, self._file = at, file
         return ids
 
-    async def _is_same_file(self, known: _KnownFile, path: str, batches: Batches) -> bool:
+    def _starts(self, known: _KnownFile) -> list[_Position]:
+        """The ways to read a known file. Unchanged goes first, since a pruned line would pass for a mended one."""
+        ways = [_Position(known.seed, known.end), _Position(known.seed), _Position(known.seed, branches=True)]
+        chosen = ways[:1] if not self._holes else ways if known.end else ways[2:]
+        return [self._moved(each, known.seed) for each in chosen]
+
+    async def _is_same_file(self, known: _KnownFile, at: _Position, path: str, batches: Batches) -> bool:
         """Whether this is the known file as it was, grown, mended, or in an earlier and shorter state."""
-        at, holds_it_all = _Position(known.seed), False
+        last, holds_it_all = known.seed, False
         async for bodies in batches():
             for body in bodies.values():
-                if not await self._advance(at, body, {}):
+                if not (id := await self._advance(at, body, {})):
                     continue
+                last = id
                 holds_it_all |= at.chain == known.end
                 if holds_it_all and (
                     path == known.path or (at.lines >= _BEYOND_CHANCE and at.chain == known.end)
@@ -115,10 +129,10 @@ class LineIds:
                 if known.end is None and at.lines == _BEYOND_CHANCE and await self._is_stored(at.chain):
                     return True
             # A prune deletes events, so one that is not stored proves nothing within the known length.
-            if at.lines > known.lines and not (holds_it_all or at.reach or await self._is_stored(at.chain)):
+            if at.lines > known.lines and not (holds_it_all or await self._is_stored(at.chain)):
                 return False
-        may_be_shorter = known.end is None or at.lines >= _BEYOND_CHANCE
-        return at.chain == known.end or (may_be_shorter and await self._is_stored(at.chain))
+        may_be_shorter = known.end in (None, at.chain) or at.lines >= _BEYOND_CHANCE
+        return last == known.end or (may_be_shorter and await self._is_stored(last))
 
     def _needs_id(self, body: bytes) -> bool | None:
         """None for a line that is rejected."""
@@ -128,32 +142,37 @@ class LineIds:
             return None
 
     async def _advance(self, at: _Position, body: bytes, holes: dict[str, int]) -> str | None:
-        """After mended lines, the chain goes on as it did without them."""
-        needs_id, before = self._needs_id(body), at.chain
-        once_rejected = self._holes.get(before, 0)
+        """A line that does not continue the stored chain is a mended one, while any is spare.
+
+        Equal lines hide which of them was mended. So a mended line's id says only how often it has come.
+        """
+        needs_id = self._needs_id(body)
         if needs_id is None:
-            at.rejected += 1
+            at.rejected += not at.spare
+            at.spare -= bool(at.spare)
         if not needs_id:
             return None
         # Only now: a rejected last line, such as one that is still being written, interrupts no chain.
-        if once_rejected < (rejected := min(at.rejected, _MOST_MENDED_IN_A_ROW)):
-            holes[before] = rejected
-        id = at.chain = _linked(before, body)
-        repeats = at.reach and _linked(at.run, body) == before
-        if at.reach and not await self._is_stored(id):
-            if repeats and await self._is_stored(before):
-                # A mended line that equals those after it has been taken for them, and shows at their end.
-                id, at.chain = f"{before}:{at.reach}", before
-            elif await self._is_stored(_linked(at.hole, body)):
-                id = at.chain = _linked(at.hole, body)
-        elif repeats:
-            at.run, at.reach = before, at.reach + 1
-        at.reach = max(at.reach - 1, 0)
-        if once_rejected > at.rejected:
-            at.hole, at.run, at.reach = before, before, once_rejected - at.rejected
-        at.rejected = 0
+        if at.rejected:
+            holes[at.chain] = min(self._holes.get(at.chain, 0) + at.rejected, _MOST_MENDED_IN_A_ROW)
+        id = _linked(at.chain, body)
+        if at.spare and not at.unchanged_to and not await self._is_stored(id):
+            if at.branches and await self._is_stored(id := _linked(at.hole, body)) and id != at.chain:
+                at.spare = 0
+            else:
+                at.spare -= 1
+                at.mended[body] = at.mended.get(body, 0) + 1
+                return _linked(f"{at.seed}:mended:{at.mended[body]}", body)
         at.lines += 1
-        return id
+        return self._moved(at, id).chain
+
+    def _moved(self, at: _Position, chain: str) -> _Position:
+        at.chain, at.rejected = chain, 0
+        if chain == at.unchanged_to:
+            at.unchanged_to = None
+        if once_rejected := self._holes.get(chain):
+            at.hole, at.spare = chain, at.spare + once_rejected
+        return at
 
     async def _values(self, prefix: str) -> dict[str, Any]:
         rows = await self._context.store.find(KEY_VALUES, {"key": beginning(prefix)})
