@@ -1,5 +1,6 @@
 """A backup that is taken while `run` records, and its restore."""
 
+import fcntl
 import json
 import sqlite3
 import threading
@@ -87,6 +88,18 @@ def test_a_backup_replaces_one_that_was_only_looked_at(tmp_path):
         )
     assert (tmp_path / "backup.db-wal").exists()
     tokentrail("backup", "-o", backup, "--force", "--db", db)
+
+
+def test_a_backup_clears_up_after_a_killed_one_and_not_a_running_one(tmp_path):
+    killed, running = (tmp_path / f"tokentrail-backup.{name}.partial" for name in ("killed", "running"))
+    for folder in (killed, running):
+        folder.mkdir()
+        (folder / "monday.db").write_text("half")
+    tokentrail("record", "--offline", mint("a"), "--db", tmp_path / "db")
+    with (running / ".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        tokentrail("backup", "-o", tmp_path / "tuesday.db", "--db", tmp_path / "db")
+    assert list(tmp_path.glob("*.partial")) == [running]
 
 
 async def backup_during(rig, table, work, path, monkeypatch):

@@ -1,7 +1,9 @@
 """Backs the file up and shrinks it, while other processes go on writing."""
 
 import asyncio
+import fcntl
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -20,12 +22,25 @@ _CHECKPOINT_WAIT_MS = 2000
 def written_whole(path: Path) -> Iterator[Path]:
     """A place to write a file, which takes the final name once it is complete and on disk."""
     try:
-        with TemporaryDirectory(".partial", f"{path.name}.", path.parent) as folder:
+        for left in path.parent.glob("tokentrail-backup.*.partial"):
+            with suppress(OSError), _locked(left):  # Its backup was killed, or the lock would be held.
+                shutil.rmtree(left)
+        with (
+            TemporaryDirectory(".partial", "tokentrail-backup.", path.parent) as folder,
+            _locked(Path(folder)),
+        ):
             yield (partial := Path(folder) / path.name)
             _refuse_if_in_use(path)
             replace_durably(partial, path)
     except (apsw.Error, OSError) as fault:
         raise StoreError(f"cannot write the backup {path}: {fault}") from None
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    with (folder / ".lock").open("a") as file:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
 
 
 def _refuse_if_in_use(path: Path) -> None:
