@@ -31,7 +31,7 @@ POST, OTHER_POST, SITE = (
 
 @pytest.fixture
 def archive(tmp_path):
-    return EvidenceArchive(tmp_path / "archive", 10**8)
+    return EvidenceArchive(tmp_path / "archive", 10**8, "db")
 
 
 @asynccontextmanager
@@ -116,6 +116,28 @@ async def test_a_pruned_account_or_platform_leaves_no_raw_reply(archive, by):
                 )
             assert rows["archived copies"] == 1
     assert b"first words" not in stored(archive) and b"Cats" in stored(archive)
+
+
+async def test_a_prune_of_a_backup_leaves_the_recorders_evidence(archive, caplog):
+    async with recording(archive) as rig:
+        await rig.add("cat", twitter=POST, website=SITE)
+    folder, later = archive.place.parent, now() + timedelta(days=1)
+    async with open_store(Settings(db=str(folder / "db"))) as store:
+        await store.backup(folder / "backup.db")
+    shared = EvidenceArchive(archive.place, archive.most_bytes, str(folder / "backup.db"))
+    async with open_store(Settings(db=str(folder / "backup.db"))) as store:
+        await prune_platform(store, "x", later, dry_run=False, archive=shared)
+        assert (await prune_tokens(store, shared, later, now()))["tokens"] == 1
+        assert b"first words" in stored(archive) and b"Cats" in stored(archive)
+        assert "also serves db" in caplog.text
+        (folder / "db").unlink()
+        await prune_platform(store, "x", later, dry_run=False, archive=shared)
+        assert b"first words" not in stored(archive)
+
+
+def test_the_archive_names_a_mongodb_store_without_its_secrets(tmp_path):
+    EvidenceArchive(tmp_path, 10**8, "mongodb://me:secret@host/trail?key=secret").write([page(SITE, b"one")])
+    assert (tmp_path / "stores.txt").read_text() == "mongodb://host/trail\n"
 
 
 def test_a_batch_keeps_each_changed_copy_once_and_a_rebuilt_index_agrees(archive):

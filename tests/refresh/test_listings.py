@@ -5,6 +5,9 @@ from datetime import timedelta
 from tests.support.stand_in import mint
 from tokentrail.model.revision import rewind
 from tokentrail.model.token_input import TokenInput
+from tokentrail.net.evidence_archive import EvidenceArchive
+from tokentrail.ops.prune_tokens import count_tokens, prune_tokens
+from tokentrail.store.tables import TOKENS
 
 
 async def test_additions_become_entries_and_removals_are_dated(week):
@@ -47,3 +50,16 @@ async def test_tokens_are_looked_up_in_batches(local):
     await local.rig.record(*map(local.rig.seed, range(90)))
     assert (await local.at(5)).sampled == 90
     assert local.stand_in.calls("/dexscreener") == 3
+
+
+async def test_a_token_that_added_a_link_outlasts_a_prune_of_its_launch(week, tmp_path):
+    for name in ("cat", "idle"):
+        await week.add(name, twitter="https://x.com/old")
+    week.list_links("cat", "https://x.com/old", "https://x.com/new")
+    await week.at(5)
+    store, archive = week.rig.store, EvidenceArchive(tmp_path, 1)
+    for minutes, left in ((2, [mint("cat")]), (6, [])):
+        cutoff = week.start + timedelta(minutes=minutes)
+        assert await count_tokens(store, cutoff) == 1
+        assert (await prune_tokens(store, archive, cutoff, cutoff))["tokens"] == 1
+        assert [each.mint for each in await store.find(TOKENS, {})] == left

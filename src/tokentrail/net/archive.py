@@ -55,7 +55,7 @@ class Archive:
         self._everything = _Everything(settings.archive) if settings.archive else None
         self._evidence = None
         if evidence_dir and settings.site_archive_bytes:
-            self._evidence = EvidenceArchive(evidence_dir, settings.site_archive_bytes)
+            self._evidence = EvidenceArchive(evidence_dir, settings.site_archive_bytes, settings.db)
         self._monitor = monitor
         self._thread = ThreadPoolExecutor(1, "archive")
         self._waiting: list[_Capture] = []

@@ -4,6 +4,7 @@ The WARC files are the truth. `index.sqlite` only says where each capture lies, 
 Every method blocks, so call it on a thread.
 """
 
+import logging
 import os
 import sqlite3
 import time
@@ -30,6 +31,8 @@ from tokentrail.net.address_guard import host_of
 from tokentrail.net.messages import Reply
 from tokentrail.settings import Settings
 
+_log = logging.getLogger(__name__)
+_STORES_FILE = "stores.txt"
 _SUBJECTS_FIELD = "Tokentrail-Subjects"
 _SITE_SHARE = 0.01
 _WRITER_INDEXING_SECONDS = 1
@@ -76,15 +79,18 @@ class Capture:
 
 
 class EvidenceArchive:
-    def __init__(self, folder: Path | str, most_bytes: int) -> None:
+    def __init__(self, folder: Path | str, most_bytes: int, db: str = "") -> None:
         self.place = Path(folder).expanduser()
         self.most_bytes = most_bytes
+        without_secrets = db.partition("://")[2].partition("?")[0].rpartition("@")[2]
+        self._store = f"mongodb://{without_secrets}" if "://" in db else Path(db).name
+        self._warned_of: list[str] = []
 
     @classmethod
     def of(cls, settings: Settings) -> "EvidenceArchive":
         """Beside a SQLite store, and in the working folder for MongoDB."""
         parent = Path() if "://" in settings.db else Path(settings.db).expanduser().parent
-        return cls(parent / "tokentrail-archive", settings.site_archive_bytes)
+        return cls(parent / "tokentrail-archive", settings.site_archive_bytes, settings.db)
 
     def size(self, day: datetime | None = None) -> int:
         return sum(size for name, size in self._sizes().items() if not day or f"{day:%Y-%m-%d}" in name)
@@ -112,6 +118,9 @@ class EvidenceArchive:
             under_cap, on_disk = self.most_bytes - self.size(), disk_space(self.place).usable
             room = min(under_cap, on_disk)
             written: list[tuple[int, str, int]] = []
+            if self._store and self._store not in self._stores():
+                with (self.place / _STORES_FILE).open("a", encoding="utf-8") as stores:
+                    stores.write(f"{self._store}\n")
 
             @cache
             def appender(name: str) -> Callable[[bytes], tuple[int, int]]:
@@ -180,7 +189,7 @@ class EvidenceArchive:
         return bool(used.fetchone()[0] < self.most_bytes * _SITE_SHARE)
 
     def _forget(self, which: str, values: list[Any], *, then: str = "", dry_run: bool = False) -> int:
-        if not self._sizes():
+        if not self._sizes() or self._is_shared():
             return 0
         with self._index() as index:
             if dry_run:
@@ -191,6 +200,23 @@ class EvidenceArchive:
             if then:
                 index.execute(then, values)
             return count
+
+    def _stores(self) -> list[str]:
+        path = self.place / _STORES_FILE
+        return path.read_text("utf-8").splitlines() if path.exists() else []
+
+    def _is_shared(self) -> bool:
+        """A prune of a backup, or of a store beside another, must not take that other store's evidence."""
+        listed = {name for name in self._stores() if name and name != self._store}
+        others = sorted(name for name in listed if "://" in name or (self.place.parent / name).exists())
+        if others and others != self._warned_of:
+            self._warned_of = others
+            _log.warning(
+                "the archive is not pruned, because it also serves %s. To prune it, take them out of %s",
+                ", ".join(others),
+                self.place / _STORES_FILE,
+            )
+        return bool(others)
 
     def _rewrite(self, index: sqlite3.Connection, name: str) -> None:
         path, new = self.place / name, self.place / ".compacting"

@@ -19,6 +19,7 @@ from tokentrail.recording.coverage_writes import record_pruned
 from tokentrail.store.base import Store
 from tokentrail.store.query import Delete, InsertIfAbsent, OneOf, Range, Table, Upsert, Where, beginning
 from tokentrail.store.tables import (
+    CHANGES,
     DATA_TABLES,
     ENTRIES,
     KEY_VALUES,
@@ -60,7 +61,8 @@ def rows_of(table: Table[Any], type: SubjectType) -> tuple[str, Where] | None:
 
 
 async def count_tokens(store: Store, before: datetime) -> int:
-    return sum([await store.count(TOKENS, where) for where in _launched(before)])
+    old = sum([await store.count(TOKENS, where) for where in _launched(before)])
+    return old - len(await _still_linking(store, before))
 
 
 async def prune_tokens(
@@ -72,7 +74,7 @@ async def prune_tokens(
 ) -> dict[str, int]:
     """Tokens that launched before that time, or were recorded before it if their launch is unknown.
 
-    The answer is the rows deleted, by collection.
+    A token that has added a link since then stays. The answer is the rows deleted, by collection.
     """
     pruner, total = _TokenPruner(store, archive), await count_tokens(store, before)
     for row in await store.find(KEY_VALUES, {"key": beginning(_UNFINISHED)}):
@@ -93,10 +95,25 @@ def _launched(before: datetime) -> list[Where]:
     return [{"launched_at": Range(lt=before)}, {"launched_at": None, "recorded_at": Range(lt=before)}]
 
 
+async def _still_linking(store: Store, before: datetime) -> set[str]:
+    """They rank after the pruned period, so without them another token would be called a certain first."""
+    added = {"kind": "link_added", "observed_at": Range(ge=before)}
+    mints = sorted({mint for (mint,) in await store.values(CHANGES, ["subject"], added)})
+    kept = set()
+    for start in range(0, len(mints), _TOKENS_A_ROUND):
+        tokens = await store.get_many(TOKENS, mints[start : start + _TOKENS_A_ROUND])
+        kept |= {each.mint for each in tokens.values() if (each.launched_at or each.recorded_at) < before}
+    return kept
+
+
 async def _rounds(store: Store, before: datetime) -> AsyncIterator[list[str]]:
+    kept = await _still_linking(store, before)
     for where in _launched(before):
-        while found := await store.values(TOKENS, ["mint"], where, limit=_TOKENS_A_ROUND):
-            yield [mint for (mint,) in found]
+        while True:
+            found = await store.values(TOKENS, ["mint"], where, limit=_TOKENS_A_ROUND + len(kept))
+            if not (mints := [mint for (mint,) in found if mint not in kept]):
+                break
+            yield mints[:_TOKENS_A_ROUND]
     # Mints that no source ever knew have events, and no token.
     async for lookups in store.scan(PENDING_LOOKUPS, {}):
         old = {each.mint for each in lookups if each.recorded_at < before}
