@@ -9,7 +9,7 @@ from tokentrail.app import open_store
 from tokentrail.index import key_counts
 from tokentrail.index.as_of import AsOf
 from tokentrail.index.keys import key_hash, token_hash
-from tokentrail.index.users import RankedUser, Wanted, are_tied, read_page, read_users
+from tokentrail.index.users import RankedUser, Wanted, are_tied, read_in_order, read_page, read_users
 from tokentrail.model.status import Status
 from tokentrail.model.times import from_ms
 from tokentrail.model.tokens import Link
@@ -126,6 +126,14 @@ async def test_sums_change_no_answer(tmp_path, monkeypatch, seed):
             limit, offset = chance.choice((None, 1, 20)), chance.randrange(len(expected) + 3)
             _, page = await read_page(store, AsOf(from_ms(at), basis), subject, limit, offset)
             assert page == expected[offset:][:limit]
+            span, least = (0, chance.choice((NEVER, 60_000))), chance.choice((1, 5, 50))
+            newest = await read_in_order(
+                store, AsOf(from_ms(at), basis), KEYS[0], span, least, newest_first=True
+            )
+            everyone = [each for each in plain_count(uses, KEYS[:1], basis, at) if each.ranked_at < span[1]][
+                ::-1
+            ]
+            assert newest == everyone[: max(least, len(newest))]
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,12 @@ def opened(db, world, **more):
     return package.open(db, **{name: getattr(settings, name) for name in names}, **more)
 
 
+def test_a_quote_coin_that_a_file_listed_has_a_card(tmp_path):
+    with package.open(tmp_path / "db", offline=True) as trail:
+        trail.record(file=write_lines(tmp_path / "coins.jsonl", [{"mint": SOL, "symbol": "SOL"}]))
+        assert trail.token(SOL).mint == SOL
+
+
 def test_python(db, world):
     list_pool(world.server, POOL, SOL, quote=CAT)
     with opened(db, world) as trail:

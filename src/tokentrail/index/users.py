@@ -339,16 +339,23 @@ async def read_in_order(
     store: Store, as_of: AsOf, key: str, span: Span, least: int, *, newest_first: bool = False
 ) -> list[RankedUser]:
     """At least so many of one key's users from one end of a span, and all that share the last one's time."""
-    where = {**rows_in(key_hash(key), span), **as_of.in_use()}
-    times = await store.values(
-        USES, ["ranked_at"], where, ["-ranked_at" if newest_first else "ranked_at"], least
-    )
-    if not times:
-        return []
-    where["ranked_at"] = Range(ge=min(times)[0], le=max(times)[0])
-    return sorted(
-        map(RankedUser._make, await store.plain_values(USES, RankedUser._fields, where)), reverse=newest_first
-    )
+    hashed, parts, users = key_hash(key), [span], list[RankedUser]()
+    if newest_first and as_of.at and span[1] > as_of.ms:
+        # The sums tell which stretches count only later, so a past view need not step through their rows.
+        later = {"end": Range(gt=as_of.ms), "version": 0, f"{as_of.basis}_from": Range(gt=as_of.ms)}
+        skipped = await store.plain_values(USE_COUNTS, ("start", "end"), {"key": hashed, **later})
+        parts = [*between(sorted([*between([span]), *((start, end) for start, end in skipped)]))][::-1]
+    for part in parts:
+        where, order = (
+            {**rows_in(hashed, part), **as_of.in_use()},
+            "-ranked_at" if newest_first else "ranked_at",
+        )
+        if times := await store.values(USES, ["ranked_at"], where, [order], least - len(users)):
+            where["ranked_at"] = Range(ge=min(times)[0], le=max(times)[0])
+            users += map(RankedUser._make, await store.plain_values(USES, RankedUser._fields, where))
+        if len(users) >= least:
+            break
+    return sorted(users, reverse=newest_first)
 
 
 async def users_among(store: Store, as_of: AsOf, subject: Keys, mints: Collection[str]) -> set[str]:

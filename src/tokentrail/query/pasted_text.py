@@ -7,6 +7,7 @@ from tokentrail.index.as_of import AsOf
 from tokentrail.index.key_counts import EVERY_RANK
 from tokentrail.index.keys import curve_hash, wallet_key
 from tokentrail.index.users import RankedUser, mint_in_any_case, read_in_order
+from tokentrail.model.addresses import NOT_TOKENS
 from tokentrail.model.errors import InputError, ReadError, UnknownTokenError
 from tokentrail.model.pasted import Pasted, PastedAddress, Role, parse_pasted
 from tokentrail.store.base import Store
@@ -38,6 +39,8 @@ async def resolve(store: Store, text: str, look_up: PoolLookup | None = None) ->
     """
     if not isinstance(text, str):
         raise InputError(f"a mint must be text, not {text!r:.40}")
+    if text.strip() in NOT_TOKENS and await store.get(TOKENS, text.strip()):
+        return text.strip()  # A quote coin that a file listed.
     pasted = parse_pasted(text)
     addresses = pasted.addresses[:_MOST_ADDRESSES]
     for place, address in enumerate(addresses):
