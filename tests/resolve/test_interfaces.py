@@ -46,7 +46,7 @@ def opened(db, world, **more):
 
 def test_a_quote_coin_that_a_file_listed_has_a_card(tmp_path):
     with package.open(tmp_path / "db", offline=True) as trail:
-        trail.record(file=write_lines(tmp_path / "coins.jsonl", [{"mint": SOL, "symbol": "SOL"}]))
+        trail.record(file=write_lines(tmp_path / "coins.jsonl", [{"mint": SOL, "name": "Wrapped SOL"}]))
         assert trail.token(SOL).mint == SOL
 
 
