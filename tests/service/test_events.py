@@ -173,6 +173,45 @@ async def test_a_file_is_not_counted_again_after_its_first_tokens_were_pruned(tm
         assert await _read(rig, path, [*old, 10, 200]) == 210
 
 
+OLD = body("old", approxBuyUsd=0, twitter=None)
+
+
+@pytest.mark.parametrize(
+    ("start", "before", "after"),
+    [
+        ([], [1, 10, 100], [1, 10, 100]),
+        ([], [1, 10, 100], [1, 10, 100, 1000]),
+        ([OLD] * 1500, [1, 10, 100], [1, 10, 100]),
+        ([], ["{", "{", 1], [20, 1]),
+    ],
+    ids=["unchanged", "grown", "long", "mended after the prune"],
+)
+async def test_a_file_whose_rejected_line_was_deleted_counts_once_after_a_prune(
+    tmp_path, start, before, after
+):
+    path = tmp_path / "events"
+    async with rig_on(tmp_path / "db") as rig:
+        await _read(rig, path, [*start, "{", OLD, OLD])
+        cutoff = rig.clock()
+        await _read(rig, path, [*start, OLD, OLD, *before])
+        pruned = await prune_tokens(rig.store, EvidenceArchive(tmp_path, 1), cutoff, cutoff)
+        assert pruned["flow_events"] == len(start) + 2
+        assert await _read(rig, path, [*start, OLD, OLD, *after]) == sum(after)
+
+
+async def test_a_file_that_was_cut_short_and_then_mended_counts_once(rig, tmp_path, monkeypatch):
+    store_event = InputHandler.event
+
+    async def killed_at_ten(self, line, **given):
+        if line != body("a", approxBuyUsd=10):
+            await store_event(self, line, **given)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(InputHandler, "event", killed_at_ten)
+        assert await _read(rig, tmp_path / "events", [1, "{", 10, "{", 100]) == 101
+    assert await _read(rig, tmp_path / "events", [1, 10, 2000, 100]) == 2111
+
+
 async def _read(rig, path, amounts):
     lines = (
         body("a", approxBuyUsd=each) if isinstance(each, int) else b"{" if each == "{" else each

@@ -25,6 +25,10 @@ Batches = Callable[[], AsyncIterator[dict[int, bytes]]]
 """Reads the file from its start: each batch holds bodies by line number."""
 _HOLE_KEY = "rejected-after:"
 _FILE_KEY = "event-file:"
+_PAGE_KEY = "event-lines:"
+"""A page holds the start of each id in a stretch of a chain. It outlasts the events, which a prune deletes."""
+_PAGE_LINES = 1000
+_DIGITS = 8
 _MOST_MENDED_IN_A_ROW = 100
 _BEYOND_CHANCE = 10
 """A file under another name that holds all of an earlier one is its copy, if that was so many lines."""
@@ -56,6 +60,9 @@ class _Position(Struct):
     hole: str = ""
     """The chain at the last point where an earlier reading rejected lines."""
     mended: dict[bytes, int] = {}
+    page: str = ""
+    past_hole: bool = False
+    """Only then can a line be a mended one, so only then are pages stored."""
 
 
 class LineIds:
@@ -64,6 +71,7 @@ class LineIds:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._holes: dict[str, int] = {}
+        self._last_page = "", ""
         self._file = _KnownFile("")
         self._position = _Position("")
 
@@ -94,10 +102,18 @@ class LineIds:
         """For the file's next lines. None for a line that has its own id or is rejected."""
         at, file = replace(self._position, mended=dict(self._position.mended)), self._file
         holes: dict[str, int] = {}
-        ids = [await self._advance(at, body, holes) for body in bodies]
+        pages: dict[str, str] = {}
+        ids = []
+        for body in bodies:
+            ids.append(await self._advance(at, body, holes))
+            if at.lines and (at.past_hole or holes):
+                at.past_hole, pages[_page_key(at.seed, at.lines - 1)] = True, at.page
         ops: list[Op] = [
             Upsert(KEY_VALUES, KeyValue(key=_HOLE_KEY + each, value=count)) for each, count in holes.items()
         ]
+        for key, page in pages.items():
+            if not (await self._page(key)).startswith(page):
+                ops.append(Upsert(KEY_VALUES, KeyValue(key=key, value=page)))
         if any(ids):
             file = replace(file, lines=at.lines, end=at.chain) if at.lines >= file.lines else file
             ops.append(
@@ -142,7 +158,7 @@ class LineIds:
             return None
 
     async def _advance(self, at: _Position, body: bytes, holes: dict[str, int]) -> str | None:
-        """A line that does not continue the stored chain is a mended one, while any is spare.
+        """A line that does not continue the known chain is a mended one, while any is spare.
 
         Equal lines hide which of them was mended. So a mended line's id says only how often it has come.
         """
@@ -156,22 +172,34 @@ class LineIds:
         if at.rejected:
             holes[at.chain] = min(self._holes.get(at.chain, 0) + at.rejected, _MOST_MENDED_IN_A_ROW)
         id = _linked(at.chain, body)
-        if at.spare and not at.unchanged_to and not await self._is_stored(id):
+        if at.spare and not at.unchanged_to and not await self._came_next(at, id):
             if at.branches and await self._is_stored(id := _linked(at.hole, body)) and id != at.chain:
                 at.spare = 0
             else:
                 at.spare -= 1
                 at.mended[body] = at.mended.get(body, 0) + 1
                 return _linked(f"{at.seed}:mended:{at.mended[body]}", body)
+        at.page = (at.page if at.lines % _PAGE_LINES else "") + id[:_DIGITS]
         at.lines += 1
         return self._moved(at, id).chain
+
+    async def _came_next(self, at: _Position, id: str) -> bool:
+        """In an earlier reading, even if that was cut short or the event has been pruned."""
+        page = await self._page(_page_key(at.seed, at.lines))
+        return page.startswith(id[:_DIGITS], at.lines % _PAGE_LINES * _DIGITS) or await self._is_stored(id)
+
+    async def _page(self, key: str) -> str:
+        if key != self._last_page[0]:
+            row = await self._context.store.get(KEY_VALUES, key)
+            self._last_page = key, str(row.value) if row else ""
+        return self._last_page[1]
 
     def _moved(self, at: _Position, chain: str) -> _Position:
         at.chain, at.rejected = chain, 0
         if chain == at.unchanged_to:
             at.unchanged_to = None
         if once_rejected := self._holes.get(chain):
-            at.hole, at.spare = chain, at.spare + once_rejected
+            at.hole, at.spare, at.past_hole = chain, at.spare + once_rejected, True
         return at
 
     async def _values(self, prefix: str) -> dict[str, Any]:
@@ -180,6 +208,10 @@ class LineIds:
 
     async def _is_stored(self, id: str) -> bool:
         return await self._context.store.get(FLOW_EVENTS, line_id(id)) is not None
+
+
+def _page_key(seed: str, line: int) -> str:
+    return f"{_PAGE_KEY}{seed}:{line // _PAGE_LINES}"
 
 
 def _linked(chain: str, body: bytes) -> str:
