@@ -152,6 +152,25 @@ async def test_each_file_counts_once_however_it_starts(rig, tmp_path, files, tra
     assert total == sum(trades)
 
 
+@pytest.mark.parametrize(
+    ("files", "trades"),
+    [
+        ([("a", [7]), ("a", [*LONG, 1]), ("b", [*LONG, 2])], [7, *LONG, 1, *LONG, 2]),
+        ([("a", [5, 2]), ("copy", [5, 2]), ("a", [5, 2, 30])], [5, 2, 30]),
+        ([("a", ["{", *LONG[:12]]), ("copy", [900, *LONG[:12]])], [900, *LONG[:12]]),
+        (
+            [("a", ["{", *LONG[:12]]), ("a", [900, *LONG[:12]]), ("copy", ["{", *LONG[:12]])],
+            [900, *LONG[:12]],
+        ),
+    ],
+    ids=["equal starts under a used name", "grown after a copy", "first line mended in a copy", "older copy"],
+)
+async def test_a_files_name_neither_loses_nor_doubles_a_trade(rig, tmp_path, files, trades):
+    for name, amounts in files:
+        total = await _read(rig, tmp_path / name, amounts)
+    assert total == sum(trades)
+
+
 @pytest.mark.parametrize(("before", "now"), [([1, 20], [1, 20]), (LONG[:12], LONG[:15])])
 async def test_a_file_that_format_1_counted_is_not_counted_again(rig, tmp_path, before, now):
     chain = ""

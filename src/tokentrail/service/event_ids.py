@@ -38,11 +38,16 @@ class _KnownFile(Struct):
     seed: str
     path: str = ""
     first: str = ""
-    """A hash of its first line without an id."""
+    """A hash of its first line without an id, as that was before any line was mended."""
     lines: int = 0
     end: str | None = None
     """The chain as far as the file has been read."""
     read_at: float = 0
+    other_paths: list[str] = []
+
+    @property
+    def paths(self) -> list[str]:
+        return [self.path, *self.other_paths]
 
 
 class _Position(Struct):
@@ -83,9 +88,14 @@ class LineIds:
         async for bodies in batches():
             if start := [body for body in bodies.values() if self._needs_id(body)]:
                 break
-        first = _linked("", start[0]) if start else ""
-        last_here = next((each for each in known if each.path == path), None)
-        alike = [each for each in known if each.first == first or each is last_here]
+        firsts = [_linked("", body) for body in start] or [""]
+        last_here = next((each for each in known if path in each.paths), None)
+        # Lines that were rejected at its start may since have been mended.
+        alike = [
+            each
+            for each in known
+            if each.first in firsts[: self._holes.get(each.seed, 0) + 1] or each is last_here
+        ]
         # Stores of format 1 chained every file from the empty seed, and kept no list of files.
         candidates = [*alike, _KnownFile("")] if start else alike
         for candidate, position in ((each, at) for each in candidates for at in self._starts(each)):
@@ -93,9 +103,17 @@ class LineIds:
                 break
         else:
             # Not random, so that two processes which meet a new file at once agree.
-            candidate = _KnownFile(_linked(str(len(alike)), b"\n".join(start)))
+            seeds = (_linked(str(number), b"\n".join(start)) for number in range(len(known) + 1))
+            taken = {each.seed for each in known}
+            candidate = _KnownFile(next(seed for seed in seeds if seed not in taken))
             position = self._moved(_Position(candidate.seed), candidate.seed)
-        self._file = replace(candidate, path=path, first=first, read_at=self._context.clock().timestamp())
+        self._file = replace(
+            candidate,
+            path=path,
+            other_paths=[each for each in candidate.paths if each not in ("", path)],
+            first=candidate.first or firsts[0],
+            read_at=self._context.clock().timestamp(),
+        )
         self._position = position
 
     async def of(self, bodies: list[bytes]) -> list[str | None]:
@@ -139,7 +157,7 @@ class LineIds:
                 last = id
                 holds_it_all |= at.chain == known.end
                 if holds_it_all and (
-                    path == known.path or (at.lines >= _BEYOND_CHANCE and at.chain == known.end)
+                    path in known.paths or (at.lines >= _BEYOND_CHANCE and at.chain == known.end)
                 ):
                     return True
                 if known.end is None and at.lines == _BEYOND_CHANCE and await self._is_stored(at.chain):
