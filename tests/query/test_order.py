@@ -17,6 +17,8 @@ from tokentrail.model.retries import Scope
 from tokentrail.model.revision import amend
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
+from tokentrail.net.evidence_archive import EvidenceArchive
+from tokentrail.ops.prune_tokens import count_tokens, prune_tokens
 from tokentrail.query.signals import token_comparison
 from tokentrail.recording import coverage_writes
 from tokentrail.recording.ingest import ingest
@@ -175,6 +177,27 @@ async def test_an_old_token_whose_link_later_redirects_to_the_victims_is_the_cop
     assert [each.timing for each in (await scene.queries.who(address)).tokens] == ["launch"]
     for basis in ("known", "reconstructed"):
         assert await order(scene, link, as_of=before, basis=basis) == [("victim", False)]
+
+
+@pytest.mark.parametrize("to", ["post", "site"])
+async def test_a_prune_keeps_an_old_token_whose_later_redirect_is_first(scene, tmp_path, to):
+    scene.account(1, "cat")
+    scene.pages["old.com"] = 503
+    await scene.launch("old", "http://old.com")
+    await scene.launch("idle", scene.site("idle.com"))
+    scene.wait(hours=1)
+    cutoff = scene.clock()
+    scene.wait(hours=4)
+    link = scene.pages["old.com"] = scene.post(1) if to == "post" else scene.site("new.com/coin")
+    scene.wait(minutes=10)
+    await scene.rig.recorder.pending(mint("old"), Scope())
+    scene.wait(minutes=10)
+    await scene.launch("second", link)
+
+    counted = await count_tokens(scene.store, cutoff)
+    pruned = await prune_tokens(scene.store, EvidenceArchive(tmp_path, 1), cutoff, scene.clock())
+    assert [each.name for each in (await scene.queries.who(link)).tokens] == ["old", "second"]
+    assert counted == pruned["tokens"] == 1
 
 
 @pytest.mark.parametrize("attempts_were_reset", [False, True])

@@ -20,7 +20,11 @@ from tokentrail.settings import Settings, load_settings
 
 
 @click.command("prune")
-@click.option("--before", metavar="DATE", help="Remove whole tokens that launched before this time (UTC).")
+@click.option(
+    "--before",
+    metavar="DATE",
+    help="Remove whole tokens that launched before this time (UTC) and have added no link since.",
+)
 @click.option(
     "--platform",
     type=click.Choice(PLATFORMS, case_sensitive=False),

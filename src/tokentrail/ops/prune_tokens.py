@@ -9,10 +9,13 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from tokentrail.index.keys import token_hash
 from tokentrail.model.history import SubjectType
 from tokentrail.model.objects import ObjectType
 from tokentrail.model.page_url import normalise_url
 from tokentrail.model.progress import Progress
+from tokentrail.model.times import to_ms
+from tokentrail.model.uses import NEVER
 from tokentrail.model.working_state import KeyValue
 from tokentrail.net.evidence_archive import EvidenceArchive
 from tokentrail.recording.coverage_writes import record_pruned
@@ -28,6 +31,7 @@ from tokentrail.store.tables import (
     PENDING_LOOKUPS,
     READS,
     TOKENS,
+    USES,
 )
 
 ARCHIVED = "archived copies"
@@ -74,7 +78,7 @@ async def prune_tokens(
 ) -> dict[str, int]:
     """Tokens that launched before that time, or were recorded before it if their launch is unknown.
 
-    A token that has added a link since then stays. The answer is the rows deleted, by collection.
+    A token that has added a link or a redirect since then stays. The answer is the rows deleted, by collection.
     """
     pruner, total = _TokenPruner(store, archive), await count_tokens(store, before)
     for row in await store.find(KEY_VALUES, {"key": beginning(_UNFINISHED)}):
@@ -103,6 +107,14 @@ async def _still_linking(store: Store, before: datetime) -> set[str]:
     for start in range(0, len(mints), _TOKENS_A_ROUND):
         tokens = await store.get_many(TOKENS, mints[start : start + _TOKENS_A_ROUND])
         kept |= {each.mint for each in tokens.values() if (each.launched_at or each.recorded_at) < before}
+    # A link that began to redirect ranks from then as well, and only the index knows that.
+    for where in _launched(before):
+        async for old in store.scan(TOKENS, where):
+            late = {
+                "token": OneOf({token_hash(each.mint) for each in old}),
+                "ranked_at": Range(ge=to_ms(before), lt=NEVER),
+            }
+            kept |= {mint for (mint,) in await store.values(USES, ["mint"], late)}
     return kept
 
 
