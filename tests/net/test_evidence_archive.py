@@ -135,6 +135,16 @@ async def test_a_prune_of_a_backup_leaves_the_recorders_evidence(archive, caplog
         assert b"first words" not in stored(archive)
 
 
+def test_a_store_stays_listed_after_the_list_was_edited(tmp_path):
+    (tmp_path / "a.db").touch()
+    first, second = (EvidenceArchive(tmp_path / "archive", 10**8, name) for name in ("a.db", "b.db"))
+    first.write([page(SITE, b"one")])
+    (first.place / "stores.txt").write_text("a.db")
+    second.write([page(SITE, b"two")])
+    second.forget_platform("web", now() + timedelta(days=1))
+    assert len(first.find(SITE)) == 2
+
+
 def test_the_archive_names_a_mongodb_store_without_its_secrets(tmp_path):
     EvidenceArchive(tmp_path, 10**8, "mongodb://me:secret@host/trail?key=secret").write([page(SITE, b"one")])
     assert (tmp_path / "stores.txt").read_text() == "mongodb://host/trail\n"

@@ -120,7 +120,8 @@ class EvidenceArchive:
             written: list[tuple[int, str, int]] = []
             if self._store and self._store not in self._stores():
                 with (self.place / _STORES_FILE).open("a", encoding="utf-8") as stores:
-                    stores.write(f"{self._store}\n")
+                    # An editor may have left the last line open.
+                    stores.write(f"\n{self._store}\n" if stores.tell() else f"{self._store}\n")
 
             @cache
             def appender(name: str) -> Callable[[bytes], tuple[int, int]]:
