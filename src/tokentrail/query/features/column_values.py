@@ -46,10 +46,11 @@ _STATUS_COLUMN = {
     Status.UNSUPPORTED: 6,
     Status.UNPARSEABLE: 7,
 }
-_ROLES = {"post": columns.POST_ROLES, "account": columns.AUDIENCE, "venue": columns.AUDIENCE}
 _NO_FLOW = (0, None, None, 0, False)
 _EMPTY_RECORD = NO_TOKENS[:4]
 _RECORD_OF = {kind: f"{kind}_record" for kind in columns.PARTICULAR}
+_COUNTS_OF = {kind: f"{kind}_counts" for kind in columns.COUNTS}
+"""Apart, since their percentiles may have to be worked out first."""
 _GROUPS = {
     "listing": columns.LISTING,
     "creator": columns.CREATOR,
@@ -58,10 +59,15 @@ _GROUPS = {
     "ticker": columns.TICKER,
     "demand": columns.DEMAND,
     **{
-        kind: [each for each in columns.of_kind(kind) if each not in columns.record_of(kind)]
+        kind: [
+            each
+            for each in columns.of_kind(kind)
+            if each not in (*columns.record_of(kind), *columns.COUNTS.get(kind, ()))
+        ]
         for kind in columns.PARTICULAR
     },
     **{name: columns.record_of(kind) for kind, name in _RECORD_OF.items()},
+    **{name: columns.COUNTS[kind] for kind, name in _COUNTS_OF.items()},
 }
 _SITE_DATA = ("is_news", "has_tracking", "has_token_tool", "tech_count")
 _OLD_SECONDS = OLD_DOMAIN.total_seconds()
@@ -124,7 +130,9 @@ class FeatureValues:
         }
         self._with_wallet = "creator" in self._groups or "creator_record" in self._groups
         self._kinds = {
-            kind for kind in columns.PARTICULAR if kind in self._groups or f"{kind}_record" in self._groups
+            kind
+            for kind in columns.PARTICULAR
+            if self._groups.keys() & {kind, _RECORD_OF[kind], _COUNTS_OF.get(kind)}
         }
 
     def end_sweep(self) -> None:
@@ -209,9 +217,10 @@ class FeatureValues:
             for use, mentions, claimed in row.links:
                 kind, stats = use.kind, others.stats(snapshot, use.subject.keys)
                 if kind in blocks:
-                    looks = await self._looks(snapshot, use, _ROLES[kind]) if kind in _ROLES else ()
                     particular = await self._particular(snapshot, use, mentions, claimed)
-                    blocks[kind].put(place, (*self._linked(snapshot, use, stats), *looks, *particular))
+                    blocks[kind].put(place, (*self._linked(snapshot, use, stats), *particular))
+                if counts := blocks.get(_COUNTS_OF.get(kind, "")):
+                    counts.put(place, await self._counts(snapshot, use, columns.ROLES[kind]))
                 if _RECORD_OF[kind] in blocks:
                     record(blocks[_RECORD_OF[kind]], row, use.subject.keys, stats)
         for (block, row), tally in zip(waiting, await self._records.tally(groups, ahead), strict=True):
@@ -246,7 +255,7 @@ class FeatureValues:
     def _linked(self, snapshot: TokenSnapshot, use: LinkedItem, stats: ReuseStats) -> Values:
         token, subject = snapshot.token, use.subject
         ownership = use.ownership
-        if ownership is None and use.kind in _ROLES and use.link and use.link.status is Status.OK:
+        if ownership is None and use.kind in columns.ROLES and use.link and use.link.status is Status.OK:
             ownership = Ownership.NONE
         gone = use.gone_at and token.launched_at and (use.gone_at - token.launched_at).total_seconds()
         return (
@@ -268,10 +277,10 @@ class FeatureValues:
             gone,
         )
 
-    async def _looks(self, snapshot: TokenSnapshot, use: LinkedItem, roles: tuple[Role, ...]) -> list[Any]:
+    async def _counts(self, snapshot: TokenSnapshot, use: LinkedItem, roles: tuple[Role, ...]) -> Values:
         link, launched_at, at = use.link, snapshot.token.launched_at, snapshot.view.at
         if link is None or not link.metrics or launched_at is None or at is None:
-            return [None] * (2 * len(roles) + 2)
+            return (None,) * (2 * len(roles) + 2)
         cohorts = await self._ranks.cohorts(link.platform, at)
         age = token_age(link.observed_at, launched_at)
         values: list[Any] = [(link.observed_at - launched_at).total_seconds()]
@@ -281,8 +290,7 @@ class FeatureValues:
                 value,
                 cohorts.percentile(link.type, role, age, value) if cohorts and value is not None else None,
             )
-        values.append(cohorts and cohorts.cutoff_ms)
-        return values
+        return *values, cohorts and cohorts.cutoff_ms
 
     async def _particular(
         self, snapshot: TokenSnapshot, use: LinkedItem, mentioning: Keys, claiming: Keys

@@ -275,7 +275,7 @@ or venue, its post's author or place counts.
 """
 
 
-def _looks(kind: str, roles: tuple[Role, ...]) -> list[Column]:
+def _counts(kind: str, roles: tuple[Role, ...]) -> list[Column]:
     columns = [
         Column(
             f"{kind}_look_seconds",
@@ -302,6 +302,8 @@ def _looks(kind: str, roles: tuple[Role, ...]) -> list[Column]:
     ]
 
 
+ROLES = {"post": POST_ROLES, "account": AUDIENCE, "venue": AUDIENCE}
+COUNTS = {kind: _counts(kind, roles) for kind, roles in ROLES.items()}
 _NAMED = (
     "named",
     "bool",
@@ -309,7 +311,7 @@ _NAMED = (
 )
 PARTICULAR = {
     "post": [
-        *_looks("post", POST_ROLES),
+        *COUNTS["post"],
         Column(
             "post_quote_depth",
             "int",
@@ -345,7 +347,7 @@ PARTICULAR = {
         ),
     ],
     "account": [
-        *_looks("account", AUDIENCE),
+        *COUNTS["account"],
         *_columns(
             "account_",
             _NAMED,
@@ -381,7 +383,7 @@ PARTICULAR = {
         ),
     ],
     "venue": [
-        *_looks("venue", AUDIENCE),
+        *COUNTS["venue"],
         *_columns(
             "venue_",
             _NAMED,
