@@ -73,6 +73,18 @@ def test_python(db, world):
             trail.check(WALLET)
 
 
+def test_check_ranks_the_token_that_it_has_just_recorded(db_url, world):
+    world.known[CAT] = {"name": "Cat", "symbol": "CAT", "twitter": "https://x.com/dog"}
+    with opened(db_url, world) as trail:
+        assert [trail.check(each).reuse[0].effective for each in (DOG, CAT, DOG)] == [1, 2, 2]
+
+
+def test_check_starts_no_recorder_for_a_recorded_token(db):
+    done = tokentrail("check", CAT, "--db", db, env={"PYTHONPROFILEIMPORTTIME": "1"}, fresh=True)
+    assert CAT in done.stdout
+    assert "tokentrail.query.card" in done.stderr and "tokentrail.recording.recorder" not in done.stderr
+
+
 def curve_of(address):
     program = Pubkey.from_string("6EF8rrecthR5Dkzon8Nwu78hRvfCKubJ14M5uBEwF6P")
     return str(

@@ -9,6 +9,7 @@ from contextlib import AsyncExitStack
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
+from tokentrail.api.check import recorded_mint
 from tokentrail.api.loop import LoopThread
 from tokentrail.app import open_store
 from tokentrail.index.as_of import Basis
@@ -95,9 +96,9 @@ class Trail:
 
     def check(self, text: str) -> Card:
         """The card of a pasted mint, pool or terminal's link. A token that is missing is recorded first."""
-        from tokentrail.api.check import check_with
-
-        return self._loop.run(check_with(self._settings, text))
+        queries = self._open(create=True)
+        mint = self._loop.run(recorded_mint(self._settings, self._store, text))
+        return self._loop.run(queries.token(mint))
 
     def who(
         self,

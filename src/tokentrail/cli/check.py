@@ -1,9 +1,10 @@
 import click
 
-from tokentrail.api.check import check_with
+from tokentrail.api.check import recorded_mint
 from tokentrail.app import open_store
 from tokentrail.cli import options, search, who
 from tokentrail.cli.show import print_card
+from tokentrail.query.answers import Card
 from tokentrail.query.pasted_text import NoTokenError
 from tokentrail.query.queries import Queries
 from tokentrail.query.search import is_subject
@@ -30,11 +31,16 @@ def command(ctx: click.Context, /, words: tuple[str, ...], as_json: bool, **flag
     """
     text, settings = " ".join(words), load_settings(**flags)
     try:
-        print_card(options.run(check_with(settings, text)), as_json=as_json)
+        print_card(options.run(_card(settings, text)), as_json=as_json)
     except NoTokenError:
         if not (other := options.run(_other_command(settings, text))):
             raise
         ctx.invoke(other[0], **other[1], db=flags["db"], as_json=as_json)
+
+
+async def _card(settings: Settings, text: str) -> Card:
+    async with open_store(settings, create=True) as store:
+        return await Queries(store).token(await recorded_mint(settings, store, text))
 
 
 async def _other_command(settings: Settings, text: str) -> tuple[click.Command, dict[str, object]] | None:
