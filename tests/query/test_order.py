@@ -354,6 +354,22 @@ async def test_what_makes_a_certain_first_uncertain(scene, feed, post, doubt):
         assert not await certain(scene, post, as_of=before), "b's links were unknown then"
 
 
+async def test_a_gap_that_was_filled_later_stays_in_a_single_token_s_known_row(scene, feed, post):
+    context, missed = scene.rig.app.context, scene.clock()
+    await coverage_writes.record_gap(context, LAUNCHES, missed, missed, "skipped")
+    await scene.launch("a", post)
+    scene.wait(minutes=5)
+    await coverage_writes.fill(context, LAUNCHES, missed, missed)
+    scene.wait(minutes=5)
+    await scene.launch("b", post)
+    scene.wait(minutes=10)
+    await feed()
+    for horizon, expected in (("60s", [True, False]), ("6m", [True, True])):
+        features = scene.queries.features(horizon, basis="known")
+        # Newest first, as a list asks.
+        assert [(await features.of([mint(each)]))["post_certain"][0].as_py() for each in "ba"] == expected
+
+
 async def test_a_feed_that_died_unnoticed_does_not_change_what_was_known(scene, feed, post):
     await feed(live_for=10 * SECOND)
     scene.wait(seconds=1)

@@ -50,6 +50,7 @@ class Features:
         self._view, self._launched, self._until, self._where, self._only = view, launched, until, where, only
         self._values: list[FeatureValues] = []
         """One for each horizon, since each moves through time by itself."""
+        self._since = EPOCH
         seconds = ",".join(f"{each.total_seconds():.3f}" for each in horizons if each is not None)
         self.schema = columns.arrow_schema(
             horizon_seconds=seconds, basis=basis, rank_rule_version=str(RULE_VERSION)
@@ -69,6 +70,7 @@ class Features:
 
     async def batches(self) -> AsyncIterator[Any]:
         """Arrow record batches, in launch order. With no range, tokens without a launch time come last."""
+        await self._prepare(EPOCH)
         start, end = self._launched
         size = _BATCH * max(_BATCHES_IN_A_SWEEP // len(self._horizons), 1)
         while users := await read_in_order(self._store, self._view, ALL_TOKENS, (start, end), size):
@@ -84,22 +86,28 @@ class Features:
     async def of(self, mints: Collection[str]) -> Any:
         """One batch, for those of these tokens that the view holds."""
         stored = await self._store.get_many(stored_fields.TABLES.tokens, mints)
+        # Nothing was known of a token before it was recorded, so a new token needs no old gaps.
+        recorded = [each.recorded_at for each in stored.values()] if self._horizons != [None] else []
+        await self._prepare(min([self._until, *recorded]))
         tokens = filter(None, map(self._view.token, stored.values()))
         batch = await self._batch(sorted((launch_place(each)[0], each.mint) for each in tokens))
         for values in self._values:
             values.end_sweep()
         return batch
 
+    async def _prepare(self, since: datetime) -> None:
+        """For rows as of `since` or later. Only the `known` basis needs gaps that have been filled."""
+        if self._values and (since >= self._since or self._basis != "known"):
+            return
+        store, share, self._since = self._store, 1 / len(self._horizons), since
+        coverage = await load_coverage(store, self._view.asked_at or self._until, AsOf(since, self._basis))
+        self._values = [
+            FeatureValues(store, self._ranks, coverage, self._basis, self._only, share)
+            for _ in self._horizons
+        ]
+
     async def _batch(self, launches: Sequence[tuple[int, str]], ahead: int = 0) -> Any:
         """A token's rows are neighbours, in the order of the horizons. The sweep lasts `ahead` milliseconds more."""
-        if not self._values:
-            store, share = self._store, 1 / len(self._horizons)
-            past = AsOf(EPOCH, self._basis)  # The gaps that any later time needs.
-            coverage = await load_coverage(store, self._view.asked_at or self._until, past)
-            self._values = [
-                FeatureValues(store, self._ranks, coverage, self._basis, self._only, share)
-                for _ in self._horizons
-            ]
         mints = [mint for launched, mint in launches if launched < NEVER]
         stored_rows = await SnapshotRows.read(
             self._store, AsOf(self._until, self._basis), mints, stored_fields.TABLES
