@@ -6,6 +6,7 @@
 Entries and links are made by the recorder's own functions. Posts are linked in bursts, a few authors, wallets
 and images recur all month, accounts and sites are recycled, and one token in a hundred links HOT_POST.
 Markets are read on the recorder's schedule. One token in forty graduates, and one in thirty is never listed.
+The feed covers the whole time but for a drop every two hours. One drop in ten stays a gap outside pump.fun.
 """
 
 import argparse
@@ -23,9 +24,10 @@ from operator import attrgetter
 
 from solders.pubkey import Pubkey
 
-from tokentrail.app import open_store
+from tokentrail.app import open_app, open_store
 from tokentrail.model.addresses import WRAPPED_SOL
 from tokentrail.model.claim import Claim
+from tokentrail.model.coverage import KINDS, Watermark, scopes_of
 from tokentrail.model.history import (
     Change,
     FlowEvent,
@@ -53,6 +55,7 @@ from tokentrail.model.times import now, to_ms
 from tokentrail.model.token_input import TokenInput
 from tokentrail.model.tokens import Priority
 from tokentrail.model.working_state import Read, Sighting
+from tokentrail.recording import coverage_writes
 from tokentrail.recording.link_entries import new_entries, new_token
 from tokentrail.recording.link_writes import link_ops
 from tokentrail.settings import Settings
@@ -64,6 +67,7 @@ from tokentrail.store.sqlite.table_layout import layout_of
 HOT_POST = "https://x.com/star1/status/1800000000000000000"
 BETWEEN_LAUNCHES = timedelta(milliseconds=2880)
 _SECOND = timedelta(seconds=1)
+_BETWEEN_DROPS = timedelta(hours=2)
 _WORDS = "cat dog frog moon pepe chill based giga tiny turbo wif baby king agent squirrel penguin meme sol"
 _NOTHING = Claim()
 _BATCH = 5000
@@ -117,7 +121,9 @@ class World:
             creator=_address(f"wallet {self.skewed(20_000) if chance() < 0.2 else -number}"),
             created_at=launched,
             links=[(field, url) for field, (url, _) in reads.items()],
+            launchpad="pump",
             launch_links=True,
+            complete=True,
         )
         token = new_token(seed, launched + _SECOND, Priority.LAUNCH)
         for entry in new_entries(seed, launched, launched + _SECOND, Priority.LAUNCH):
@@ -384,7 +390,8 @@ def batches(count: int, end: datetime, seed: int) -> Iterator[dict]:
 
 
 async def build(db: str, count: int, *, end: datetime | None = None, seed: int = 1) -> None:
-    rows = batches(count, end or now(), seed)
+    end = end or now()
+    rows = batches(count, end, seed)
     async with open_store(Settings(db=db), create=True) as store:
         if await store.values(tables.TOKENS, ["mint"], {}, limit=1):
             raise SystemExit(f"{db} already holds tokens")
@@ -393,8 +400,21 @@ async def build(db: str, count: int, *, end: datetime | None = None, seed: int =
             await _fill_mongo(store, rows)
     if "://" not in db:
         _fill_sqlite(db, rows)
-    async with open_store(Settings(db=db)):
-        pass  # A store that has no index gets one when it is opened.
+    # A store that has no index gets one when it is opened.
+    await cover(db, end - BETWEEN_LAUNCHES * count - 60 * _SECOND, end)
+
+
+async def cover(db: str, start: datetime, end: datetime) -> None:
+    scopes, at = [scope for kind in KINDS for scope in scopes_of(kind)], start
+    async with open_app(Settings(db=db, offline=True), clock=lambda: at) as app:
+        for drop in range(1, (end - start) // _BETWEEN_DROPS + 2):
+            dropped, since = at, at + 30 * _SECOND
+            at = min(at + _BETWEEN_DROPS, end)
+            marks = [Watermark(launchpad=name, kind=kind, until=at, live_until=at) for name, kind in scopes]
+            await coverage_writes.advance(app.context, since, marks)
+            if drop > 1:
+                filled = [scope for scope in scopes if drop % 10 or scope[0] == "pump"]
+                await coverage_writes.fill(app.context, filled, dropped, since)
 
 
 async def _fill_mongo(store, rows: Iterator[dict]) -> None:
